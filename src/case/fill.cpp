@@ -1,0 +1,83 @@
+#include "case/fill.hpp"
+
+#include "core/random.hpp"
+
+namespace tilecheck {
+namespace {
+
+// Zeros, ones, infinities, NaN, the largest finite values, the smallest normal, denormals, two
+// bfloat16 rounding ties, and the edge of exp's range.
+constexpr std::array<uint32_t, 16> kFloatEdges{
+    0x00000000, 0x80000000, 0x3f800000, 0xbf800000, 0x7f800000, 0xff800000, 0x7fc00000, 0x7f7f0000,
+    0xff7fffff, 0x00800000, 0x00010000, 0x80000001, 0x3f808000, 0x3f818000, 0x42b20000, 0xc2b20000};
+constexpr std::array<uint32_t, 16> kIntegerEdges{
+    0,     1,      2,      0xffffffff, 0x7f,    0x80,      0xff,       0x100,
+    0x101, 0x7fff, 0x8000, 0xffff,     0x10000, 0x1000001, 0x7fffffff, 0x80000000};
+
+double uniform(uint64_t z, double low, double high) {
+  return low + static_cast<double>(static_cast<int32_t>(z >> 40)) * 0x1p-24 * (high - low);
+}
+
+template <class Function>
+void fill_by_index(HostTensor& tensor, const Function& word_at) {
+  for (size_t i = 0; i < tensor.words.size(); ++i) tensor.words[i] = word_at(i);
+}
+
+void fill_random_floats(HostTensor& tensor, const Data& data) {
+  const double low = data.low.value_or(-1);
+  const double high = data.high.value_or(1);
+  // Rounding here keeps `high` out of the range.
+  const auto narrow = [to_bfloat16 = tensor.dtype == DType::bfloat16](double value) {
+    const uint32_t word = as_word(static_cast<float>(value));
+    return to_bfloat16 ? (word + 0x7fff + (word >> 16 & 1)) & 0xffff0000 : word;
+  };
+  fill_by_index(tensor, [&](size_t i) {
+    const uint32_t word = narrow(uniform(random_word(data.seed, i), low, high));
+    return as_float(word) < high ? word : narrow(low);
+  });
+}
+
+void fill_floats(HostTensor& tensor, const Data& data) {
+  if (data.values) {
+    fill_by_index(tensor, [&](size_t i) { return as_word(static_cast<float>((*data.values)[i])); });
+  } else if (data.fill == Fill::iota) {
+    fill_by_index(tensor, [](size_t i) { return as_word(static_cast<float>(i)); });
+  } else if (data.fill == Fill::edges) {
+    fill_by_index(tensor, [&](size_t i) {
+      const uint64_t z = random_word(data.seed, i);
+      if (z % 16 == 0) return kFloatEdges[z >> 4 & 15];
+      if (z % 16 == 1) return static_cast<uint32_t>(z >> 32);
+      return as_word(static_cast<float>(uniform(z, -8, 8)));
+    });
+  } else {
+    fill_random_floats(tensor, data);
+  }
+}
+
+void fill_integers(HostTensor& tensor, const Data& data) {
+  const IntegerRange range = integer_range(tensor.dtype);
+  const int64_t low = data.low ? static_cast<int64_t>(*data.low) : range.low;
+  const int64_t high = data.high ? static_cast<int64_t>(*data.high) : range.high;
+  const auto mask = static_cast<uint32_t>(range.high - range.low - 1);
+  fill_by_index(tensor, [&](size_t i) -> uint32_t {
+    if (data.values) return static_cast<int64_t>((*data.values)[i]) & mask;
+    if (data.fill == Fill::iota) return i & mask;
+    const uint64_t z = random_word(data.seed, i);
+    if (data.fill == Fill::edges) return (z % 2 == 0 ? kIntegerEdges[z >> 4 & 15] : z >> 32) & mask;
+    return (low + ((z >> 32) * static_cast<uint64_t>(high - low) >> 32)) & mask;
+  });
+}
+
+}  // namespace
+
+HostTensor host_values(const Data& data, const Shape& shape, DType dtype) {
+  HostTensor tensor{shape, dtype, std::vector<uint32_t>(element_count(shape))};
+  if (is_float(dtype)) {
+    fill_floats(tensor, data);
+  } else {
+    fill_integers(tensor, data);
+  }
+  return tensor;
+}
+
+}  // namespace tilecheck

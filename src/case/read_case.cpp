@@ -1,0 +1,217 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "case/case_file.hpp"
+#include "case/json_document.hpp"
+#include "case/limits.hpp"
+#include "case/validate.hpp"
+#include "core/files.hpp"
+#include "core/npy.hpp"
+
+namespace tilecheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+void read(const JsonNode& node, int64_t& value) { value = node.integer(); }
+void read(const JsonNode& node, double& value) { value = node.number(); }
+void read(const JsonNode& node, bool& value) { value = node.boolean(); }
+void read(const JsonNode& node, std::string& value) { value = node.text(); }
+void read(const JsonNode& node, Op& value) { value = node.name<Op>("op"); }
+void read(const JsonNode& node, Arch& value) { value = node.name<Arch>("arch"); }
+void read(const JsonNode& node, DType& value) { value = node.name<DType>("dtype"); }
+void read(const JsonNode& node, Layout& value) { value = node.name<Layout>("layout"); }
+void read(const JsonNode& node, Fill& value) { value = node.name<Fill>("fill"); }
+void read(const JsonNode& node, UpsampleMode& value) { value = node.name<UpsampleMode>("mode"); }
+void read(const JsonNode& node, BufferType& value) { value = node.name<BufferType>("buffer type"); }
+void read(const JsonNode& node, MemoryLayout& value) {
+  value = node.name<MemoryLayout>("memory layout");
+}
+void read(const JsonNode& node, Orientation& value) {
+  value = node.name<Orientation>("orientation");
+}
+
+void read_tuple(const JsonNode& node, const char* form, std::initializer_list<int64_t*> fields) {
+  if (!node.json().is_array() || node.size() != fields.size())
+    node.fail(fmt::format("expected {}", form));
+  size_t index = 0;
+  for (int64_t* field : fields) *field = node.item(index++).integer();
+}
+
+void read(const JsonNode& node, Size2& size) {
+  read_tuple(node, "[height, width]", {&size.height, &size.width});
+}
+void read(const JsonNode& node, Core& core) { read_tuple(node, "[x, y]", {&core.x, &core.y}); }
+void read(const JsonNode& node, Padding& padding) {
+  read_tuple(node, "[before, after]", {&padding.before, &padding.after});
+}
+void read(const JsonNode& node, CoreRange& range) {
+  read_tuple(node, "a rectangle [x0, y0, x1, y1]", {&range.x0, &range.y0, &range.x1, &range.y1});
+}
+
+void read(const JsonNode& node, Scalar& scalar) {
+  scalar = node.json().is_number_integer() ? Scalar::of_integer(node.integer())
+                                           : Scalar::of_real(static_cast<float>(node.number()));
+}
+
+void read(const JsonNode& node, MemoryConfig& memory);
+void read(const JsonNode& node, Data& data);
+
+template <class T>
+void read(const JsonNode& node, std::vector<T>& values) {
+  values.resize(node.size());
+  for (size_t i = 0; i < values.size(); ++i) read(node.item(i), values[i]);
+}
+
+template <class T>
+void read(const JsonNode& node, std::optional<T>& value) {
+  value = T();
+  read(node, *value);
+}
+
+template <class T>
+void read_if_given(const JsonNode& object, std::string_view key, T& value) {
+  if (object.has(key)) read(object[key], value);
+}
+
+void read(const JsonNode& node, MemoryConfig& memory) {
+  node.allow_keys({"buffer_type", "memory_layout", "shard_shape", "grid", "orientation"});
+  read_if_given(node, "buffer_type", memory.buffer_type);
+  read_if_given(node, "memory_layout", memory.memory_layout);
+  read_if_given(node, "orientation", memory.orientation);
+  if (memory.sharded()) {
+    read(node["shard_shape"], memory.shard_shape);
+    read(node["grid"], memory.grid);
+  } else if (node.has("shard_shape") || node.has("grid") ||
+             memory.orientation != Orientation::row_major) {
+    node.fail(R"("shard_shape", "grid" and "orientation" need a sharded "memory_layout")");
+  }
+}
+
+/// All but "npy", which needs the file's folder.
+void read(const JsonNode& node, Data& data) {
+  node.allow_keys({"fill", "seed", "low", "high", "values", "npy"});
+  const bool ranged = node.has("low") || node.has("high");
+  const bool filled = node.has("fill") || node.has("seed") || ranged;
+  if (std::ranges::count(std::array{filled, node.has("values"), node.has("npy")}, true) > 1) {
+    node.fail(R"(give only one of a fill, "values" and "npy")");
+  }
+  read_if_given(node, "values", data.values);
+  read_if_given(node, "fill", data.fill);
+  read_if_given(node, "low", data.low);
+  read_if_given(node, "high", data.high);
+  if (node.has("seed")) data.seed = node["seed"].seed();
+  if (ranged && data.fill != Fill::random)
+    node.fail(R"(only the random fill takes "low" and "high")");
+  if (data.fill == Fill::iota && node.has("seed")) node.fail("iota takes no seed");
+}
+
+void load_npy(const JsonNode& node, const std::optional<std::string>& folder, Step& step) {
+  if (!folder) node.fail("only a case that is read from a file can name a .npy file");
+  if (fs::path(node.text()).is_absolute()) node.fail("the path must be relative to the case file");
+  const fs::path path = fs::path(*folder) / node.text();
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored))
+    node.fail("there is no file " + in_quotes(path.string()));
+  NpyArray array = parse_npy(read_file(path, limits::kNpyBytes), node.place());
+  // The same count in another arrangement is most likely a transposed array.
+  const auto squeezed = [](Shape shape) {
+    std::erase(shape, 1);
+    return shape;
+  };
+  if (step.op == Op::input && array.shape.size() > 1 &&
+      squeezed(array.shape) != squeezed(step.shape)) {
+    node.fail(fmt::format("the file holds {}, but the shape is {}", to_text(array.shape),
+                          to_text(step.shape)));
+  }
+  step.data.values = std::move(array.values);
+}
+
+void check_step_keys(const JsonNode& node, const OpSignature& signature) {
+  std::vector<std::string_view> keys{"op", "in", "queue", "note"};
+  if (has_result(signature.op)) keys.insert(keys.end(), {"out", "into"});
+  for (const Attribute attribute : signature.required) keys.push_back(name_of(attribute));
+  for (const Attribute attribute : signature.optional) keys.push_back(name_of(attribute));
+  node.allow_keys(keys);
+}
+
+Step read_step(const JsonNode& node, const std::optional<std::string>& folder) {
+  Step step;
+  read(node["op"], step.op);
+  const OpSignature& signature = signature_of(step.op);
+  check_step_keys(node, signature);
+  read_if_given(node, "in", step.in);
+  read_if_given(node, "queue", step.queue);
+  if (has_result(step.op)) {
+    step.into = node.has("into") || step.op == Op::write;
+    if (step.into && node.has("out")) node.fail(R"(give "out" or "into", not both)");
+    read(node[step.into ? "into" : "out"], step.out);
+  }
+  for (const Attribute attribute : signature.required) {
+    with_member(attribute, [&](auto member) { read(node[name_of(attribute)], step.*member); });
+  }
+  for (const Attribute attribute : signature.optional) {
+    with_member(attribute,
+                [&](auto member) { read_if_given(node, name_of(attribute), step.*member); });
+  }
+  if (node.has("data") && node["data"].has("npy")) load_npy(node["data"]["npy"], folder, step);
+  return step;
+}
+
+void read(const JsonNode& node, DeviceConfig& device) {
+  node.allow_keys({"arch", "grid", "l1_bytes", "dram_banks", "l1_alignment", "dram_alignment"});
+  read_if_given(node, "arch", device.arch);
+  read_if_given(node, "grid", device.grid);
+  read_if_given(node, "l1_bytes", device.l1_bytes);
+  read_if_given(node, "dram_banks", device.dram_banks);
+  read_if_given(node, "l1_alignment", device.l1_alignment);
+  read_if_given(node, "dram_alignment", device.dram_alignment);
+}
+
+Case read_case(const JsonNode& root, const std::optional<std::string>& folder) {
+  // First, as a later version may have keys that this one lacks.
+  if (root.has("version") && root["version"].integer() != kFormatVersion) {
+    root["version"].fail(fmt::format("this tilecheck reads version {}, not {}", kFormatVersion,
+                                     root["version"].integer()));
+  }
+  root.allow_keys({"version", "note", "device", "schedule", "steps"});
+  Case test_case;
+  read_if_given(root, "note", test_case.note);
+  if (root.has("device")) read(root["device"], test_case.device);
+  if (root.has("schedule")) test_case.schedule = root["schedule"].seed();
+  const JsonNode steps = root["steps"];
+  for (size_t index = 0, count = steps.size(); index < count; ++index) {
+    try {
+      test_case.steps.push_back(read_step(steps.item(index), folder));
+    } catch (const InvalidInput& error) {
+      throw InvalidStep(index, "", error.what());
+    }
+  }
+  return test_case;
+}
+
+}  // namespace
+
+Case parse_case(std::string_view text, const std::string& file,
+                const std::optional<std::string>& folder) {
+  const JsonDocument document = parse_json(text, file);
+  try {
+    Case test_case = read_case({document.root, ""}, folder);
+    validate(test_case);
+    return test_case;
+  } catch (const InvalidStep& error) {
+    const bool placed = error.step < document.step_lines.size();
+    throw InvalidInput(placed ? fmt::format("{}:{}", file, document.step_lines[error.step]) : file,
+                       error.what());
+  } catch (const InvalidInput& error) {
+    throw InvalidInput(file, error.what());
+  }
+}
+
+Case load_case(const std::string& path) {
+  return parse_case(read_file(path, limits::kFileBytes), path,
+                    fs::path(path).parent_path().string());
+}
+
+}  // namespace tilecheck

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/names.hpp"
+
+namespace tilecheck {
+
+enum class FindingKind : uint8_t {
+  // The backend's results.
+  wrong_value,
+  wrong_shape,
+  size_mismatch,
+  clobbered,
+  unstable,
+  leak,
+  host_fallback,
+  over_budget,
+  needless_refusal,
+  // What a kernel did.
+  out_of_bounds,
+  misaligned_transfer,
+  uninitialised,
+  missing_barrier,
+  race,
+  circular_buffer,
+  deadlock,
+  // The case's own use of lifetimes and queues.
+  use_after_free,
+  missing_event,
+  trace_misuse,
+  trace_overwrite,
+  // A process under test.
+  crash,
+  hang,
+};
+
+inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wrong_value",
+                                                                           "wrong_shape",
+                                                                           "size_mismatch",
+                                                                           "clobbered",
+                                                                           "unstable",
+                                                                           "leak",
+                                                                           "host_fallback",
+                                                                           "over_budget",
+                                                                           "needless_refusal",
+                                                                           "out_of_bounds",
+                                                                           "misaligned_transfer",
+                                                                           "uninitialised",
+                                                                           "missing_barrier",
+                                                                           "race",
+                                                                           "circular_buffer",
+                                                                           "deadlock",
+                                                                           "use_after_free",
+                                                                           "missing_event",
+                                                                           "trace_misuse",
+                                                                           "trace_overwrite",
+                                                                           "crash",
+                                                                           "hang"});
+constexpr Names names_of(FindingKind /*tag*/) { return kFindingKindNames; }
+
+struct Finding {
+  FindingKind kind = FindingKind::wrong_value;
+  /// Empty where the cause does not depend on the op.
+  std::string op{};
+  /// Tells causes of one kind apart. It holds nothing that shrinking changes.
+  std::string detail{};
+  std::string message{};
+  std::optional<size_t> step{};
+  std::string core{};
+  std::string kernel{};
+  std::string buffer{};
+  std::optional<int64_t> address{};
+  /// "file:line" in the kernel.
+  std::string source{};
+
+  /// Equal for failures that count as one.
+  std::string signature() const {
+    std::string text(name_of(kind));
+    if (!op.empty()) text += ":" + op;
+    if (!detail.empty()) text += ":" + detail;
+    return text;
+  }
+};
+
+}  // namespace tilecheck
