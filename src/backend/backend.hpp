@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "case/counters.hpp"
+#include "case/tensor_sizes.hpp"
+#include "case/validate.hpp"
+#include "core/finding.hpp"
+#include "core/host_tensor.hpp"
+
+namespace tilecheck {
+
+/// A new tensor as the backend accounts for it.
+struct Allocation {
+  TensorSizes sizes;
+  int64_t address = 0;
+  /// What the allocator really took from each bank.
+  int64_t reserved = 0;
+  /// Where an element lives, by its row-major position.
+  std::function<ElementPlace(int64_t)> place_of;
+};
+
+struct StepReport {
+  std::optional<Counters> counters;
+  std::optional<Allocation> allocation;
+};
+
+/// A valid case that the backend declines.
+struct Refusal {
+  std::optional<size_t> step;
+  std::string reason;
+};
+
+/// The (at, step) of `for_each_execution`.
+using Execution = std::pair<size_t, size_t>;
+
+/// All that a backend saw of one case. It judges nothing.
+struct Run {
+  /// One for each step.
+  std::vector<StepReport> steps;
+  /// Each result as its step left it. Looking must not add synchronisation, so a backend leaves
+  /// out what it could not see in passing.
+  std::map<Execution, SharedTensor> snapshots;
+  /// Every live tensor and host copy, read again after the last step.
+  std::map<TensorId, SharedTensor> final_values;
+  /// Bytes per bank still allocated after every tensor was freed.
+  int64_t leaked_bytes = 0;
+  /// Either ends the run early.
+  std::optional<Finding> fault;
+  std::optional<Refusal> refusal;
+};
+
+struct RunOptions {
+  bool program_cache = true;
+};
+
+/// The thing under test. One object serves one thread.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// The case is valid, and uses lifetimes and queues rightly. Throws HarnessError if the backend
+  /// cannot run at all.
+  virtual Run run(const Case& test_case, const Plan& plan, RunOptions options) = 0;
+};
+
+using BackendFactory = std::function<std::unique_ptr<Backend>()>;
+
+}  // namespace tilecheck

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+namespace tilecheck {
+
+/// First fit over one address range, which every bank of a memory reserves alike.
+class BankAllocator {
+ public:
+  /// Shrinks the range [base, end) to whole units of `alignment`.
+  BankAllocator(int64_t base, int64_t end, int64_t alignment);
+
+  /// What a buffer needs of each of the `banks` that share its pages.
+  int64_t reservation(int64_t pages, int64_t page_bytes, int64_t page_alignment,
+                      int64_t banks) const;
+
+  /// Takes the lowest or the highest place that fits. Nothing below `floor` is handed out.
+  std::optional<int64_t> allocate(int64_t bytes, bool bottom_up, int64_t floor = 0);
+  void free(int64_t address);
+
+  int64_t used() const;
+  int64_t largest_free() const;
+  std::optional<int64_t> lowest_occupied() const;
+
+ private:
+  /// Calls `visit(begin, end)` for each free stretch, in address order.
+  template <class Visitor>
+  void for_each_gap(const Visitor& visit) const;
+
+  int64_t base_;
+  int64_t end_;
+  int64_t alignment_;
+  /// Address to size. The gaps between are the free list, so neighbours merge by themselves.
+  std::map<int64_t, int64_t> blocks_;
+};
+
+}  // namespace tilecheck

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <bitset>
+#include <memory>
+#include <string>
+
+#include "case/limits.hpp"
+#include "tensor/tensor_spec.hpp"
+
+namespace tilecheck {
+
+/// A tensor on the device. The record outlives the allocation, so a finding can name a freed one.
+struct Buffer {
+  std::string name;
+  /// Counts allocations, in order.
+  int64_t serial;
+  std::shared_ptr<const TensorSpec> spec;
+  int64_t address;
+  /// What the allocator took from each bank.
+  int64_t reserved;
+  /// The banks that hold its pages.
+  std::bitset<limits::kGridSide * limits::kGridSide> banks;
+
+  BufferType type() const { return spec->buffer_type(); }
+  int64_t end() const { return address + spec->sizes().bytes_per_bank; }
+  bool overlaps(const Buffer& other) const {
+    return type() == other.type() && address < other.end() && other.address < end() &&
+           (banks & other.banks).any();
+  }
+};
+
+using DeviceTensor = std::shared_ptr<const Buffer>;
+
+}  // namespace tilecheck

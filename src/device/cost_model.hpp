@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "case/chip.hpp"
+
+namespace tilecheck {
+
+/// Adds up what one program asks of each resource. Resources overlap perfectly, so the busiest one
+/// sets the time. docs/cost-model.md says what this leaves out.
+class CostMeter {
+ public:
+  explicit CostMeter(const Chip& chip);
+
+  /// Counts the far end of a transfer, and gives the cycles that it costs the issuing kernel.
+  double transfer(BufferType type, int64_t bank, int64_t address, int64_t bytes, bool is_write);
+  void kernel_finished(double cycles);
+
+  int64_t dram_bytes_read() const { return dram_bytes_read_; }
+  int64_t dram_bytes_written() const { return dram_bytes_written_; }
+  /// Without dispatch.
+  double modelled_us() const;
+
+ private:
+  const Chip& chip_;
+  std::vector<int64_t> dram_bank_bytes_;
+  std::vector<int64_t> l1_port_bytes_;
+  int64_t dram_bytes_read_ = 0;
+  int64_t dram_bytes_written_ = 0;
+  double longest_kernel_cycles_ = 0;
+};
+
+double modelled_host_transfer_us(const Chip& chip, int64_t bytes);
+
+}  // namespace tilecheck

@@ -1,0 +1,66 @@
+#include "device/kernel.hpp"
+
+#include <fmt/format.h>
+
+#include "device/launch_state.hpp"
+#include "device/outcome.hpp"
+
+namespace tilecheck {
+
+std::string to_text(Source source) {
+  const std::string_view path = source.file_name();
+  return fmt::format("{}:{}", path.substr(path.rfind('/') + 1), source.line());
+}
+
+Kernel::Kernel(LaunchState& state, size_t index)
+    : state_(&state),
+      index_(index),
+      slot_(index / state.program.kernels.size()),
+      work_(&state.program.cores[slot_]) {}
+
+const Chip& Kernel::chip() const { return state_->chip; }
+std::span<const uint32_t> Kernel::common_args() const { return state_->launch.common_args; }
+int64_t Kernel::scratch_address(CbIndex cb) const { return state_->cb_addresses.at(cb); }
+int64_t Kernel::page_bytes(CbIndex cb) const {
+  return state_->program.circular_buffers.at(cb).page_bytes;
+}
+
+std::string Kernel::label() const {
+  const auto& kernels = state_->program.kernels;
+  return fmt::format("{} on {}", kernels[index_ % kernels.size()].name,
+                     state_->bank_name(BufferType::l1, core()));
+}
+
+void Kernel::fail(FindingKind kind, std::string detail, const std::string& what, Source source,
+                  std::optional<int64_t> address, std::string buffer) const {
+  const auto& kernels = state_->program.kernels;
+  throw DeviceFault{{.kind = kind,
+                     .detail = std::move(detail),
+                     .message = fmt::format("{}'s {} {} ({})", state_->program.name, label(), what,
+                                            to_text(source)),
+                     .core = state_->bank_name(BufferType::l1, core()),
+                     .kernel = kernels[index_ % kernels.size()].name,
+                     .buffer = std::move(buffer),
+                     .address = address,
+                     .source = to_text(source)}};
+}
+
+void Window::fail(int64_t offset, int64_t count) const {
+  const int64_t address = address_ + offset;
+  if (!inside(offset, count)) {
+    kernel_->fail(
+        FindingKind::out_of_bounds, "window",
+        fmt::format("touches {} bytes at offset {} of a {}-byte range", count, offset, size_),
+        source_, address);
+  }
+  if (!writable_ && (bytes_ + offset).all_defined(count)) {
+    kernel_->fail(FindingKind::out_of_bounds, "read_only",
+                  "writes to a range that it opened for reading", source_, address);
+  }
+  kernel_->fail(
+      FindingKind::uninitialised, "operand",
+      fmt::format("uses {} bytes at {:#x}, some of them padding or never written", count, address),
+      source_, address);
+}
+
+}  // namespace tilecheck

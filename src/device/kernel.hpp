@@ -1,0 +1,203 @@
+#pragma once
+
+#include <source_location>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/finding.hpp"
+#include "device/memory.hpp"
+#include "device/program.hpp"
+
+namespace tilecheck {
+
+using Source = std::source_location;
+struct LaunchState;
+
+struct NocAddress {
+  BufferType type = BufferType::dram;
+  /// A DRAM bank, or a core numbered row by row.
+  int64_t bank = 0;
+  int64_t address = 0;
+
+  NocAddress operator+(int64_t offset) const { return {type, bank, address + offset}; }
+  bool operator==(const NocAddress&) const = default;
+};
+
+/// A range of the kernel's own L1 that the sanitizer has cleared for use. It is good until the
+/// kernel's next wait, push, pop or transfer.
+class Window {
+ public:
+  /// Bytes that must hold values.
+  const std::byte* get(int64_t offset, int64_t count) const {
+    if (!inside(offset, count) || !(bytes_ + offset).all_defined(count)) [[unlikely]]
+      fail(offset, count);
+    return bytes_.data + offset;
+  }
+  /// Bytes that the caller will fill.
+  std::byte* put(int64_t offset, int64_t count) const {
+    if (!inside(offset, count) || !writable_) [[unlikely]]
+      fail(offset, count);
+    (bytes_ + offset).define(count);
+    return bytes_.data + offset;
+  }
+
+  template <class T>
+  std::span<const T> get_array(int64_t first, int64_t count) const {
+    return {reinterpret_cast<const T*>(get(first * sizeof(T), count * sizeof(T))),
+            static_cast<size_t>(count)};
+  }
+  template <class T>
+  std::span<T> put_array(int64_t first, int64_t count) const {
+    return {reinterpret_cast<T*>(put(first * sizeof(T), count * sizeof(T))),
+            static_cast<size_t>(count)};
+  }
+
+ private:
+  friend class Kernel;
+  Window(const Kernel& kernel, Bytes bytes, int64_t address, int64_t size, bool writable,
+         Source source)
+      : kernel_(&kernel),
+        bytes_(bytes),
+        address_(address),
+        size_(size),
+        writable_(writable),
+        source_(source) {}
+
+  bool inside(int64_t offset, int64_t count) const {
+    return offset >= 0 && count >= 0 && offset + count <= size_;
+  }
+  [[noreturn]] void fail(int64_t offset, int64_t count) const;
+
+  const Kernel* kernel_;
+  Bytes bytes_;
+  int64_t address_;
+  int64_t size_;
+  bool writable_;
+  Source source_;
+};
+
+/// One kernel on one core: all that its code can see and do. This is the only path to memory, and
+/// every call is checked. A violation throws DeviceFault with the caller's source line.
+class Kernel {
+ public:
+  /// `co_await` it. For a circular buffer that gives the address of the first page.
+  struct [[nodiscard]] Wait {
+    Kernel* kernel;
+    bool await_ready() const { return kernel->may_go_on(); }
+    void await_suspend(std::coroutine_handle<> /*handle*/) const {}
+    int64_t await_resume() const { return kernel->finish_wait(); }
+  };
+
+  Kernel(LaunchState& state, size_t index);
+
+  const Chip& chip() const;
+  int64_t core() const { return work_->core; }
+  int64_t arg(size_t index) const { return work_->args.at(index); }
+  std::span<const uint32_t> common_args() const;
+
+  Wait reserve_back(CbIndex cb, int64_t pages = 1, Source source = Source::current());
+  void push_back(CbIndex cb, int64_t pages = 1, Source source = Source::current());
+  Wait wait_front(CbIndex cb, int64_t pages = 1, Source source = Source::current());
+  void pop_front(CbIndex cb, int64_t pages = 1, Source source = Source::current());
+  int64_t scratch_address(CbIndex cb) const;
+  int64_t page_bytes(CbIndex cb) const;
+
+  /// Waits for equality, as the hardware's basic wait does.
+  Wait semaphore_wait(int64_t semaphore, int64_t value, Source source = Source::current());
+  void semaphore_increment(int64_t core, int64_t semaphore, Source source = Source::current());
+
+  /// The bytes land at any time up to the matching barrier.
+  void noc_read(NocAddress from, int64_t to, int64_t bytes, Source source = Source::current());
+  void noc_write(int64_t from, NocAddress to, int64_t bytes, Source source = Source::current());
+  void read_barrier() { barrier(reads_); }
+  void write_barrier() { barrier(writes_); }
+
+  Window read_l1(int64_t address, int64_t bytes, Source source = Source::current());
+  Window write_l1(int64_t address, int64_t bytes, Source source = Source::current());
+  /// Copies values and garbage alike.
+  void copy_l1(int64_t from, int64_t to, int64_t bytes, Source source = Source::current());
+  /// Declares a range dead. It turns to garbage, as hostile padding should.
+  void discard_l1(int64_t address, int64_t bytes, Source source = Source::current());
+
+  /// Tells the cost model of work that is not a transfer.
+  void spend(double cycles) { cycles_ += cycles; }
+
+ private:
+  friend class Window;
+  friend class Scheduler;
+
+  enum class WaitKind : uint8_t { nothing, space, pages, semaphore };
+  struct Awaited {
+    WaitKind kind = WaitKind::nothing;
+    size_t object = 0;
+    int64_t count = 0;
+    Source source{};
+  };
+
+  static constexpr size_t kNone = SIZE_MAX;
+  /// What an address turned out to be.
+  struct Target {
+    Bytes bytes;
+    /// One of them at most: a position in LaunchState::buffers, or a logged access to the output.
+    size_t scratch = kNone;
+    size_t access = kNone;
+  };
+  struct Transfer {
+    Target from;
+    Target to;
+    int64_t local_address;
+    int64_t bytes;
+    bool landed;
+    Source source;
+  };
+  /// To the sanitizer a transfer is in flight until its barrier, whenever it really lands.
+  struct InFlight {
+    std::vector<Transfer> transfers;
+    /// Bounds on their local addresses, to skip the search.
+    int64_t low = INT64_MAX;
+    int64_t high = 0;
+
+    const Transfer* touching(int64_t address, int64_t bytes) const;
+  };
+
+  // kernel_sync.cpp
+  Wait begin_wait(Awaited awaited);
+  bool wait_is_over() const;
+  bool may_go_on();
+  int64_t finish_wait();
+  void claim_end(CbIndex cb, bool as_producer, int64_t pages, Source source);
+  std::string describe_wait() const;
+
+  // kernel_memory.cpp
+  Target resolve(NocAddress place, int64_t bytes, bool is_write, Source source);
+  Target resolve_local(int64_t address, int64_t bytes, bool is_write, Source source);
+  Target resolve_circular_buffer(CbIndex cb, NocAddress place, int64_t bytes, Source source);
+  [[noreturn]] void fail_outside(NocAddress place, int64_t bytes, bool is_write,
+                                 Source source) const;
+  void check_not_in_flight(int64_t address, int64_t bytes, bool is_write, const char* action,
+                           Source source) const;
+  void check_transfer(NocAddress from, NocAddress to, int64_t bytes, Source source) const;
+  void issue(InFlight& list, Transfer transfer);
+  void land(InFlight& list, bool all);
+  void barrier(InFlight& list);
+
+  std::string label() const;
+  [[noreturn]] void fail(FindingKind kind, std::string detail, const std::string& what,
+                         Source source, std::optional<int64_t> address = std::nullopt,
+                         std::string buffer = "") const;
+
+  LaunchState* state_;
+  size_t index_;
+  /// Its core's position in Program::cores.
+  size_t slot_;
+  const CoreWork* work_;
+  Task task_;
+  Awaited awaited_;
+  bool blocked_ = false;
+  InFlight reads_;
+  InFlight writes_;
+  double cycles_ = 0;
+};
+
+}  // namespace tilecheck

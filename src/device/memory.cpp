@@ -1,0 +1,63 @@
+#include "device/memory.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include "core/random.hpp"
+#include "tensor/arithmetic.hpp"
+
+namespace tilecheck {
+namespace {
+
+constexpr int64_t kGarbageRun = 4096;
+constexpr int64_t kGrowthStep = 256 << 10;
+constexpr int64_t kKeptBankBytes = 4 << 20;
+
+const std::array<std::byte, 2 * kGarbageRun>& garbage() {
+  static const auto table = [] {
+    std::array<std::byte, 2 * kGarbageRun> bytes{};
+    Random random(0);
+    for (std::byte& byte : bytes) byte = static_cast<std::byte>(random.next());
+    return bytes;
+  }();
+  return table;
+}
+
+}  // namespace
+
+void Memory::grow(Block& block, int64_t size) {
+  void* old = block.release();
+  void* grown = std::realloc(old, size);
+  block.reset(grown != nullptr ? grown : old);
+  if (grown == nullptr) throw std::bad_alloc();
+}
+
+void Memory::scramble(BufferType type, int64_t bank, int64_t address, int64_t count,
+                      uint64_t seed) {
+  if (count == 0) return;
+  std::vector<Bank>& banks = banks_[static_cast<size_t>(type)];
+  if (bank >= std::ssize(banks)) banks.resize(bank + 1);
+  if (Bank& found = banks[bank]; address + count > found.size) {
+    const int64_t size = round_up(address + count, kGrowthStep);
+    grow(found.data, size);
+    grow(found.defined, size);
+    found.size = size;
+  }
+  const Bytes range = at(type, bank, address);
+  std::memset(range.defined, 0, count);
+  Random random(seed + kGoldenGamma * (bank << 32 | address));
+  for (int64_t done = 0; done < count; done += kGarbageRun) {
+    std::memcpy(range.data + done, &garbage()[random.below(kGarbageRun)],
+                std::min(kGarbageRun, count - done));
+  }
+}
+
+void Memory::trim() {
+  for (std::vector<Bank>& banks : banks_) {
+    for (Bank& bank : banks) {
+      if (bank.size > kKeptBankBytes) bank = {};
+    }
+  }
+}
+
+}  // namespace tilecheck

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "device/buffer.hpp"
+#include "device/task.hpp"
+
+namespace tilecheck {
+
+class Kernel;
+
+// Per core.
+inline constexpr size_t kMaxKernels = 3;
+inline constexpr size_t kMaxCircularBuffers = 32;
+inline constexpr int64_t kMaxSemaphores = 16;
+inline constexpr size_t kMaxRuntimeArgs = 256;
+
+using RuntimeArgs = std::vector<uint32_t>;
+
+/// A position in `Program::circular_buffers`.
+using CbIndex = size_t;
+
+struct CircularBufferSpec {
+  std::string name;
+  int64_t page_bytes = 0;
+  int64_t pages = 1;
+  /// Plain working memory, with no pushes and pops. It has one user at a time.
+  bool scratch = false;
+};
+
+struct KernelSpec {
+  std::string name;
+  /// What it captures are the compile-time arguments, so it must hold no address and no data.
+  std::function<Task(Kernel&)> body;
+};
+
+struct CoreWork {
+  /// Numbered row by row.
+  int64_t core = 0;
+  RuntimeArgs args;
+};
+
+/// What the program cache holds. Every core runs every kernel.
+struct Program {
+  std::string name;
+  std::vector<CircularBufferSpec> circular_buffers{};
+  /// Each starts at 0.
+  int64_t semaphores = 0;
+  std::vector<KernelSpec> kernels{};
+  std::vector<CoreWork> cores{};
+
+  CbIndex add_circular_buffer(CircularBufferSpec spec) {
+    circular_buffers.push_back(std::move(spec));
+    return circular_buffers.size() - 1;
+  }
+  CbIndex add_scratch(std::string label, int64_t bytes) {
+    return add_circular_buffer({std::move(label), bytes, 1, true});
+  }
+};
+
+/// One run of a program.
+struct Launch {
+  std::shared_ptr<const Program> program;
+  /// The same on every core: addresses and scalars. A cache hit patches these and nothing else.
+  RuntimeArgs common_args;
+  /// For the sanitizer only. Kernels know just the addresses in their arguments.
+  std::vector<DeviceTensor> inputs;
+  DeviceTensor output;
+};
+
+/// Circular buffers stack upward from the unreserved base. Gives each one's address, then the end.
+std::vector<int64_t> circular_buffer_addresses(const Program& program, const Chip& chip);
+
+}  // namespace tilecheck

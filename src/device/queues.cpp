@@ -1,0 +1,81 @@
+#include "device/queues.hpp"
+
+#include <fmt/format.h>
+
+#include "device/outcome.hpp"
+
+namespace tilecheck {
+namespace {
+
+/// The buffer of `user` that `writer` writes over, or null.
+const Buffer* overwritten(const Command& writer, const Command& user) {
+  if (!writer.writes) return nullptr;
+  if (user.writes && writer.writes->overlaps(*user.writes)) return user.writes.get();
+  for (const DeviceTensor& read : user.reads) {
+    if (writer.writes->overlaps(*read)) return read.get();
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void Queues::check_ordered(size_t queue, const Entry& entry) const {
+  const std::vector<Entry>& others = entries_[1 - queue];
+  for (size_t i = entry.after; i < others.size(); ++i) {
+    for (const auto& [writer, user] :
+         {std::pair{&entry, &others[i]}, std::pair{&others[i], &entry}}) {
+      const Buffer* victim = overwritten(writer->command, user->command);
+      if (victim == nullptr) continue;
+      throw DeviceFault{
+          {.kind = FindingKind::race,
+           .detail = "queues",
+           .message =
+               fmt::format("step {} writes {} at {:#x}, where step {} on the other queue uses {}, "
+                           "and no event orders the two",
+                           writer->at, in_quotes(writer->command.writes->name), victim->address,
+                           user->at, in_quotes(victim->name)),
+           .step = entry.at,
+           .buffer = victim->name,
+           .address = victim->address}};
+    }
+  }
+}
+
+void Queues::enqueue(size_t queue, size_t at, Command command) {
+  Entry entry{at, std::move(command), waits_[queue]};
+  check_ordered(queue, entry);
+  if (entries_[queue].empty()) entries_[queue].reserve(16);
+  entries_[queue].push_back(std::move(entry));
+}
+
+void Queues::record_event(size_t queue, const std::string& event) {
+  Clock& clock = events_[event];
+  clock[queue] = entries_[queue].size();
+  clock[1 - queue] = waits_[queue];
+}
+
+void Queues::wait_for_event(size_t queue, const std::string& event) {
+  waits_[queue] = std::max(waits_[queue], events_.at(event)[1 - queue]);
+}
+
+bool Queues::is_ready(size_t queue) const {
+  return done_[queue] < entries_[queue].size() &&
+         entries_[queue][done_[queue]].after <= done_[1 - queue];
+}
+
+void Queues::finish(size_t queue) {
+  while (done_[queue] < entries_[queue].size()) {
+    size_t next = random_.below(2);
+    if (!is_ready(next)) next = 1 - next;
+    const Entry& entry = entries_[next][done_[next]++];
+    try {
+      entry.command.run(entry.at);
+    } catch (DeviceFault& fault) {
+      fault.finding.step = entry.command.step;
+      throw;
+    }
+  }
+  waits_[1 - queue] = entries_[queue].size();
+}
+
+}  // namespace tilecheck

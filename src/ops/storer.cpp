@@ -1,0 +1,106 @@
+#include "ops/storer.hpp"
+
+#include "tensor/arithmetic.hpp"
+
+namespace tilecheck {
+namespace {
+
+/// Hands out scratch for outgoing bytes, and waits for the writes when it is used up.
+class Outbox {
+ public:
+  Outbox(Kernel& kernel, CbIndex scratch)
+      : kernel_(kernel),
+        begin_(kernel.scratch_address(scratch)),
+        end_(begin_ + kernel.page_bytes(scratch)),
+        next_(begin_) {}
+
+  int64_t take(NocAddress destination, int64_t bytes) {
+    const int64_t alignment = kernel_.chip().l1_alignment;
+    if (congruent_address(next_, destination.address, alignment) + bytes > end_) {
+      kernel_.write_barrier();
+      next_ = begin_;
+    }
+    const int64_t address = congruent_address(next_, destination.address, alignment);
+    next_ = address + bytes;
+    return address;
+  }
+
+ private:
+  Kernel& kernel_;
+  int64_t begin_;
+  int64_t end_;
+  int64_t next_;
+};
+
+void pack_tile(const TensorSpec& spec, const uint32_t* lanes, int64_t lanes_per_row,
+               const Rect& part, const Window& page) {
+  const DType dtype = spec.dtype();
+  for (int64_t row = 0; row < part.rows; ++row) {
+    for (int64_t col = 0; col < part.cols; col += kGroup) {
+      const int64_t index = spec.index_in_tile(row, col);
+      const int64_t count = std::min(kGroup, part.cols - col);
+      const uint32_t* values = lanes + row * lanes_per_row + col;
+      if (is_block_float(dtype)) {
+        *page.put(index / kGroup, 1) = pack_group(
+            dtype, values, count, page.put(spec.byte_in_page(index), bytes_for(dtype, kGroup)));
+      } else {
+        pack(dtype, values, count, page.put(spec.byte_in_page(index), bytes_for(dtype, count)));
+      }
+    }
+  }
+}
+
+void store_tiles(Kernel& kernel, const Accessor& target, const Rect& rect, const uint32_t* lanes,
+                 Outbox& outbox) {
+  const TensorSpec& spec = target.spec;
+  const Size2 tile = spec.type().tile;
+  const int64_t bytes = spec.sizes().page_bytes;
+  for_each_tile(rect, tile, [&](const Rect& part) {
+    const NocAddress destination = target.at(spec.locate(part.row, part.col).page);
+    const int64_t packed = outbox.take(destination, bytes);
+    if (part.area() < tile.height * tile.width) kernel.discard_l1(packed, bytes);
+    pack_tile(spec, lanes + (part.row - rect.row) * rect.cols + part.col - rect.col, rect.cols,
+              part, kernel.write_l1(packed, bytes));
+    kernel.noc_write(packed, destination, bytes);
+    kernel.spend(conversion_cycles(kernel.chip(), 1, part.area()));
+  });
+}
+
+void store_rows(Kernel& kernel, const Accessor& target, const Rect& rect, const uint32_t* lanes,
+                Outbox& outbox) {
+  const TensorSpec& spec = target.spec;
+  for (int64_t row = rect.row; row < rect.row_end(); ++row) {
+    for (int64_t col = rect.col, count = 0; col < rect.col_end(); col += count, lanes += count) {
+      const auto [page, index] = spec.locate(row, col);
+      count = std::min(spec.sizes().page_shape.width - index, rect.col_end() - col);
+      const int64_t bytes = bytes_for(spec.dtype(), count);
+      const NocAddress destination = target.at(page, spec.byte_in_page(index));
+      const int64_t packed = outbox.take(destination, bytes);
+      pack(spec.dtype(), lanes, count, kernel.write_l1(packed, bytes).put(0, bytes));
+      kernel.noc_write(packed, destination, bytes);
+      kernel.spend(conversion_cycles(kernel.chip(), 1, count));
+    }
+  }
+}
+
+}  // namespace
+
+int64_t storer_scratch_bytes(const TensorSpec& target, const Chip& chip, int64_t lanes) {
+  const int64_t largest_write = target.type().tiled() ? target.sizes().page_bytes : 0;
+  return std::max(largest_write, bytes_for(target.dtype(), lanes)) + chip.l1_alignment;
+}
+
+void store(Kernel& kernel, const Accessor& target, const Rect& rect, int64_t origin,
+           CbIndex scratch) {
+  const uint32_t* lanes =
+      kernel.read_l1(origin, rect.area() * kLaneBytes).get_array<uint32_t>(0, rect.area()).data();
+  Outbox outbox(kernel, scratch);
+  if (target.spec.type().tiled()) {
+    store_tiles(kernel, target, rect, lanes, outbox);
+  } else {
+    store_rows(kernel, target, rect, lanes, outbox);
+  }
+  kernel.write_barrier();
+}
+
+}  // namespace tilecheck
