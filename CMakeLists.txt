@@ -1,0 +1,81 @@
+cmake_minimum_required(VERSION 3.25)
+project(tilecheck VERSION 0.1.0 LANGUAGES CXX)
+
+option(TILECHECK_TESTS "Build the tests" ON)
+option(TILECHECK_FUZZ "Build with ASan and UBSan, and the libFuzzer targets (needs Clang)" OFF)
+option(TILECHECK_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_package(Threads REQUIRED)
+
+# Fused multiply-adds would make results differ between compilers and processors.
+add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow
+                    -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # Both go off wrongly inside std::string and fmt.
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow)
+endif()
+if(TILECHECK_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TILECHECK_FUZZ)
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+                      -fno-sanitize-coverage=trace-cmp)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# tilecheck_layer(NAME FOLDERS... [USES layers...] [LIBRARIES libraries...])
+# tests/layering_test.cpp holds each folder to the includes that its layer may have.
+function(tilecheck_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LIBRARIES")
+  list(TRANSFORM arg_UNPARSED_ARGUMENTS APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_UNPARSED_ARGUMENTS})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM arg_USES PREPEND tilecheck_)
+  add_library(tilecheck_${name} STATIC ${sources})
+  target_include_directories(tilecheck_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
+  target_link_libraries(tilecheck_${name} PUBLIC fmt::fmt ${arg_USES} ${arg_LIBRARIES})
+endfunction()
+
+tilecheck_layer(core src/core)
+tilecheck_layer(case src/case USES core LIBRARIES nlohmann_json::nlohmann_json)
+tilecheck_layer(faults src/faults USES core)
+tilecheck_layer(tensor src/tensor USES case faults)
+tilecheck_layer(device src/device USES tensor)
+tilecheck_layer(ops src/ops USES device)
+tilecheck_layer(backend src/backend USES ops)
+tilecheck_layer(ref ref USES case LIBRARIES Eigen3::Eigen)
+tilecheck_layer(search properties/generate properties/oracles properties/shrink USES ref)
+tilecheck_layer(properties properties USES search backend LIBRARIES rapidcheck Threads::Threads)
+tilecheck_layer(cli src/cli USES properties LIBRARIES CLI11::CLI11)
+set_source_files_properties(src/cli/locations.cpp PROPERTIES COMPILE_DEFINITIONS
+                            TILECHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+add_executable(tilecheck src/cli/main.cpp)
+target_link_libraries(tilecheck PRIVATE tilecheck_cli)
+target_compile_definitions(tilecheck PRIVATE TILECHECK_VERSION="${PROJECT_VERSION}")
+
+if(TILECHECK_FUZZ)
+  add_subdirectory(fuzz)
+endif()
+if(TILECHECK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,7 @@
+add_custom_target(fuzzers)
+foreach(target cases reader)
+  add_executable(tilecheck-fuzz-${target} ${target}_fuzzer.cpp)
+  target_link_libraries(tilecheck-fuzz-${target} PRIVATE tilecheck_search tilecheck_backend)
+  target_link_options(tilecheck-fuzz-${target} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers tilecheck-fuzz-${target})
+endforeach()

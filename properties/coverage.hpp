@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+
+#include "properties/oracles/judge.hpp"
+
+namespace tilecheck {
+
+/// What the generators have reached, counted over the cases that ran to their end.
+struct Coverage {
+  /// Layout, then buffer type, then memory layout.
+  static constexpr size_t kPlacements = 16;
+  static size_t placement_of(const TensorType& type);
+  /// Whether the op takes a first input that is placed so.
+  static bool is_possible(Op op, size_t placement);
+
+  int64_t cases = 0;
+  int64_t input_elements = 0;
+  int64_t ops = 0;
+  int64_t programs = 0;
+  int64_t cache_hits = 0;
+  // Cases with at least one such tensor or step.
+  int64_t sharded_over_cores = 0;
+  int64_t padded_pages = 0;
+  int64_t traced = 0;
+  int64_t two_queues = 0;
+
+  /// Calls, by the placement of the first input.
+  std::array<std::array<int64_t, kPlacements>, kOpCount> calls{};
+  /// Inputs.
+  std::array<int64_t, kDTypeNames.size()> dtypes{};
+  std::array<int64_t, kArchNames.size()> archs{};
+
+  void add(const Case& test_case, const Plan& plan, const Verdict& verdict);
+};
+
+}  // namespace tilecheck

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <initializer_list>
+#include <iterator>
+#include <utility>
+
+#include "core/random.hpp"
+
+namespace tilecheck {
+
+/// What generators draw from. RapidCheck seeds it to make a case, and libFuzzer to redraw part of
+/// one. Draw once per statement: compilers order a call's arguments differently.
+class Choices {
+ public:
+  explicit Choices(uint64_t seed) : random_(seed) {}
+
+  uint64_t word() { return random_.next(); }
+  /// Both ends included.
+  int64_t between(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_.below(high - low + 1));
+  }
+  bool percent(int64_t chance) { return between(0, 99) < chance; }
+
+  /// From 1 to `high`, with every order of magnitude about as likely.
+  int64_t scaled(int64_t high) {
+    const int64_t ceiling = int64_t{1}
+                            << between(0, std::bit_width(static_cast<uint64_t>(high - 1)));
+    return std::min(between(ceiling / 2 + 1, ceiling), high);
+  }
+
+  template <class Range>
+  auto pick(const Range& range) {
+    return range[between(0, std::ssize(range) - 1)];
+  }
+  template <class T>
+  T one_of(std::initializer_list<T> values) {
+    return values.begin()[between(0, std::ssize(values) - 1)];
+  }
+  template <class Range>
+  void shuffle(Range& range) {
+    for (int64_t i = std::ssize(range) - 1; i > 0; --i) std::swap(range[i], range[between(0, i)]);
+  }
+
+ private:
+  Random random_;
+};
+
+}  // namespace tilecheck

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "case/case.hpp"
+#include "properties/generate/choices.hpp"
+
+/// Chips, shapes, placements and data. All lean toward edges.
+namespace tilecheck {
+
+/// How often one case uses each feature, in percent. Drawing these for each case makes cases that
+/// pile a feature up, and cases that are free of it.
+struct Style {
+  int64_t tiled;
+  int64_t odd_tiles;
+  int64_t in_l1;
+  int64_t sharded;
+  int64_t edge_values;
+  /// Of a tensor taking the same memory layout as the one it is made from.
+  int64_t like_input;
+};
+
+Style draw_style(Choices& choices);
+DeviceConfig draw_device(Choices& choices, std::optional<Arch> arch);
+DType draw_dtype(Choices& choices, DTypeSet allowed);
+Size2 draw_tile(Choices& choices, const Style& style);
+
+/// From 1 to `room`, often next to a multiple of a face, a tile or an alignment.
+int64_t draw_extent(Choices& choices, int64_t room);
+Shape draw_shape(Choices& choices, int64_t rank, int64_t max_elements);
+
+/// A valid placement of that layout, or a block-sharded one where an empty tensor has none.
+MemoryConfig draw_memory(Choices& choices, const TensorType& type, const Chip& chip,
+                         BufferType buffer_type, MemoryLayout layout);
+MemoryLayout draw_sharding(Choices& choices);
+
+Data draw_data(Choices& choices, const Style& style, DType dtype);
+Scalar draw_scalar(Choices& choices, DType dtype);
+
+}  // namespace tilecheck

@@ -1,0 +1,241 @@
+#include "properties/generate/generate.hpp"
+
+#include "properties/generate/repair.hpp"
+#include "properties/oracles/oracles.hpp"
+
+namespace tilecheck {
+namespace {
+
+Draft start(Choices& choices, const Scope& scope) {
+  return {choices,
+          scope,
+          {.device = draw_device(choices, scope.arch), .schedule = choices.word() % 1000}};
+}
+
+void maybe_free(Draft& draft, int64_t percent) {
+  if (draft.scope.allows(Op::deallocate) && !draft.live().empty() &&
+      draft.choices.percent(percent)) {
+    draft.add({.op = Op::deallocate, .in = {draft.choices.pick(draft.live())}});
+  }
+}
+
+void maybe_transfer(Draft& draft) {
+  if (draft.live().empty()) return;
+  const std::string name = draft.choices.pick(draft.live());
+  if (draft.scope.allows(Op::write) && draft.choices.percent(50)) {
+    draft.add({.op = Op::write,
+               .out = name,
+               .into = true,
+               .data = draw_data(draft.choices, draft.style, draft.type_of(name).dtype)});
+  } else if (draft.scope.allows(Op::read) && draft.choices.percent(50)) {
+    draft.add({.op = Op::read, .in = {name}, .out = draft.new_name()});
+  }
+}
+
+/// A type that a careless cache key would take for this one.
+TensorType near_type(Draft& draft, TensorType type) {
+  Choices& choices = draft.choices;
+  const int64_t change = choices.between(0, 4);
+  if (change == 0) type.memory = draft.draw_placement(type, {}, &type.memory);
+  if (change == 1) {
+    const DTypeSet alike = draft.scope.dtypes & (is_float(type.dtype) ? kPlainFloats : kIntegers);
+    type.dtype = draw_dtype(choices, alike | DTypeSet{type.dtype});
+  }
+  if (change == 2 && !type.shape.empty()) {
+    int64_t& extent = type.shape[choices.between(0, rank_of(type.shape) - 1)];
+    extent = draw_extent(choices, std::max<int64_t>(extent, 1));
+  }
+  if (change > 2) choices.shuffle(type.shape);
+  refit_memory(type, draft.chip());
+  return type;
+}
+
+/// The step that takes `step`'s result back to the type `original`.
+Step inverse_of(const Step& step, const TensorType& original) {
+  Step back = step;
+  back.memory = original.memory;
+  if (step.op == Op::interleaved_to_sharded) back.op = Op::sharded_to_interleaved;
+  if (step.op == Op::sharded_to_interleaved) back.op = Op::interleaved_to_sharded;
+  if (step.op == Op::reshape) back.shape = original.shape;
+  if (step.op == Op::to_layout) {
+    back.layout = original.layout;
+    back.tile = original.tile;
+  }
+  for (size_t axis = 0; axis < step.dims.size(); ++axis)
+    back.dims[axis_of(step.dims[axis], original.shape)] = static_cast<int64_t>(axis);
+  return back;
+}
+
+/// Captures the ops from step `first` on once more, now that their programs are cached.
+void add_trace(Draft& draft, size_t first) {
+  const std::vector<Step> warm = draft.so_far().steps;
+  std::map<std::string, std::string> copies;
+  draft.add({.op = Op::begin_trace, .trace = "trace"});
+  for (Step step : std::span(warm).subspan(first)) {
+    if (!is_device_op(step.op)) continue;
+    for (std::string& name : step.in) name = copies.contains(name) ? copies[name] : name;
+    if (!step.into) copies[step.out] = draft.new_name();
+    if (copies.contains(step.out)) step.out = copies[step.out];
+    draft.add(step);
+  }
+  if (!copies.empty() && draft.scope.allows(Op::deallocate) && draft.choices.percent(30)) {
+    draft.add({.op = Op::deallocate, .in = {copies.begin()->second}});
+  }
+  draft.add({.op = Op::end_trace, .trace = "trace"});
+  for (int64_t runs = draft.choices.between(1, 3); runs > 0; --runs) {
+    draft.add({.op = Op::execute_trace, .trace = "trace"});
+    maybe_transfer(draft);
+  }
+}
+
+/// Moves steps to queue 1 at random, and adds an event wherever one is then missing.
+void spread_over_queues(Choices& choices, Case& test_case) {
+  std::vector<Step>& steps = test_case.steps;
+  int64_t events = 0;
+  const auto make_wait = [&](size_t at, int64_t queue) {
+    const std::string event = "e" + std::to_string(events++);
+    steps.insert(steps.begin() + static_cast<ptrdiff_t>(at),
+                 {{.op = Op::record_event, .queue = 1 - queue, .event = event},
+                  {.op = Op::wait_for_event, .queue = queue, .event = event}});
+  };
+  const Plan plan = validate(test_case);
+  for (size_t at = steps.size(); at-- > 0;) {
+    if (plan.steps[at].captured || steps[at].op == Op::begin_trace || steps[at].op == Op::end_trace)
+      continue;
+    steps[at].queue = choices.between(0, 1);
+    // Either queue may be handed the memory next.
+    if (steps[at].op == Op::deallocate) {
+      make_wait(at, 0);
+      make_wait(at, 1);
+    }
+  }
+  while (const std::optional<Finding> missing = check_usage(test_case, validate(test_case))) {
+    invariant(missing->kind == FindingKind::missing_event, "a generated program lacks only events");
+    const size_t at = missing->step.value();
+    make_wait(at, steps[at].queue);
+  }
+}
+
+}  // namespace
+
+void add_random_op(Draft& draft, const std::vector<Op>& ops) {
+  // A second draw keeps the twelve unary ops from crowding out the rest.
+  Op op = draft.choices.pick(ops);
+  if (family_of(op) == Family::unary ||
+      (family_of(op) == Family::binary && draft.choices.percent(30)))
+    op = draft.choices.pick(ops);
+  for (int attempt = 0; attempt < 8 && !draft.add_op(draw_op(draft, op)); ++attempt) {
+  }
+}
+
+void add_similar_call(Draft& draft) {
+  Choices& choices = draft.choices;
+  std::vector<Step> calls = draft.so_far().steps;
+  std::erase_if(calls, [](const Step& step) { return !is_device_op(step.op); });
+  if (calls.empty()) return;
+  Step step = choices.pick(calls);
+  const int64_t changed = choices.percent(50) ? choices.between(0, std::ssize(step.in) - 1) : -1;
+  for (int64_t i = 0; i < std::ssize(step.in); ++i) {
+    const TensorType type = draft.type_of(step.in[i]);
+    const bool may_be_input = element_count(type.shape) <= draft.scope.max_elements;
+    if (may_be_input &&
+        (i == changed || !draft.is_live(step.in[i]) || (i < 4 && choices.percent(50)))) {
+      step.in[i] = draft.new_input(i == changed ? near_type(draft, type) : type);
+    }
+    if (!draft.is_live(step.in[i])) return;
+  }
+  const TensorType first = draft.type_of(step.in[0]);
+  if (step.in.size() == 2 && draft.type_of(step.in[1]) == first && choices.percent(30))
+    step.in[1] = step.in[0];
+  if (step.scalar) step.scalar = draw_scalar(choices, first.dtype);
+  if (step.op == Op::pad) step.value = draw_scalar(choices, first.dtype);
+  if (signature_of(step.op).takes(Attribute::epsilon)) step.epsilon = choices.one_of({1e-5, 0.1});
+  if (changed < 0 && choices.percent(40)) vary_attributes(choices, step, first);
+  if (step.into) step.memory = draft.type_of(step.out).memory;
+  step.into = false;
+  step.out = draft.new_name();
+  std::vector<TensorType> inputs;
+  for (const std::string& name : step.in) inputs.push_back(draft.type_of(name));
+  if (const auto result = repair_step(step, inputs, draft.chip());
+      result && draft.is_affordable(*result))
+    draft.add(step);
+}
+
+Case generate_program(Choices& choices, const Scope& scope) {
+  Draft draft = start(choices, scope);
+  const std::vector<Op> ops = scope.usable_ops();
+  for (int64_t left = choices.between(1, scope.max_steps); left > 0; --left) {
+    add_random_op(draft, ops);
+    maybe_free(draft, 10);
+  }
+  return std::move(draft).finish();
+}
+
+Case generate_tensors(Choices& choices, const Scope& scope) {
+  Draft draft = start(choices, scope);
+  for (int64_t left = choices.between(1, 5); left > 0; --left) {
+    draft.new_input(draft.draw_type({}));
+    maybe_free(draft, 30);
+  }
+  return std::move(draft).finish();
+}
+
+std::vector<Op> reversible_ops(const Scope& scope) {
+  std::vector<Op> ops{Op::reshard, Op::to_memory_config, Op::to_layout,
+                      Op::reshape, Op::permute,          Op::transpose};
+  if (scope.allows(Op::interleaved_to_sharded) && scope.allows(Op::sharded_to_interleaved)) {
+    ops.insert(ops.end(), {Op::interleaved_to_sharded, Op::sharded_to_interleaved});
+  }
+  std::erase_if(ops, [&](Op op) { return !scope.allows(op); });
+  return ops;
+}
+
+Case generate_round_trip(Choices& choices, const Scope& scope) {
+  Draft draft = start(choices, scope);
+  const std::vector<Op> ops = reversible_ops(scope);
+  for (int64_t left = choices.between(1, scope.max_steps / 2); left > 0; --left)
+    add_random_op(draft, ops);
+  const std::vector<Step> outward = draft.so_far().steps;
+  std::map<std::string, std::string> restored;
+  for (auto step = outward.rbegin(); step != outward.rend(); ++step) {
+    if (step->op == Op::input) continue;
+    Step back = inverse_of(*step, draft.type_of(step->in[0]));
+    back.in = {restored.contains(step->out) ? restored[step->out] : step->out};
+    back.out = restored[step->in[0]] = draft.new_name();
+    back.into = false;
+    draft.add(back);
+  }
+  return std::move(draft).finish();
+}
+
+Case generate_similar_calls(Choices& choices, const Scope& scope) {
+  Draft draft = start(choices, scope);
+  add_random_op(draft, scope.usable_ops());
+  for (int64_t left = choices.between(1, scope.max_steps - 1); left > 0; --left) {
+    maybe_free(draft, 30);
+    add_similar_call(draft);
+  }
+  return std::move(draft).finish();
+}
+
+Case generate_queued_program(Choices& choices, const Scope& scope) {
+  Draft draft = start(choices, scope);
+  const std::vector<Op> ops = scope.usable_ops();
+  const bool traces = scope.allows(Op::execute_trace) && scope.max_steps > 1 && choices.percent(60);
+  const int64_t traced = traces ? choices.between(1, scope.max_steps / 2) : 0;
+  for (int64_t left = choices.between(traces ? 0 : 1, scope.max_steps - 2 * traced); left > 0;
+       --left) {
+    add_random_op(draft, ops);
+    maybe_transfer(draft);
+    maybe_free(draft, 15);
+  }
+  const size_t first_warm = draft.so_far().steps.size();
+  for (int64_t left = traced; left > 0; --left) add_random_op(draft, ops);
+  if (traces) add_trace(draft, first_warm);
+  Case test_case = std::move(draft).finish();
+  if (scope.allows(Op::wait_for_event) && choices.percent(70))
+    spread_over_queues(choices, test_case);
+  return test_case;
+}
+
+}  // namespace tilecheck

@@ -1,0 +1,173 @@
+#include "properties/generate/mutate.hpp"
+
+#include "properties/generate/generate.hpp"
+#include "properties/generate/repair.hpp"
+#include "properties/oracles/oracles.hpp"
+#include "properties/shrink/edits.hpp"
+
+namespace tilecheck {
+namespace {
+
+constexpr int64_t kFuzzElements = 40'000;
+constexpr int64_t kFuzzSteps = 40;
+constexpr int kAttempts = 40;
+const Scope kFuzzScope{.max_elements = 4096};
+
+size_t any_step(Choices& choices, const Case& test_case) {
+  return choices.between(0, std::ssize(test_case.steps) - 1);
+}
+
+/// Halves the longest extent wherever it stands, keeping its remainder, which is what bugs hang on.
+void scale_down(Case& test_case) {
+  int64_t longest = 0;
+  for (const Step& step : test_case.steps) {
+    for (const int64_t extent : step.shape) longest = std::max(longest, extent);
+  }
+  replace_extent(test_case, longest,
+                 longest > 128 ? longest / 128 * 64 + longest % 64 : longest / 2);
+}
+
+void change_extent(Choices& choices, Case& test_case, Step& input) {
+  if (input.shape.empty() || choices.percent(10)) {
+    input.shape.insert(input.shape.begin(), choices.between(1, 3));
+    return;
+  }
+  int64_t& extent = input.shape[choices.between(0, rank_of(input.shape) - 1)];
+  const int64_t changed =
+      choices.percent(50) ? std::max<int64_t>(extent + choices.one_of({-32, -8, -1, 1, 8, 32}), 0)
+                          : draw_extent(choices, 2 * extent + 2);
+  if (extent > 1 && choices.percent(70)) {
+    replace_extent(test_case, extent, changed);
+  } else {
+    extent = changed;
+  }
+}
+
+void change_input(Draft& draft, Case& test_case, Step& input) {
+  Choices& choices = draft.choices;
+  switch (choices.between(0, 5)) {
+    case 0: input.dtype = draw_dtype(choices, kAllDTypes); break;
+    case 1:
+      input.layout = choices.one_of({Layout::row_major, Layout::tile});
+      input.tile = draw_tile(choices, draft.style);
+      break;
+    case 2:
+      input.data = draw_data(choices, draft.style, input.dtype.value_or(DType::bfloat16));
+      break;
+    default: change_extent(choices, test_case, input);
+  }
+}
+
+void change_step(Draft& draft, Case& test_case) {
+  Choices& choices = draft.choices;
+  Step& step = test_case.steps[any_step(choices, test_case)];
+  if (signature_of(step.op).takes(Attribute::memory) && choices.percent(40)) {
+    step.memory = draft.draw_placement(draft.type_of(step.out));
+  } else if (step.op == Op::input) {
+    change_input(draft, test_case, step);
+  } else if (is_device_op(step.op)) {
+    const TensorType first = draft.type_of(step.in[0]);
+    const Op sibling = choices.pick(device_ops());
+    if (family_of(sibling) == family_of(step.op)) step.op = sibling;
+    if (step.scalar) step.scalar = draw_scalar(choices, first.dtype);
+    if (signature_of(step.op).takes(Attribute::repeats)) step.repeats = choices.scaled(64);
+    vary_attributes(choices, step, first);
+  }
+}
+
+Case edited(Choices& choices, Case test_case) {
+  Draft draft(choices, kFuzzScope, test_case);
+  const int64_t kind = choices.between(0, 9);
+  if (kind < 2 || test_case.steps.empty()) {
+    add_random_op(draft, device_ops());
+    return std::move(draft).finish();
+  }
+  if (kind == 2) {
+    add_similar_call(draft);
+    return std::move(draft).finish();
+  }
+  if (kind == 3) {
+    remove_step(test_case, any_step(choices, test_case));
+  } else if (kind == 4) {
+    test_case.device = draw_device(choices, std::nullopt);
+  } else {
+    change_step(draft, test_case);
+  }
+  test_case.schedule = choices.word() % 1000;
+  return test_case;
+}
+
+/// Whether an edit has left a case that can fail only through the backend's fault. What may be
+/// allocated after a free or a capture depends on addresses, which only the device knows.
+bool is_innocent(const Case& test_case) {
+  const Plan plan = validate(test_case);
+  const bool two_queues =
+      std::ranges::any_of(test_case.steps, [](const Step& step) { return step.queue != 0; });
+  bool addresses_matter = false;
+  for (size_t index = 0; index < plan.steps.size(); ++index) {
+    const Step& step = test_case.steps[index];
+    if (addresses_matter && has_result(step.op) && !step.into && step.op != Op::read) return false;
+    addresses_matter =
+        addresses_matter || step.op == Op::end_trace || (two_queues && step.op == Op::deallocate);
+  }
+  return !check_usage(test_case, plan);
+}
+
+Case fresh_case(Choices& choices) {
+  return generate_program(choices, {.max_steps = 2, .max_elements = 1024});
+}
+
+template <class Attempt>
+Case first_usable(Choices& choices, const Attempt& attempt) {
+  for (int i = 0; i < kAttempts; ++i) {
+    Case candidate = attempt();
+    candidate.note.clear();
+    if (repair(candidate) && is_fuzzable(candidate) && is_innocent(candidate)) return candidate;
+  }
+  return fresh_case(choices);
+}
+
+}  // namespace
+
+Case scaled_to_fit(Case test_case) {
+  for (int i = 0; i < kAttempts && !is_fuzzable(test_case); ++i) {
+    Case smaller = test_case;
+    scale_down(smaller);
+    if (!repair(smaller)) break;
+    test_case = std::move(smaller);
+  }
+  return test_case;
+}
+
+bool is_fuzzable(const Case& test_case) {
+  const Workload work = workload_of(test_case, validate(test_case));
+  return work.steps <= kFuzzSteps && work.elements <= kFuzzElements &&
+         work.stored_elements <= 16 * kFuzzElements && work.products <= 64 * kFuzzElements;
+}
+
+Case mutate(Choices& choices, const Case& test_case) {
+  const Case start = scaled_to_fit(test_case);
+  if (!is_fuzzable(start)) return fresh_case(choices);
+  return first_usable(choices, [&] { return edited(choices, start); });
+}
+
+Case cross(Choices& choices, const Case& first, const Case& second) {
+  const Case start = scaled_to_fit(first);
+  return first_usable(choices, [&] {
+    Draft draft(choices, kFuzzScope, start);
+    for (Step step : second.steps) {
+      if (!is_device_op(step.op) || draft.live().empty() || choices.percent(40)) continue;
+      const std::string source =
+          choices.percent(60) ? draft.live().back() : choices.pick(draft.live());
+      std::ranges::fill(step.in, source);
+      step.out = draft.new_name();
+      step.into = false;
+      step.queue = 0;
+      if (repair_step(step, std::vector(step.in.size(), draft.type_of(source)), draft.chip()))
+        draft.add(step);
+    }
+    return std::move(draft).finish();
+  });
+}
+
+}  // namespace tilecheck

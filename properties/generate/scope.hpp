@@ -1,0 +1,32 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "case/case.hpp"
+
+namespace tilecheck {
+
+/// What generated cases may use.
+struct Scope {
+  /// Empty means all.
+  std::vector<Op> ops{};
+  DTypeSet dtypes = kAllDTypes;
+  std::optional<Arch> arch{};
+  /// Ops after the inputs.
+  int64_t max_steps = 4;
+  /// Per input.
+  int64_t max_elements = 16384;
+
+  bool allows(Op op) const { return ops.empty() || std::ranges::count(ops, op) > 0; }
+  /// The device ops that are allowed and take one of the dtypes.
+  std::vector<Op> usable_ops() const {
+    std::vector<Op> usable = device_ops();
+    std::erase_if(usable,
+                  [&](Op op) { return !allows(op) || (signature_of(op).dtypes & dtypes).empty(); });
+    return usable;
+  }
+};
+
+}  // namespace tilecheck

@@ -1,0 +1,71 @@
+#include "properties/oracles/judge.hpp"
+
+#include <fmt/format.h>
+
+#include "case/limits.hpp"
+
+namespace tilecheck {
+namespace {
+
+std::optional<Refusal> check_workload(const Workload& work) {
+  for (const auto& [what, amount, limit] :
+       {std::tuple{"steps", work.steps, limits::kStepsPerRun},
+        std::tuple{"elements", work.elements, limits::kElementsPerRun},
+        std::tuple{"stored elements", work.stored_elements, 8 * limits::kElementsPerRun},
+        std::tuple{"products", work.products, limits::kProductsPerRun}}) {
+    if (amount > limit)
+      return Refusal{std::nullopt, fmt::format("a run is limited to {} {}, and this one has {}",
+                                               limit, what, amount)};
+  }
+  return std::nullopt;
+}
+
+/// At one step, a wrong size explains a kernel's fault, and that a wrong value, so they go in that
+/// order.
+std::optional<Finding> earliest_finding(const Evidence& evidence) {
+  std::optional<Finding> fault = evidence.run.fault;
+  const bool names_op = fault && fault->step && fault->kind != FindingKind::trace_misuse &&
+                        fault->kind != FindingKind::trace_overwrite;
+  if (names_op && fault->op.empty()) fault->op = evidence.op_at(*fault->step);
+  std::optional<Finding> earliest;
+  for (const std::optional<Finding>& finding :
+       {check_sizes(evidence), fault, check_values(evidence), check_budgets(evidence),
+        check_refusal(evidence)}) {
+    if (finding &&
+        (!earliest || finding->step.value_or(SIZE_MAX) < earliest->step.value_or(SIZE_MAX)))
+      earliest = finding;
+  }
+  return earliest;
+}
+
+}  // namespace
+
+std::string_view Verdict::word() const {
+  if (finding) return "fail";
+  return refusal ? "refused" : "pass";
+}
+
+Verdict judge(const Case& test_case, const Plan& plan, Backend& backend,
+              const JudgeOptions& options) {
+  Verdict verdict;
+  verdict.steps.resize(test_case.steps.size());
+  verdict.refusal = check_workload(workload_of(test_case, plan));
+  if (!verdict.refusal) verdict.finding = check_usage(test_case, plan);
+  if (verdict.finding || verdict.refusal) return verdict;
+
+  Run run = backend.run(test_case, plan, {});
+  verdict.finding = earliest_finding({test_case, plan, run});
+  if (!verdict.finding) verdict.refusal = run.refusal;
+  verdict.steps = std::move(run.steps);
+  if (options.keep_values) verdict.final_values = std::move(run.final_values);
+  if (verdict.finding || verdict.refusal || options.twins.empty()) return verdict;
+
+  const Fingerprints prints = fingerprints_of(run);
+  run = {};
+  for (const Twin twin : options.twins) {
+    if (!verdict.finding) verdict.finding = check_twin(twin, test_case, prints, backend);
+  }
+  return verdict;
+}
+
+}  // namespace tilecheck

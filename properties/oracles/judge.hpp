@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "properties/oracles/twins.hpp"
+
+namespace tilecheck {
+
+struct JudgeOptions {
+  std::span<const Twin> twins = kAllTwins;
+  /// Keeps `Verdict::final_values`.
+  bool keep_values = false;
+};
+
+struct Verdict {
+  /// The first wrong step's. What follows from it is not reported.
+  std::optional<Finding> finding;
+  std::optional<Refusal> refusal;
+  std::vector<StepReport> steps;
+  std::map<TensorId, SharedTensor> final_values;
+
+  /// "pass", "fail" or "refused"
+  std::string_view word() const;
+};
+
+/// Runs a valid case on the backend and puts it to every oracle.
+Verdict judge(const Case& test_case, const Plan& plan, Backend& backend,
+              const JudgeOptions& options = {});
+
+}  // namespace tilecheck

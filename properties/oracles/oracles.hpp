@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "backend/backend.hpp"
+
+/// Each oracle gives the first thing that it finds wrong.
+namespace tilecheck {
+
+/// A case and what a backend made of it.
+struct Evidence {
+  const Case& test_case;
+  const Plan& plan;
+  const Run& run;
+
+  std::string op_at(size_t step) const { return std::string(name_of(test_case.steps[step].op)); }
+  /// Whether the run stopped before this step was over.
+  bool cut_off(size_t step) const {
+    return (run.fault && step >= run.fault->step.value_or(0)) ||
+           (run.refusal && step >= run.refusal->step.value_or(0));
+  }
+};
+
+/// The case's own use of lifetimes, events and traces. It needs no run.
+std::optional<Finding> check_usage(const Case& test_case, const Plan& plan);
+
+/// Each step against the reference, on the inputs that the backend really had. Then every live
+/// tensor against its last snapshot, which catches a write into a neighbour.
+std::optional<Finding> check_values(const Evidence& evidence);
+
+/// The tensor's claim and the allocator's reservation against the reference, and leaks.
+std::optional<Finding> check_sizes(const Evidence& evidence);
+
+/// A case that surely fits must not be refused.
+std::optional<Finding> check_refusal(const Evidence& evidence);
+
+/// Host traffic, programs, allocations, DRAM traffic, cores and cache hits against each op's
+/// budget.
+std::optional<Finding> check_budgets(const Evidence& evidence);
+
+}  // namespace tilecheck

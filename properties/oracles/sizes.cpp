@@ -1,0 +1,107 @@
+#include <fmt/format.h>
+
+#include "core/random.hpp"
+#include "properties/oracles/oracles.hpp"
+#include "ref/placement.hpp"
+
+namespace tilecheck {
+namespace {
+
+/// What an op may take of L1 for its circular buffers.
+constexpr int64_t kWorkingMemory = 256 << 10;
+
+std::optional<Finding> check_allocation(const PlannedTensor& tensor, const Allocation& got,
+                                        const Chip& chip, uint64_t seed) {
+  const TensorSizes expected = ref::sizes_of(tensor.type, chip);
+  std::optional<Finding> finding;
+  const auto require = [&](const char* field, const auto& claimed, const auto& right) {
+    if (finding || claimed == right) return;
+    const auto text = [](const auto& value) {
+      if constexpr (std::is_integral_v<std::remove_cvref_t<decltype(value)>>) {
+        return std::to_string(value);
+      } else {
+        return to_text(value);
+      }
+    };
+    finding = Finding{
+        .kind = FindingKind::size_mismatch,
+        .detail = field,
+        .message = fmt::format("{} of {} is {}, but should be {}\n{} is {}, with {}-byte pages",
+                               field, tensor.name, text(claimed), text(right), tensor.name,
+                               to_text(tensor.type), expected.page_bytes),
+        .step = tensor.origin,
+        .buffer = tensor.name,
+        .address = got.address};
+  };
+  require("padded_shape", got.sizes.padded_shape, expected.padded_shape);
+  require("physical_shape", got.sizes.physical_shape, expected.physical_shape);
+  require("page_shape", got.sizes.page_shape, expected.page_shape);
+  require("page_bytes", got.sizes.page_bytes, expected.page_bytes);
+  require("aligned_page_bytes", got.sizes.aligned_page_bytes, expected.aligned_page_bytes);
+  require("num_pages", got.sizes.num_pages, expected.num_pages);
+  require("bytes_per_bank", got.sizes.bytes_per_bank, expected.bytes_per_bank);
+  require("num_device_pages", got.sizes.num_device_pages, expected.num_device_pages);
+  require("reserved_bytes_per_bank", got.sizes.reserved_bytes_per_bank,
+          expected.reserved_bytes_per_bank);
+  require("allocator_reservation", got.reserved, expected.reserved_bytes_per_bank);
+  require("address_remainder", got.address % chip.alignment(tensor.type.memory.buffer_type),
+          int64_t{0});
+  if (finding || expected.num_pages == 0) return finding;
+
+  // Upload, kernels and download could all agree on a wrong place, so one element is looked up.
+  const auto position =
+      static_cast<int64_t>(Random(seed + tensor.origin).below(element_count(tensor.type.shape)));
+  const ElementPlace claimed = got.place_of(position);
+  const ElementPlace right = ref::place_of(tensor.type, chip, position);
+  require("element_page", claimed.page, right.page);
+  require("element_bank", claimed.bank, right.bank);
+  require("element_offset", claimed.offset, right.offset);
+  if (tensor.type.memory.sharded())
+    require("element_core", Ints{claimed.core.x, claimed.core.y}, Ints{right.core.x, right.core.y});
+  if (finding)
+    finding->message += "; the element is " + to_text(coordinates_of(position, tensor.type.shape));
+  return finding;
+}
+
+}  // namespace
+
+std::optional<Finding> check_sizes(const Evidence& evidence) {
+  for (const PlannedTensor& tensor : evidence.plan.tensors) {
+    const std::optional<Allocation>& allocation = evidence.run.steps[tensor.origin].allocation;
+    if (!allocation) continue;
+    if (auto finding =
+            check_allocation(tensor, *allocation, evidence.plan.chip, evidence.test_case.schedule))
+      return finding;
+  }
+  if (evidence.run.leaked_bytes == 0) return std::nullopt;
+  return Finding{
+      .kind = FindingKind::leak,
+      .message = fmt::format("{} bytes per bank stay allocated after every tensor is freed",
+                             evidence.run.leaked_bytes)};
+}
+
+std::optional<Finding> check_refusal(const Evidence& evidence) {
+  const std::optional<Refusal>& refusal = evidence.run.refusal;
+  if (!refusal || !refusal->step) return std::nullopt;
+  // As if nothing were ever freed, and with room for temporaries: fragmentation cannot need more.
+  const Chip& chip = evidence.plan.chip;
+  int64_t l1 = chip.l1_unreserved_base + kWorkingMemory;
+  int64_t dram = 0;
+  for (size_t index = 0; index <= *refusal->step; ++index) {
+    const std::optional<TensorId> result = evidence.plan.steps[index].result;
+    if (!result) continue;
+    const TensorType& type = evidence.plan.type(*result);
+    dram += (element_count(type.shape) / chip.dram_banks + 64) * (chip.dram_alignment + 8);
+    if (evidence.plan.tensors[*result].origin != index) continue;
+    (type.memory.buffer_type == BufferType::l1 ? l1 : dram) +=
+        ref::sizes_of(type, chip).reserved_bytes_per_bank;
+  }
+  if (l1 > chip.l1_bytes || dram > chip.dram_bank_bytes) return std::nullopt;
+  return Finding{.kind = FindingKind::needless_refusal,
+                 .op = evidence.op_at(*refusal->step),
+                 .message = "the case fits the chip with room to spare, yet it was refused: " +
+                            refusal->reason,
+                 .step = refusal->step};
+}
+
+}  // namespace tilecheck

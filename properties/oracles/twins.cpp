@@ -1,0 +1,74 @@
+#include "properties/oracles/twins.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/random.hpp"
+
+namespace tilecheck {
+namespace {
+
+constexpr std::array<const char*, 3> kTwinNames{"placement", "schedule", "program_cache"};
+constexpr std::array<const char*, 3> kTwinConditions{
+    "with every tensor interleaved in DRAM under other alignments", "with the next schedule seed",
+    "with the program cache off"};
+
+Case twin_of(Twin twin, Case test_case) {
+  if (twin == Twin::schedule) ++test_case.schedule;
+  if (twin != Twin::placement) return test_case;
+  const Chip chip = chip_of(test_case.device);
+  test_case.device.l1_alignment = chip.l1_alignment == 16 ? 32 : 16;
+  test_case.device.dram_alignment = chip.dram_alignment == 32 ? 64 : 32;
+  for (Step& step : test_case.steps) {
+    if (family_of(step.op) == Family::placement) step.op = Op::to_memory_config;
+    if (signature_of(step.op).takes(Attribute::memory)) step.memory = MemoryConfig{};
+  }
+  return test_case;
+}
+
+}  // namespace
+
+Fingerprints fingerprints_of(const Run& run) {
+  Fingerprints prints;
+  for (const auto& [execution, tensor] : run.snapshots) {
+    uint64_t hash = 0;
+    for (const uint32_t word : tensor->words) {
+      hash = (hash + (is_float(tensor->dtype) && std::isnan(as_float(word)) ? 1 : word)) *
+             kGoldenGamma;
+    }
+    prints[execution] = hash;
+  }
+  return prints;
+}
+
+std::optional<Finding> check_twin(Twin twin, const Case& test_case, const Fingerprints& first,
+                                  Backend& backend) {
+  const Case other = twin_of(twin, test_case);
+  const Run run = backend.run(other, validate(other), {.program_cache = twin != Twin::no_cache});
+  const char* condition = kTwinConditions.at(static_cast<size_t>(twin));
+  if (run.fault) {
+    // Other addresses may well collide where the case's own do not.
+    if (run.fault->kind == FindingKind::trace_overwrite || run.fault->detail == "queues")
+      return std::nullopt;
+    Finding finding = *run.fault;
+    finding.message = fmt::format("{}, {}", condition, finding.message);
+    return finding;
+  }
+  for (const auto& [execution, print] : fingerprints_of(run)) {
+    const Step& step = test_case.steps[execution.second];
+    const auto original = first.find(execution);
+    if (original == first.end() || original->second == print) continue;
+    // Its partial sums follow the shards, so its last bits do too, and so may all that follows.
+    if (twin == Twin::placement && step.op == Op::group_norm) return std::nullopt;
+    return Finding{.kind = FindingKind::unstable,
+                   .op = std::string(name_of(step.op)),
+                   .detail = kTwinNames.at(static_cast<size_t>(twin)),
+                   .message = fmt::format("{} has other bits {}", step.out, condition),
+                   .step = execution.second,
+                   .buffer = step.out};
+  }
+  return std::nullopt;
+}
+
+}  // namespace tilecheck

@@ -1,0 +1,120 @@
+#include <fmt/format.h>
+
+#include "case/fill.hpp"
+#include "properties/oracles/oracles.hpp"
+#include "ref/reference.hpp"
+
+namespace tilecheck {
+namespace {
+
+std::string value_text(const HostTensor& tensor, size_t position) {
+  if (is_float(tensor.dtype)) return fmt::format("{}", as_float(tensor.words[position]));
+  return fmt::format("{}", static_cast<int64_t>(tensor.value(position)));
+}
+
+void add_place(Finding& finding, const Evidence& evidence, TensorId id, size_t position) {
+  const PlannedTensor& tensor = evidence.plan.tensors[id];
+  finding.buffer = tensor.name;
+  const std::optional<Allocation>& allocation = evidence.run.steps[tensor.origin].allocation;
+  if (!allocation) return;
+  const ElementPlace place = allocation->place_of(static_cast<int64_t>(position));
+  finding.core = to_text(tensor.type.memory.buffer_type, place.core);
+  finding.address = allocation->address + place.offset;
+  finding.message += fmt::format("\nit lives in page {}, {}, at address {:#x}", place.page,
+                                 finding.core, *finding.address);
+}
+
+std::optional<Finding> compare(const Evidence& evidence, TensorId id, const ref::Expected& expected,
+                               const HostTensor& got) {
+  const HostTensor& nearest = expected.nearest;
+  const std::string& name = evidence.plan.tensors[id].name;
+  if (got.shape != nearest.shape || got.dtype != nearest.dtype) {
+    return Finding{
+        .kind = FindingKind::wrong_shape,
+        .message = fmt::format("{} is {} {}, but should be {} {}", name, to_text(got.shape),
+                               name_of(got.dtype), to_text(nearest.shape), name_of(nearest.dtype)),
+        .buffer = name};
+  }
+  if (got.words == nearest.words) return std::nullopt;
+  size_t wrong = 0;
+  size_t first = 0;
+  for (size_t i = 0; i < got.words.size(); ++i) {
+    if (!expected.accepts(i, got.words[i]) && wrong++ == 0) first = i;
+  }
+  if (wrong == 0) return std::nullopt;
+  Finding finding{.message =
+                      fmt::format("{}{} is {}, but should be {}", name,
+                                  to_text(coordinates_of(static_cast<int64_t>(first), got.shape)),
+                                  value_text(got, first), value_text(nearest, first))};
+  if (!expected.low.empty() && expected.low[first] < expected.high[first]) {
+    finding.message += fmt::format(" (from {} to {})", expected.low[first], expected.high[first]);
+  }
+  finding.message += fmt::format("; {} of {} elements {} wrong", wrong, got.words.size(),
+                                 wrong == 1 ? "is" : "are");
+  add_place(finding, evidence, id, first);
+  return finding;
+}
+
+class ValueChecker {
+ public:
+  explicit ValueChecker(const Evidence& evidence)
+      : evidence_(evidence), current_(evidence.plan.tensors.size()) {}
+
+  std::optional<Finding> check() && {
+    for_each_execution(evidence_.plan, [&](size_t at, size_t step) {
+      const std::optional<TensorId> result = evidence_.plan.steps[step].result;
+      if (result && !finding_) judge(at, step, *result);
+    });
+    for (const auto& [id, values] : evidence_.run.final_values) {
+      if (!finding_ && current_[id] && current_[id] != values) check_untouched(id, *values);
+    }
+    return finding_;
+  }
+
+ private:
+  /// Nothing, if an input is unknown.
+  std::optional<ref::Expected> expect(size_t index, const TensorType& type) const {
+    const Step& step = evidence_.test_case.steps[index];
+    if (step.op == Op::input || step.op == Op::write)
+      return ref::Expected{ref::stored(host_values(step.data, type.shape, type.dtype))};
+    std::vector<const HostTensor*> inputs;
+    for (const TensorId id : evidence_.plan.steps[index].inputs) {
+      if (!current_[id]) return std::nullopt;
+      inputs.push_back(current_[id].get());
+    }
+    return ref::evaluate(step, inputs, type.dtype);
+  }
+
+  void judge(size_t at, size_t step, TensorId result) {
+    const auto snapshot = evidence_.run.snapshots.find({at, step});
+    if (snapshot == evidence_.run.snapshots.end()) return current_[result].reset();
+    if (const auto expected = expect(step, evidence_.plan.type(result))) {
+      finding_ = compare(evidence_, result, *expected, *snapshot->second);
+    }
+    current_[result] = snapshot->second;
+    if (!finding_) return;
+    finding_->op = evidence_.op_at(step);
+    finding_->step = step;
+    if (at != step) finding_->message += fmt::format("\nin the trace that step {} executes", at);
+  }
+
+  void check_untouched(TensorId id, const HostTensor& values) {
+    finding_ = compare(evidence_, id, {*current_[id]}, values);
+    if (!finding_) return;
+    finding_->kind = FindingKind::clobbered;
+    finding_->message =
+        "a tensor changed after it was last written: at the end " + finding_->message;
+  }
+
+  const Evidence& evidence_;
+  std::vector<SharedTensor> current_;
+  std::optional<Finding> finding_;
+};
+
+}  // namespace
+
+std::optional<Finding> check_values(const Evidence& evidence) {
+  return ValueChecker(evidence).check();
+}
+
+}  // namespace tilecheck

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "case/validate.hpp"
+
+namespace tilecheck {
+
+/// Makes a case simpler, and may leave it in need of repair.
+using Edit = std::function<void(Case&)>;
+
+/// Every edit worth trying on this case, the boldest first.
+std::vector<Edit> simplifying_edits(const Case& test_case, const Plan& plan);
+
+/// Removes a step and all that cannot do without it.
+void remove_step(Case& test_case, size_t index);
+
+/// Changes an extent in every shape that has it, so that operands still match.
+void replace_extent(Case& test_case, int64_t from, int64_t to);
+
+}  // namespace tilecheck

@@ -1,0 +1,204 @@
+#include <numbers>
+
+#include "ref/bounds.hpp"
+#include "ref/index.hpp"
+#include "ref/ops.hpp"
+
+namespace tilecheck::ref {
+namespace {
+
+double real_unary(Op op, double x) {
+  switch (op) {
+    case Op::relu: return x < 0 ? 0 : x;
+    case Op::neg: return -x;
+    case Op::abs: return std::abs(x);
+    case Op::exp: return std::exp(x);
+    case Op::log: return std::log(x);
+    case Op::sqrt: return std::sqrt(x);
+    case Op::reciprocal: return 1 / x;
+    case Op::sigmoid: return 1 / (1 + std::exp(-x));
+    case Op::silu: return x / (1 + std::exp(-x));
+    case Op::gelu: return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2;
+    case Op::tanh: return std::tanh(x);
+    default: return x > 40 ? x : std::log1p(std::exp(x));
+  }
+}
+
+/// How far a float32 routine may miss y = op(x).
+double unary_error(Op op, double x, double y) {
+  switch (op) {
+    case Op::relu:
+    case Op::neg:
+    case Op::abs: return 0;
+    case Op::sqrt:
+    case Op::reciprocal: return 2 * kUnit * std::abs(y);
+    // 1 + erf cancels for negative x, so the error goes with x and not with y.
+    case Op::gelu: return 16 * kUnit * std::abs(x) + kSmallestNormal;
+    // Its sigmoid may underflow first.
+    case Op::silu: return 16 * kUnit * std::abs(y) + kSmallestNormal * (1 + std::abs(x));
+    default: return 16 * kUnit * std::abs(y) + kSmallestNormal;
+  }
+}
+
+double real_binary(Op op, double a, double b) {
+  if (std::isnan(a) || std::isnan(b)) return NAN;
+  switch (op) {
+    case Op::add: return a + b;
+    case Op::subtract: return a - b;
+    case Op::multiply: return a * b;
+    case Op::divide: return a / b;
+    case Op::maximum: return std::max(a, b);
+    default: return std::min(a, b);
+  }
+}
+
+/// Applies a function that is monotonic across so short an interval, and rounds to float32.
+template <class Function>
+Bounded through(const Bounded& x, const Function& function) {
+  Bounded y = function(x.nearest);
+  if (x.is_anything()) return Bounded::anything(y.nearest);
+  for (const double end : {x.low, x.high}) {
+    if (std::bit_cast<uint64_t>(end) == std::bit_cast<uint64_t>(x.nearest)) continue;
+    const Bounded other = function(end);
+    if (std::isnan(other.nearest) != std::isnan(y.nearest)) return Bounded::anything(y.nearest);
+    y = {y.nearest, std::min(y.low, other.low), std::max(y.high, other.high)};
+  }
+  y = {static_cast<float>(y.nearest), static_cast<float>(y.low), static_cast<float>(y.high)};
+  // A computed zero may have either sign.
+  return y.low == 0 && y.high == 0 ? Bounded{y.nearest, -0.0, 0.0} : y;
+}
+
+Bounded bounded_unary(Op op, const Bounded& x) {
+  const bool spans_zero =
+      std::signbit(x.low) != std::signbit(x.high) || (x.low != x.high && x.low * x.high == 0);
+  if (op == Op::reciprocal && spans_zero) return Bounded::anything(1 / x.nearest);
+  Bounded y = through(x, [op](double value) {
+    const double result = real_unary(op, value);
+    return Bounded::within(result, unary_error(op, value, result));
+  });
+  if (op == Op::abs && spans_zero && !y.is_anything()) y.low = std::min(y.low, 0.0);
+  return y;
+}
+
+Bounded bounded_binary(Op op, const Bounded& a, double b) {
+  // Zero times infinity, and zero over zero, lie between two ends that are both defined.
+  const bool blows_up = (op == Op::multiply && std::isinf(b)) || (op == Op::divide && b == 0);
+  if (blows_up && a.low < 0 && a.high > 0) return Bounded::anything(real_binary(op, a.nearest, b));
+  return through(a, [op, b](double value) {
+    const double result = real_binary(op, value, b);
+    // Division may multiply by a reciprocal. The others are correctly rounded.
+    return Bounded::within(result, op == Op::divide ? 4 * kUnit * std::abs(result) : 0);
+  });
+}
+
+int64_t wrapped(uint64_t bits, DType dtype) {
+  const auto [low, high] = integer_range(dtype);
+  return low + static_cast<int64_t>((bits - low) % static_cast<uint64_t>(high - low));
+}
+
+int64_t integer_unary(Op op, int64_t x, DType dtype) {
+  if (op == Op::relu) return x < 0 ? 0 : x;
+  return wrapped(op == Op::neg ? -x : std::abs(x), dtype);
+}
+
+int64_t integer_binary(Op op, int64_t a, int64_t b, DType dtype) {
+  switch (op) {
+    case Op::add: return wrapped(static_cast<uint64_t>(a) + b, dtype);
+    case Op::subtract: return wrapped(static_cast<uint64_t>(a) - b, dtype);
+    case Op::multiply: return wrapped(static_cast<uint64_t>(a) * b, dtype);
+    case Op::maximum: return wrapped(std::max(a, b), dtype);
+    default: return wrapped(std::min(a, b), dtype);
+  }
+}
+
+/// Calls `visit(position, position in a, position in b)` for each element of the result.
+template <class Visitor>
+void for_each_pair(const Shape& shape, const Shape& a, const Shape& b, const Visitor& visit) {
+  size_t position = 0;
+  for_each_index(shape, [&](const Index& index) {
+    const auto source = [&](const Shape& of) {
+      return of.empty() ? 0 : broadcast_position(of, index, shape.size());
+    };
+    visit(position++, source(a), source(b));
+  });
+}
+
+}  // namespace
+
+Expected typecast(const HostTensor& x, DType dtype) {
+  Expected result{{x.shape, dtype, x.words}};
+  for (size_t i = 0; i < x.words.size() && is_float(x.dtype) != is_float(dtype); ++i) {
+    const double value = std::trunc(x.value(i));
+    const auto [low, high] = integer_range(dtype);
+    if (is_float(dtype)) {
+      result.nearest.words[i] = as_word(static_cast<float>(value));
+    } else if (value >= static_cast<double>(low) && value < static_cast<double>(high)) {
+      result.nearest.words[i] = static_cast<uint32_t>(static_cast<int64_t>(value));
+    } else {
+      result.unconstrained.resize(x.words.size());
+      result.unconstrained[i] = true;
+    }
+  }
+  result.nearest = stored(std::move(result.nearest));
+  return result;
+}
+
+Expected unary(Op op, const HostTensor& x) {
+  if (is_float(x.dtype) && op != Op::neg && op != Op::abs) {
+    BoundedTensor result(x.shape, x.dtype);
+    for (size_t i = 0; i < x.words.size(); ++i)
+      result.set(i, bounded_unary(op, Bounded::exact(x.value(i))));
+    return std::move(result).finish();
+  }
+  HostTensor result = x;
+  for (size_t i = 0; i < x.words.size(); ++i) {
+    if (is_float(x.dtype)) {
+      result.words[i] =
+          as_word(op == Op::neg ? -as_float(x.words[i]) : std::abs(as_float(x.words[i])));
+    } else {
+      result.words[i] =
+          static_cast<uint32_t>(integer_unary(op, static_cast<int64_t>(x.value(i)), x.dtype));
+    }
+  }
+  return {stored(std::move(result))};
+}
+
+Expected binary(const Step& step, Inputs inputs, DType dtype) {
+  const HostTensor& a = *inputs[0];
+  const Shape b_shape = step.scalar ? Shape{} : inputs[1]->shape;
+  const Shape shape = broadcast_shape(a.shape, b_shape);
+  if (is_float(dtype)) {
+    BoundedTensor result(shape, dtype);
+    for_each_pair(shape, a.shape, b_shape, [&](size_t position, size_t i, size_t j) {
+      Bounded value = Bounded::exact(a.value(i));
+      if (step.input_a_activation) value = bounded_unary(*step.input_a_activation, value);
+      value = bounded_binary(step.op, value, step.scalar ? step.scalar->real : inputs[1]->value(j));
+      for (const Op activation : step.activations) value = bounded_unary(activation, value);
+      result.set(position, value);
+    });
+    return std::move(result).finish();
+  }
+  HostTensor result{shape, dtype, std::vector<uint32_t>(element_count(shape))};
+  for_each_pair(shape, a.shape, b_shape, [&](size_t position, size_t i, size_t j) {
+    auto value = static_cast<int64_t>(a.value(i));
+    if (step.input_a_activation) value = integer_unary(*step.input_a_activation, value, a.dtype);
+    value = integer_binary(
+        step.op, value,
+        step.scalar ? step.scalar->whole() : static_cast<int64_t>(inputs[1]->value(j)), a.dtype);
+    for (const Op activation : step.activations) value = integer_unary(activation, value, a.dtype);
+    result.words[position] = static_cast<uint32_t>(wrapped(value, dtype));
+  });
+  return {result};
+}
+
+Expected repeat_interleave_multiply(const HostTensor& a, const HostTensor& b, const Step& step) {
+  const size_t axis = wrap_dim(step.dim, a.shape);
+  const int64_t axis_in_b = std::ssize(b.shape) - static_cast<int64_t>(a.shape.size() - axis);
+  Ints counts(b.shape.size(), 1);
+  if (axis_in_b >= 0 && b.shape[axis_in_b] == step.repeats) counts[axis_in_b] = a.shape[axis];
+  const HostTensor left = repeat_interleave(a, step.repeats, step.dim);
+  const HostTensor right = repeat(b, counts);
+  return binary({.op = Op::multiply}, std::array{&left, &right}, a.dtype);
+}
+
+}  // namespace tilecheck::ref

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "ref/reference.hpp"
+
+namespace tilecheck::ref {
+
+// movement.cpp. The results are not yet narrowed to their dtype.
+HostTensor reshape(const HostTensor& x, Shape shape);
+HostTensor permute(const HostTensor& x, const Ints& dims);
+HostTensor transpose(const HostTensor& x, int64_t dim0, int64_t dim1);
+HostTensor concat(Inputs inputs, int64_t dim);
+HostTensor slice(const HostTensor& x, const Step& step);
+HostTensor pad(const HostTensor& x, const std::vector<Padding>& padding, Scalar value);
+HostTensor repeat(const HostTensor& x, const Ints& counts);
+HostTensor repeat_interleave(const HostTensor& x, int64_t repeats, int64_t dim);
+HostTensor where(const HostTensor& condition, const HostTensor& a, const HostTensor& b,
+                 DType dtype);
+
+// elementwise.cpp
+Expected typecast(const HostTensor& x, DType dtype);
+Expected unary(Op op, const HostTensor& x);
+Expected binary(const Step& step, Inputs inputs, DType dtype);
+Expected repeat_interleave_multiply(const HostTensor& a, const HostTensor& b, const Step& step);
+
+// sums.cpp
+Expected bilinear(const HostTensor& x, Size2 scale);
+Expected reduce(const Step& step, const HostTensor& x);
+Expected softmax(const HostTensor& x, int64_t dim);
+Expected normalise(const Step& step, Inputs inputs);
+
+// matmul.cpp
+Expected matmul(const HostTensor& a, const HostTensor& b);
+
+}  // namespace tilecheck::ref

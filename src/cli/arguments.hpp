@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backend/backend.hpp"
+
+namespace tilecheck::cli {
+
+enum ExitStatus : uint8_t { kNothingFound = 0, kFinding = 1, kBadInput = 2, kCouldNotRun = 3 };
+
+/// The command line as typed. Each command reads the options that it declares.
+struct Arguments {
+  std::vector<std::string> files;
+  std::string backend = "sim";
+  std::vector<std::string> faults;
+  bool json = false;
+  bool strict = false;
+
+  std::optional<uint64_t> seed;
+  std::optional<int64_t> cases;
+  std::optional<double> seconds;
+  int jobs = 1;
+  std::vector<std::string> properties;
+  std::vector<std::string> ops;
+  std::vector<std::string> dtypes;
+  std::string arch;
+  std::optional<int64_t> max_steps;
+  std::optional<int64_t> max_elements;
+
+  std::string out;
+  std::string dump;
+  std::vector<std::string> targets;
+  bool score = false;
+};
+
+inline constexpr const char* kDefaultOut = "tilecheck-out";
+
+/// Throws InvalidInput for an unknown backend or fault.
+BackendFactory backend_factory(const Arguments& arguments);
+
+/// The shell command that replays a file under the same backend and faults.
+std::string replay_command(const Arguments& arguments, const std::string& file);
+
+ExitStatus check(const Arguments& arguments);
+ExitStatus generate(const Arguments& arguments);
+ExitStatus replay(const Arguments& arguments);
+ExitStatus shrink(const Arguments& arguments);
+ExitStatus explain(const Arguments& arguments);
+ExitStatus faults(const Arguments& arguments);
+ExitStatus fuzz(const Arguments& arguments);
+
+}  // namespace tilecheck::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tilecheck::cli {
+
+/// One object of a command's --json output, with its keys in the order that they are added.
+class JsonObject {
+ public:
+  JsonObject& add(std::string_view key, std::string_view text);
+  JsonObject& add(std::string_view key, std::span<const int64_t> numbers);
+  JsonObject& add(std::string_view key, const JsonObject& object) {
+    return add_raw(key, object.str());
+  }
+  JsonObject& add(std::string_view key, const std::vector<JsonObject>& objects);
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  JsonObject& add(std::string_view key, Number number) {
+    return add_raw(key, fmt::format("{}", number));
+  }
+  JsonObject& add_raw(std::string_view key, std::string_view json);
+
+  std::string str() const { return "{" + members_ + "}"; }
+  void print() const { fmt::print("{}\n", str()); }
+
+ private:
+  std::string members_;
+};
+
+}  // namespace tilecheck::cli

@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "case/case_file.hpp"
+#include "cli/findings.hpp"
+#include "cli/table.hpp"
+#include "core/files.hpp"
+#include "core/npy.hpp"
+
+namespace tilecheck::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> case_files(const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    if (!fs::is_directory(path, ignored)) {
+      files.push_back(path);
+      continue;
+    }
+    const auto before = std::ssize(files);
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
+      const fs::path& file = entry.path();
+      const bool is_json = file.extension() == ".json" || file.extension() == ".JSON";
+      if (is_json && !entry.is_directory(ignored) && !file.filename().string().starts_with('.'))
+        files.push_back(file);
+    }
+    if (std::ssize(files) == before) throw InvalidInput(path, "the folder holds no .json file");
+    std::sort(files.begin() + before, files.end());
+  }
+  return files;
+}
+
+std::vector<JsonObject> steps_json(const Case& test_case, const Verdict& verdict) {
+  std::vector<JsonObject> steps;
+  for (size_t index = 0; index < test_case.steps.size(); ++index) {
+    JsonObject& step = steps.emplace_back().add("op", name_of(test_case.steps[index].op));
+    const std::optional<Counters>& counters = verdict.steps[index].counters;
+    if (!counters) continue;
+    step.add("programs", counters->programs)
+        .add("cache_hits", counters->cache_hits)
+        .add("allocations", counters->allocations)
+        .add("host_bytes", counters->host_bytes)
+        .add("dram_bytes_read", counters->dram_bytes_read)
+        .add("dram_bytes_written", counters->dram_bytes_written)
+        .add("peak_l1_bytes", counters->peak_l1_bytes)
+        .add("modelled_us", counters->modelled_us);
+  }
+  return steps;
+}
+
+std::string cost_table(const Case& test_case, const Verdict& verdict) {
+  std::vector<Row> rows{{"step", "op", "result", "programs", "cache hits", "allocations",
+                         "host bytes", "DRAM read", "DRAM written", "peak L1", "modelled us"}};
+  double op_time = 0;
+  for (size_t index = 0; index < test_case.steps.size(); ++index) {
+    const Step& step = test_case.steps[index];
+    const std::optional<Counters>& used = verdict.steps[index].counters;
+    if (!used) continue;
+    if (is_device_op(step.op) || step.op == Op::execute_trace) op_time += used->modelled_us;
+    rows.push_back({std::to_string(index), std::string(name_of(step.op)), step.out,
+                    grouped(used->programs), grouped(used->cache_hits), grouped(used->allocations),
+                    grouped(used->host_bytes), grouped(used->dram_bytes_read),
+                    grouped(used->dram_bytes_written), grouped(used->peak_l1_bytes),
+                    fmt::format("{:.1f}", used->modelled_us)});
+  }
+  if (rows.size() == 1) return "";
+  return table(rows, "rll", "  ") +
+         fmt::format("  the ops take {:.1f} us in the cost model; that is not a measurement\n",
+                     op_time);
+}
+
+void dump(const fs::path& folder, const Plan& plan, const Verdict& verdict) {
+  for (const auto& [id, values] : verdict.final_values) {
+    const std::string path = folder / (file_name_for(plan.tensors[id].name) + ".npy");
+    if (!write_new_file(path, to_npy(*values)))
+      throw InvalidInput("--dump", path + " exists, and is left as it is; choose another folder");
+  }
+}
+
+class Replayer {
+ public:
+  Replayer(const Arguments& arguments, bool several)
+      : arguments_(arguments), several_(several), backend_(backend_factory(arguments)()) {}
+
+  void replay(const std::string& file) {
+    Case test_case;
+    try {
+      test_case = load_case(file);
+    } catch (const InvalidInput& error) {
+      return reject(file, error.what());
+    }
+    const Plan plan = validate(test_case);
+    const Verdict verdict =
+        judge(test_case, plan, *backend_, {.keep_values = !arguments_.dump.empty()});
+    ++verdicts_[verdict.word()];
+    if (arguments_.json) {
+      print_json(file, test_case, verdict);
+    } else {
+      print_text(file, test_case, verdict);
+    }
+    std::fflush(stdout);
+    dump(fs::path(arguments_.dump) / (several_ ? fs::path(file).stem() : ""), plan, verdict);
+  }
+
+  ExitStatus finish() {
+    if (several_ && !arguments_.json) {
+      fmt::print("{} pass, {} fail, {} refused, {} invalid\n", verdicts_["pass"], verdicts_["fail"],
+                 verdicts_["refused"], verdicts_["invalid"]);
+    }
+    if (verdicts_["invalid"] > 0) return kBadInput;
+    return verdicts_["fail"] > 0 || (arguments_.strict && verdicts_["refused"] > 0) ? kFinding
+                                                                                    : kNothingFound;
+  }
+
+ private:
+  static JsonObject line(const std::string& file, std::string_view verdict,
+                         const std::vector<JsonObject>& findings,
+                         const std::vector<JsonObject>& steps) {
+    return JsonObject()
+        .add("file", file)
+        .add("verdict", verdict)
+        .add("findings", findings)
+        .add_raw("warnings", "[]")
+        .add("steps", steps);
+  }
+
+  void reject(const std::string& file, const char* reason) {
+    ++verdicts_["invalid"];
+    if (arguments_.json) line(file, "invalid", {}, {}).add("reason", reason).print();
+    std::fflush(stdout);
+    fmt::print(stderr, "invalid: {}\n", reason);
+  }
+
+  static void print_json(const std::string& file, const Case& test_case, const Verdict& verdict) {
+    std::vector<JsonObject> findings;
+    if (verdict.finding) findings.push_back(finding_json(*verdict.finding));
+    JsonObject object = line(file, verdict.word(), findings, steps_json(test_case, verdict));
+    if (verdict.refusal) object.add("reason", verdict.refusal->reason);
+    object.print();
+  }
+
+  void print_text(const std::string& file, const Case& test_case, const Verdict& verdict) const {
+    if (verdict.finding) {
+      fmt::print("FAIL {}: {}\n{}", file, verdict.finding->signature(),
+                 finding_text(*verdict.finding, test_case));
+    } else if (const auto& refusal = verdict.refusal) {
+      fmt::print("refused {}\n  {}{}\n", file,
+                 refusal->step ? fmt::format("step {}: ", *refusal->step) : "", refusal->reason);
+    } else {
+      fmt::print("pass {}\n", file);
+    }
+    if (!several_ && !verdict.refusal) fmt::print("{}", cost_table(test_case, verdict));
+  }
+
+  const Arguments& arguments_;
+  bool several_;
+  std::unique_ptr<Backend> backend_;
+  std::map<std::string_view, int64_t> verdicts_;
+};
+
+}  // namespace
+
+ExitStatus replay(const Arguments& arguments) {
+  const std::vector<std::string> files = case_files(arguments.files);
+  Replayer replayer(arguments, files.size() > 1);
+  for (const std::string& file : files) replayer.replay(file);
+  return replayer.finish();
+}
+
+}  // namespace tilecheck::cli

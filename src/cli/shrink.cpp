@@ -1,0 +1,68 @@
+#include <filesystem>
+
+#include "case/case_file.hpp"
+#include "cli/findings.hpp"
+#include "cli/table.hpp"
+#include "core/files.hpp"
+
+namespace tilecheck::cli {
+namespace {
+
+std::string size_of(const Case& test_case) {
+  return fmt::format("{} and {}", counted(std::ssize(test_case.steps), "step"),
+                     counted(workload_of(test_case, validate(test_case)).elements, "element"));
+}
+
+[[noreturn]] void refuse_to_overwrite(const std::string& path) {
+  throw InvalidInput("-o", path + " exists, and is left as it is; choose another name");
+}
+
+}  // namespace
+
+ExitStatus shrink(const Arguments& arguments) {
+  const std::string& file = arguments.files.at(0);
+  const std::unique_ptr<Backend> backend = backend_factory(arguments)();
+  const Case original = load_case(file);
+  // An empty file, as mktemp leaves, holds nothing to lose.
+  std::error_code ignored;
+  const bool placeholder = std::filesystem::is_regular_file(arguments.out, ignored) &&
+                           std::filesystem::is_empty(arguments.out, ignored);
+  if (!placeholder && std::filesystem::exists(arguments.out, ignored))
+    refuse_to_overwrite(arguments.out);
+
+  const Verdict verdict = judge(original, validate(original), *backend);
+  if (!verdict.finding) {
+    fmt::print(stderr,
+               "{} does not fail ({}), so there is nothing to shrink. Does it need a --fault?\n",
+               file, verdict.word());
+    if (arguments.json)
+      JsonObject().add("verdict", verdict.word()).add_raw("findings", "[]").print();
+    return kNothingFound;
+  }
+  const auto [test_case, finding] =
+      tilecheck::shrink({original, *verdict.finding}, *backend, arguments.seconds.value_or(60));
+  const std::string text = to_json(test_case);
+  if (placeholder) std::filesystem::remove(arguments.out, ignored);
+  if (!arguments.out.empty() && !write_new_file(arguments.out, text))
+    refuse_to_overwrite(arguments.out);
+
+  fmt::print(stderr, "FAIL {}, shrunk from {} to {}\n{}", finding.signature(), size_of(original),
+             size_of(test_case), finding_text(finding, test_case));
+  if (!arguments.out.empty())
+    fmt::print(stderr, "  replay: {}\n", replay_command(arguments, arguments.out));
+  if (arguments.json) {
+    std::string one_line = text;
+    std::erase(one_line, '\n');
+    JsonObject()
+        .add("verdict", "fail")
+        .add("findings", std::vector{finding_json(finding)})
+        .add("file", arguments.out)
+        .add_raw("case", one_line)
+        .print();
+  } else if (arguments.out.empty()) {
+    fmt::print("{}", text);
+  }
+  return kFinding;
+}
+
+}  // namespace tilecheck::cli
