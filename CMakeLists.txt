@@ -28,8 +28,9 @@ find_package(Threads REQUIRED)
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow
                     -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # Both go off wrongly inside std::string and fmt.
-  add_compile_options(-Wno-restrict -Wno-stringop-overflow)
+  # These go off wrongly inside the standard library and fmt.
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow -Wno-array-bounds
+                      -Wno-maybe-uninitialized)
 endif()
 if(TILECHECK_WERROR)
   add_compile_options(-Werror)
