@@ -10,14 +10,17 @@ namespace tilecheck {
 struct Silent : rc::detail::TestListener {
   void onTestCaseFinished(const rc::detail::CaseDescription& /*description*/) override {}
   void onShrinkTried(const rc::detail::CaseDescription& /*shrink*/, bool /*accepted*/) override {}
-  void onTestFinished(const rc::detail::TestMetadata& /*metadata*/, const rc::detail::TestResult& /*result*/) override {}
+  void onTestFinished(const rc::detail::TestMetadata& /*metadata*/,
+                      const rc::detail::TestResult& /*result*/) override {}
 };
 
 /// `rc::check` takes its seed from the environment and prints, which a campaign cannot use.
 template <class Testable>
 std::optional<std::string> failure_report(Testable testable, uint64_t seed, int count) {
   Silent listener;
-  const rc::detail::TestResult result = rc::detail::checkProperty(rc::detail::toProperty(std::move(testable)), {}, {.seed = seed, .maxSuccess = count}, listener, {});
+  const rc::detail::TestResult result =
+      rc::detail::checkProperty(rc::detail::toProperty(std::move(testable)), {},
+                                {.seed = seed, .maxSuccess = count}, listener, {});
   if (result.is<rc::detail::SuccessResult>()) return std::nullopt;
   std::ostringstream report;
   rc::detail::printResultMessage(result, report);

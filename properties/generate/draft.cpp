@@ -52,7 +52,7 @@ void Draft::add(const Step& step) {
 
 int64_t Draft::growth_room(const Shape& shape) const {
   const int64_t limit = kGrowth * std::min<int64_t>(scope.max_elements,
-                                                    std::max<int64_t>(element_count(shape), 2048));
+                                                    std::max<int64_t>(element_count(shape), 1024));
   return std::max<int64_t>(limit / std::max<int64_t>(element_count(shape), 1), 1);
 }
 

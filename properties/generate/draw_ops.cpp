@@ -288,8 +288,7 @@ void draw_matmul(Draft& draft, Step& step) {
   if (choices.percent(88)) {
     const Shape batch(a.shape.begin(), a.shape.end() - std::min<int64_t>(rank_of(a.shape), 2));
     shape = choices.percent(30) ? Shape{} : draw_broadcast_shape(draft, batch, 3);
-    shape.resize(std::min<size_t>(shape.size(), limits::kRank - 2));
-    if (shape.size() != batch.size() && batch.size() == limits::kRank - 2) shape.clear();
+    if (rank_of(shape) > limits::kRank - 2) shape.erase(shape.begin());
     shape.push_back(depth);
     if (!fits_scope(draft, shape)) shape = {depth};
     const int64_t room = std::min<int64_t>(draft.scope.max_elements, 8192) /

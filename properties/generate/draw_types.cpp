@@ -98,9 +98,9 @@ int64_t draw_extent(Choices& choices, int64_t room) {
 
 Shape draw_shape(Choices& choices, int64_t rank, int64_t max_elements) {
   // Most tensors are small for speed, and the rest reach the limit.
-  int64_t room = std::min<int64_t>(max_elements, 4096);
+  int64_t room = std::min<int64_t>(max_elements, 2048);
   if (choices.percent(12)) room = choices.scaled(room);
-  if (choices.percent(4)) room = choices.between(room, max_elements);
+  if (choices.percent(3)) room = choices.between(room, max_elements);
   Shape shape(rank, 1);
   const bool one_long_row = choices.percent(4);
   for (int64_t axis = rank - 1; axis >= 0; --axis) {

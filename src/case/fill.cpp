@@ -31,8 +31,8 @@ void fill_random_floats(HostTensor& tensor, const Data& data) {
     const uint32_t word = as_word(static_cast<float>(value));
     return to_bfloat16 ? (word + 0x7fff + (word >> 16 & 1)) & 0xffff0000 : word;
   };
-  fill_by_index(tensor, [&](size_t i) {
-    const uint32_t word = narrow(uniform(random_word(data.seed, i), low, high));
+  fill_by_index(tensor, [=, seed = data.seed](size_t i) {
+    const uint32_t word = narrow(uniform(random_word(seed, i), low, high));
     return as_float(word) < high ? word : narrow(low);
   });
 }

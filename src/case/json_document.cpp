@@ -93,7 +93,8 @@ class Scout : public json::json_sax_t {
   }
 
   size_t line() {
-    const auto position = static_cast<size_t>(stream_.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
+    const auto position =
+        static_cast<size_t>(stream_.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
     for (; counted_ + 1 < position; ++counted_) line_ += text_[counted_] == '\n' ? 1 : 0;
     return line_;
   }

@@ -1,6 +1,7 @@
 #include "tensor/formats.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -15,7 +16,13 @@ void widen(const std::byte* stored, int64_t first, int64_t step, int64_t count, 
     return uint32_t{value} << kShift;
   };
   // The common steps have loops of their own so that they vectorise.
-  if (step == 1) {
+  if (count == 1) {
+    lanes[0] = at(first);
+  } else if (step == 1 && count == kGroup) {
+    std::array<Stored, kGroup> row;
+    std::memcpy(row.data(), stored + first * sizeof(Stored), sizeof row);
+    for (int64_t i = 0; i < kGroup; ++i) lanes[i] = uint32_t{row[i]} << kShift;
+  } else if (step == 1) {
     for (int64_t i = 0; i < count; ++i) lanes[i] = at(first + i);
   } else if (step == 0) {
     std::fill_n(lanes, count, at(first));

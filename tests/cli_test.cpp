@@ -1,0 +1,164 @@
+// The command as a user runs it.
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "core/files.hpp"
+#include "core/npy.hpp"
+#include "tests/support.hpp"
+
+namespace tilecheck {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+struct Result {
+  int status;
+  std::string out;
+  std::string err;
+
+  json parsed() const { return json::parse(out); }
+};
+
+/// Each test has an empty folder to work in.
+class Cli : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_NE(mkdtemp(folder.data()), nullptr); }
+  void TearDown() override { fs::remove_all(folder); }
+
+  Result shell(const std::string& command) const {
+    const int status = std::system(
+        ("cd " + folder + " && unset TILECHECK_COMMAND && (" + command + ") >.out 2>.err").c_str());
+    return {WEXITSTATUS(status), text_of(".out"), text_of(".err")};
+  }
+  Result tilecheck(const std::string& arguments) const { return shell(binary + " " + arguments); }
+  std::string text_of(const std::string& name) const {
+    return read_file(folder + "/" + name, 1 << 30);
+  }
+  void write(const std::string& name, const std::string& text) const {
+    std::ofstream(folder + "/" + name) << text;
+  }
+  static std::string problem(const std::string& name) {
+    return shell_word(fs::absolute("corpus/problems/" + name + ".json").string());
+  }
+
+  std::string folder = fs::temp_directory_path() / "tilecheck-test-XXXXXX";
+  fs::path build = fs::read_symlink("/proc/self/exe").parent_path();
+  std::string binary = shell_word((build / "tilecheck").string());
+  bool sanitized = fs::exists(build / "tilecheck-fuzz-cases");
+};
+
+TEST_F(Cli, FindsShrinksSavesAndPrintsACommandThatReplays) {
+  const Result found = tilecheck(
+      "check --seed 1 --cases 400 --op reshard --fault reshard-dram-stride --out \"it's \\$here\"");
+  ASSERT_EQ(found.status, 1);
+  const size_t start = found.out.find("replay: ") + 8;
+  const Result replayed = shell(found.out.substr(start, found.out.find('\n', start) - start));
+  EXPECT_EQ(replayed.status, 1) << replayed.err;
+  EXPECT_THAT(replayed.out, HasSubstr("step 1 (reshard)"));
+  EXPECT_EQ(tilecheck("replay \"it's \\$here\"").status, 0);
+}
+
+TEST_F(Cli, CheckReportsItsTotalsAndLeavesNothingBehind) {
+  const Result result = tilecheck("check --seed 2 --cases 150 --jobs 2 --json");
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(result.parsed()["cases"], 150);
+  EXPECT_EQ(result.parsed()["findings"], json::array());
+  EXPECT_TRUE(result.parsed().contains("cpu_seconds"));
+  EXPECT_FALSE(fs::exists(folder + "/tilecheck-out"));
+}
+
+TEST_F(Cli, GeneratedCasesReplay) {
+  ASSERT_EQ(tilecheck("generate --seed 3 --cases 25 --op matmul,pad --out cases").status, 0);
+  EXPECT_THAT(tilecheck("replay cases").out, HasSubstr("25 pass, 0 fail"));
+}
+
+TEST_F(Cli, BadUsageExitsWith2AndSaysWhy) {
+  write("bad.json",
+        "{\"steps\": [\n{\"op\": \"input\", \"out\": \"x\", \"shape\": [1], \"dtype\": "
+        "\"bfloat61\"}]}");
+  for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"replay bad.json",
+            R"(bad.json:2: steps[0].dtype: unknown dtype "bfloat61"; did you mean "bfloat16"?)"},
+           {"replay absent.json", "absent.json: cannot be read"},
+           {"explain .", "cannot be read"},
+           {"chekc", R"(did you mean "check"?)"},
+           {"check --op rehsard", R"(did you mean "reshard"?)"},
+           {"check --cases -1", "--cases"},
+           {"check --fault x", "unknown fault"},
+           {"check --op exp --dtype int32", "no property can run"},
+           {"check --out bad.json/x", "not a folder"}}) {
+    const Result result = tilecheck(arguments);
+    EXPECT_EQ(result.status, 2) << arguments;
+    EXPECT_THAT(result.err, HasSubstr(cause));
+  }
+  EXPECT_EQ(tilecheck("replay --json bad.json").parsed()["verdict"], "invalid");
+}
+
+TEST_F(Cli, ARefusalFailsOnlyWhenStrict) {
+  write(
+      "big.json",
+      R"({"steps": [{"op": "input", "out": "x", "shape": [1000000], "memory": {"buffer_type": "l1"}}]})");
+  EXPECT_EQ(tilecheck("replay big.json").status, 0);
+  EXPECT_EQ(tilecheck("replay big.json --json").parsed()["verdict"], "refused");
+  EXPECT_EQ(tilecheck("replay big.json --strict").status, 1);
+}
+
+TEST_F(Cli, ReadsNpyAndDumpsEachTensorInsideTheFolder) {
+  write("x.npy", to_npy({{2}, DType::uint16, {300, 7}}));
+  write(
+      "case.json",
+      R"({"steps": [{"op": "input", "out": "x", "shape": [2], "dtype": "int32", "data": {"npy": "x.npy"}},
+                                   {"op": "neg", "in": ["x"], "out": "../y"}]})");
+  const Result result = tilecheck("replay case.json --dump out --json");
+  EXPECT_EQ(result.parsed()["steps"][1]["programs"], 1);
+  EXPECT_EQ(parse_npy(text_of("out/%2E%2E%2Fy.npy"), "").values, (std::vector<double>{-300, -7}));
+}
+
+TEST_F(Cli, NeverOverwritesAUsersFile) {
+  write("mine.json", "mine");
+  write("x.npy", "mine");
+  const std::string failing = problem("reshard_80_bytes_to_dram") + " --fault reshard-dram-stride";
+  EXPECT_EQ(tilecheck("shrink " + failing + " -o mine.json").status, 2);
+  EXPECT_EQ(tilecheck("replay --dump . " + problem("reshard_80_bytes_to_dram")).status, 2);
+  EXPECT_EQ(text_of("mine.json") + text_of("x.npy"), "minemine");
+  EXPECT_EQ(tilecheck("shrink " + failing + " -o small.json").status, 1);
+  EXPECT_EQ(tilecheck("replay small.json --fault reshard-dram-stride").status, 1);
+}
+
+TEST_F(Cli, ExplainShowsWhereThePaddingComesFrom) {
+  EXPECT_EQ(tilecheck("explain --json " + problem("shard_80_bytes_align16"))
+                .parsed()["tensors"]["x"]["aligned_page_bytes"],
+            80);
+  EXPECT_EQ(tilecheck("explain --json " + problem("shard_80_bytes_align32"))
+                .parsed()["tensors"]["x"]["aligned_page_bytes"],
+            96);
+  EXPECT_THAT(tilecheck("explain " + problem("shard_80_bytes_align32")).out,
+              HasSubstr("80 to 96 bytes a page: l1 aligns to 32"));
+}
+
+TEST_F(Cli, ASmallCaseRunsIn2GiBOfAddressSpace) {
+  if (sanitized) GTEST_SKIP() << "ASan reserves terabytes";
+  EXPECT_EQ(
+      shell("ulimit -v 2097152 && " + binary + " replay " + problem("reshard_width_l1_dram_l1"))
+          .status,
+      0);
+}
+
+TEST_F(Cli, TheFuzzerHandsBackAShrunkCase) {
+  if (!sanitized) GTEST_SKIP() << "only the fuzz preset builds the fuzzers";
+  const Result result =
+      tilecheck("fuzz --target cases --time 1 --seed 1 --fault hidden-page-rounding --json");
+  ASSERT_EQ(result.status, 1) << result.err;
+  EXPECT_EQ(load_case(folder + "/" + result.parsed()["findings"][0]["file"].get<std::string>())
+                .steps.size(),
+            1U);
+}
+
+}  // namespace
+}  // namespace tilecheck

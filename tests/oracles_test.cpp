@@ -1,0 +1,162 @@
+// Each oracle must fire when a run is spoiled in the way that it is there for.
+
+#include "case/limits.hpp"
+#include "tests/support.hpp"
+
+namespace tilecheck {
+namespace {
+
+using Spoil = std::function<void(Run&, const Case&, RunOptions)>;
+
+class SpoiledBackend : public Backend {
+ public:
+  explicit SpoiledBackend(Spoil spoil) : spoil_(std::move(spoil)) {}
+
+  Run run(const Case& test_case, const Plan& plan, RunOptions options) override {
+    Run result = simulator_->run(test_case, plan, options);
+    spoil_(result, test_case, options);
+    return result;
+  }
+
+ private:
+  std::unique_ptr<Backend> simulator_ = make_simulator();
+  Spoil spoil_;
+};
+
+void flip(SharedTensor& tensor, size_t position, uint32_t bits = 0x400000) {
+  HostTensor changed = *tensor;
+  changed.words[position] ^= bits;
+  tensor = std::make_shared<HostTensor>(changed);
+}
+
+Verdict spoiled(const Spoil& spoil) {
+  const Case test_case = case_of(R"(
+    {"op": "input", "out": "x", "shape": [128, 128], "dtype": "float32", "memory": {"buffer_type": "l1"}},
+    {"op": "exp", "in": ["x"], "out": "y"},
+    {"op": "exp", "in": ["y"], "out": "z", "memory": {"buffer_type": "l1"}})");
+  SpoiledBackend backend(spoil);
+  return judge(test_case, validate(test_case), backend);
+}
+
+std::string outcome_of(const std::function<void(Run&)>& spoil) {
+  return outcome(spoiled([&](Run& run, const Case&, RunOptions) { spoil(run); }));
+}
+
+TEST(Oracles, BlameTheFirstWrongStepAndPlaceItsElement) {
+  const Finding finding = spoiled([](tilecheck::Run& run, const Case&, RunOptions) {
+                            flip(run.snapshots[{1, 1}], 130);
+                          }).finding.value_or(Finding{});
+  EXPECT_EQ(finding.signature(), "wrong_value:exp");
+  EXPECT_EQ(finding.step, 1U);
+  EXPECT_THAT(finding.message, HasSubstr("y[1, 2] is "));
+  EXPECT_THAT(finding.message, HasSubstr("page 1, core ("));
+}
+
+TEST(Oracles, EachCatchesItsOwn) {
+  using R = tilecheck::Run;
+  const auto counters = [](R& run, size_t step) -> Counters& {
+    return run.steps[step].counters.value();
+  };
+  EXPECT_EQ(outcome_of([](R&) {}), "pass");
+  EXPECT_EQ(outcome_of([](R& run) { flip(run.final_values[0], 5, 1); }), "clobbered");
+  EXPECT_EQ(outcome_of([](R& run) { run.snapshots[{1, 1}] = std::make_shared<HostTensor>(); }),
+            "wrong_shape:exp");
+  EXPECT_EQ(outcome_of([](R& run) { run.leaked_bytes = 32; }), "leak");
+  EXPECT_EQ(outcome_of([](R& run) { run.steps[1].allocation.value().reserved += 32; }),
+            "size_mismatch:allocator_reservation");
+  EXPECT_EQ(
+      outcome_of([](R& run) { run.steps[0].allocation.value().sizes.aligned_page_bytes = 1; }),
+      "size_mismatch:aligned_page_bytes");
+  EXPECT_EQ(outcome_of([](R& run) { run.refusal = {2, "no"}; }), "needless_refusal:exp");
+  EXPECT_EQ(outcome_of([&](R& run) { counters(run, 1).host_bytes = 4; }), "host_fallback:exp");
+  EXPECT_EQ(outcome_of([&](R& run) { counters(run, 1).programs = 2; }), "over_budget:exp:programs");
+  EXPECT_EQ(outcome_of([&](R& run) { counters(run, 1).allocations = 2; }),
+            "over_budget:exp:allocations");
+  EXPECT_EQ(outcome_of([&](R& run) { counters(run, 1).dram_bytes_read = 1 << 18; }),
+            "over_budget:exp:dram_bytes_read");
+  EXPECT_EQ(outcome_of([&](R& run) { counters(run, 1).dram_bytes_written = 1 << 17; }),
+            "over_budget:exp:dram_bytes_written");
+  EXPECT_EQ(outcome_of([&](R& run) { counters(run, 1).cores = 1; }), "over_budget:exp:cores");
+  EXPECT_EQ(outcome_of([&](R& run) { counters(run, 2).cache_hits = 0; }),
+            "over_budget:exp:cache_miss");
+}
+
+TEST(Oracles, TwinsCatchALastBitThatTheBoundsAllow) {
+  const auto when = [](const std::function<bool(const Case&, RunOptions)>& applies) {
+    return outcome(spoiled([&](tilecheck::Run& run, const Case& test_case, RunOptions options) {
+      if (applies(test_case, options)) flip(run.snapshots[{2, 2}], 0, 1);
+    }));
+  };
+  EXPECT_EQ(when([](const Case&, RunOptions options) { return !options.program_cache; }),
+            "unstable:exp:program_cache");
+  EXPECT_EQ(when([](const Case& test_case, RunOptions) { return test_case.schedule != 0; }),
+            "unstable:exp:schedule");
+  EXPECT_EQ(when([](const Case& test_case, RunOptions) {
+              return test_case.steps[0].memory == MemoryConfig{};
+            }),
+            "unstable:exp:placement");
+}
+
+std::string outcome_after_input(const std::string& steps) {
+  return outcome(simulate(case_of(R"({"op": "input", "out": "x", "shape": [4, 8]},)" + steps)));
+}
+
+TEST(Usage, EveryEventOfTheTraceExampleIsNeeded) {
+  const Case whole = load_case("corpus/problems/trace_two_queues.json");
+  EXPECT_EQ(outcome(simulate(whole)), "pass");
+  for (const std::string event : {"consumed", "done", "written", "drained"}) {
+    Case test_case = whole;
+    std::erase_if(test_case.steps, [&](const Step& step) {
+      return step.op == Op::wait_for_event && step.event == event;
+    });
+    EXPECT_EQ(outcome(simulate(test_case)), "missing_event") << event;
+  }
+  EXPECT_EQ(outcome_after_input(R"({"op": "wait_for_event", "event": "e"})"),
+            "missing_event:never_recorded");
+}
+
+TEST(Usage, FreedTensorsStayFreed) {
+  const std::string release = R"({"op": "deallocate", "in": ["x"]})";
+  EXPECT_EQ(outcome_after_input(release + R"(, {"op": "relu", "in": ["x"], "out": "y"})"),
+            "use_after_free");
+  EXPECT_EQ(outcome_after_input(release + "," + release), "use_after_free");
+  // The other queue is handed memory that the first still reads.
+  EXPECT_EQ(outcome_after_input(R"({"op": "relu", "in": ["x"], "out": "y"},)" + release +
+                                R"(, {"op": "input", "out": "z", "shape": [4, 8], "queue": 1})"),
+            "race:input:queues");
+}
+
+TEST(Usage, TracesKeepTheirRules) {
+  const std::string warm = R"({"op": "relu", "in": ["x"], "out": "warm"},)";
+  const std::string begin =
+      R"({"op": "begin_trace", "trace": "t"}, {"op": "relu", "in": ["x"], "out": "y"},)";
+  const std::string end = R"({"op": "end_trace", "trace": "t"},)";
+  const std::string execute = R"({"op": "execute_trace", "trace": "t"})";
+  const std::string later = R"({"op": "input", "out": "later", "shape": [4, 8]},)";
+  const auto release = [](const std::string& name) {
+    return R"({"op": "deallocate", "in": [")" + name + R"("]},)";
+  };
+  EXPECT_EQ(outcome_after_input(warm + begin + end + later + execute), "pass");
+  EXPECT_EQ(outcome_after_input(warm + begin + release("y") + end + execute), "pass");
+  EXPECT_EQ(outcome_after_input(warm + begin + release("y") + end + later + execute),
+            "trace_overwrite");
+  EXPECT_EQ(outcome_after_input(begin + end + execute), "trace_misuse:cold_program");
+  EXPECT_EQ(outcome_after_input(warm + begin + later + end + execute), "trace_misuse:host_step");
+  EXPECT_EQ(
+      outcome_after_input(warm + begin + end + R"({"op": "read", "in": ["y"], "out": "copy"})"),
+      "trace_misuse:not_executed");
+  EXPECT_EQ(outcome_after_input(warm + begin + end + release("x") + execute),
+            "use_after_free:trace");
+}
+
+TEST(Refusal, IsForWhatDoesNotFit) {
+  EXPECT_EQ(
+      outcome(simulate(case_of(
+          R"({"op": "input", "out": "x", "shape": [1000000], "memory": {"buffer_type": "l1"}})"))),
+      "refused");
+  EXPECT_EQ(outcome(simulate(case_of(R"({"op": "input", "out": "x", "shape": [65536, 65536]})"))),
+            "refused");
+}
+
+}  // namespace
+}  // namespace tilecheck
