@@ -117,7 +117,7 @@ TEST_F(Cli, ReadsNpyAndDumpsEachTensorInsideTheFolder) {
                                    {"op": "neg", "in": ["x"], "out": "../y"}]})");
   const Result result = tilecheck("replay case.json --dump out --json");
   EXPECT_EQ(result.parsed()["steps"][1]["programs"], 1);
-  EXPECT_EQ(parse_npy(text_of("out/%2E%2E%2Fy.npy"), "").values, (std::vector<double>{-300, -7}));
+  EXPECT_EQ(parse_npy(text_of("out/%2E.%2Fy.npy"), "").values, (std::vector<double>{-300, -7}));
 }
 
 TEST_F(Cli, NeverOverwritesAUsersFile) {

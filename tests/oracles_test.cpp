@@ -76,6 +76,8 @@ TEST(Oracles, EachCatchesItsOwn) {
             "over_budget:exp:dram_bytes_read");
   EXPECT_EQ(outcome_of([&](R& run) { counters(run, 1).dram_bytes_written = 1 << 17; }),
             "over_budget:exp:dram_bytes_written");
+  EXPECT_EQ(outcome_of([&](R& run) { counters(run, 1).working_l1_bytes = 1 << 19; }),
+            "over_budget:exp:working_l1_bytes");
   EXPECT_EQ(outcome_of([&](R& run) { counters(run, 1).cores = 1; }), "over_budget:exp:cores");
   EXPECT_EQ(outcome_of([&](R& run) { counters(run, 2).cache_hits = 0; }),
             "over_budget:exp:cache_miss");

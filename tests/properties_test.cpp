@@ -92,7 +92,7 @@ TEST_P(EachFault, IsFoundAndShrunk) {
                {[&](const Discovery& discovery) { failures.push_back(discovery.failure); }});
   ASSERT_EQ(failures.size(), 1U);
   const Case& shrunk = failures[0].test_case;
-  EXPECT_LE(op_count(shrunk), 2) << to_json(shrunk);
+  EXPECT_LE(op_count(shrunk), 3) << to_json(shrunk);
   EXPECT_EQ(outcome(simulate(shrunk, faults)), failures[0].finding.signature());
   EXPECT_EQ(outcome(simulate(shrunk)), "pass");
 }

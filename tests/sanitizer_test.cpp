@@ -75,17 +75,19 @@ std::optional<Finding> run(const Program& program, uint64_t schedule, int64_t l1
                    {static_cast<uint32_t>(from->address), static_cast<uint32_t>(to->address)},
                    {from},
                    to});
-    device.read(to, [&](const HostTensor& copy) { EXPECT_EQ(copy, values); });
+    device.read(to,
+                [&](const HostTensor& copy) { EXPECT_EQ(copy == values, !device.unwritten()); });
     device.finish();
   } catch (const DeviceFault& fault) {
     return fault.finding;
   }
-  return std::nullopt;
+  return device.unwritten();
 }
 
 void expect_on_every_schedule(const Program& program, const std::string& signature) {
   for (uint64_t schedule = 0; schedule < 20; ++schedule) {
-    const std::optional<Finding> finding = run(program, schedule);
+    std::optional<Finding> finding = run(program, schedule);
+    if (finding) finding->op.clear();
     ASSERT_EQ(finding ? finding->signature() : "pass", signature);
   }
 }

@@ -98,7 +98,7 @@ int64_t draw_extent(Choices& choices, int64_t room) {
 
 Shape draw_shape(Choices& choices, int64_t rank, int64_t max_elements) {
   // Most tensors are small for speed, and the rest reach the limit.
-  int64_t room = std::min<int64_t>(max_elements, 2048);
+  int64_t room = std::min<int64_t>(max_elements, 1536);
   if (choices.percent(12)) room = choices.scaled(room);
   if (choices.percent(3)) room = choices.between(room, max_elements);
   Shape shape(rank, 1);

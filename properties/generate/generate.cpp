@@ -6,6 +6,12 @@
 namespace tilecheck {
 namespace {
 
+/// From 1 to `most`. Short cases are the more likely: they find as much for less.
+int64_t draw_length(Choices& choices, int64_t most) {
+  const int64_t bound = choices.percent(50) ? most : choices.between(1, most);
+  return choices.between(1, bound);
+}
+
 Draft start(Choices& choices, const Scope& scope) {
   return {choices,
           scope,
@@ -33,8 +39,7 @@ void maybe_transfer(Draft& draft) {
 }
 
 /// A type that a careless cache key would take for this one.
-TensorType near_type(Draft& draft, TensorType type) {
-  Choices& choices = draft.choices;
+TensorType near_type(Draft& draft, Choices choices, TensorType type) {
   const int64_t change = choices.between(0, 4);
   if (change == 0) type.memory = draft.draw_placement(type, {}, &type.memory);
   if (change == 1) {
@@ -78,10 +83,16 @@ void add_trace(Draft& draft, size_t first) {
     if (copies.contains(step.out)) step.out = copies[step.out];
     draft.add(step);
   }
-  if (!copies.empty() && draft.scope.allows(Op::deallocate) && draft.choices.percent(30)) {
-    draft.add({.op = Op::deallocate, .in = {copies.begin()->second}});
-  }
+  const bool frees =
+      !copies.empty() && draft.scope.allows(Op::deallocate) && draft.choices.percent(30);
+  if (frees) draft.add({.op = Op::deallocate, .in = {copies.begin()->second}});
   draft.add({.op = Op::end_trace, .trace = "trace"});
+  // A later tensor is safe in DRAM, as long as the trace has given up none of its own.
+  if (!frees && draft.choices.percent(50)) {
+    TensorType later = draft.draw_type({});
+    later.memory = {};
+    draft.new_input(later);
+  }
   for (int64_t runs = draft.choices.between(1, 3); runs > 0; --runs) {
     draft.add({.op = Op::execute_trace, .trace = "trace"});
     maybe_transfer(draft);
@@ -135,12 +146,15 @@ void add_similar_call(Draft& draft) {
   if (calls.empty()) return;
   Step step = choices.pick(calls);
   const int64_t changed = choices.percent(50) ? choices.between(0, std::ssize(step.in) - 1) : -1;
+  // Operands that must match can change only together, so each then makes the same draws.
+  const bool together = changed >= 0 && choices.percent(50);
+  const uint64_t change_seed = choices.word();
   for (int64_t i = 0; i < std::ssize(step.in); ++i) {
     const TensorType type = draft.type_of(step.in[i]);
     const bool may_be_input = element_count(type.shape) <= draft.scope.max_elements;
-    if (may_be_input &&
-        (i == changed || !draft.is_live(step.in[i]) || (i < 4 && choices.percent(50)))) {
-      step.in[i] = draft.new_input(i == changed ? near_type(draft, type) : type);
+    const bool changes = i == changed || (together && i < 4);
+    if (may_be_input && (changes || !draft.is_live(step.in[i]) || (i < 4 && choices.percent(50)))) {
+      step.in[i] = draft.new_input(changes ? near_type(draft, Choices(change_seed), type) : type);
     }
     if (!draft.is_live(step.in[i])) return;
   }
@@ -164,7 +178,7 @@ void add_similar_call(Draft& draft) {
 Case generate_program(Choices& choices, const Scope& scope) {
   Draft draft = start(choices, scope);
   const std::vector<Op> ops = scope.usable_ops();
-  for (int64_t left = choices.between(1, scope.max_steps); left > 0; --left) {
+  for (int64_t left = draw_length(choices, scope.max_steps); left > 0; --left) {
     add_random_op(draft, ops);
     maybe_free(draft, 10);
   }
@@ -184,7 +198,8 @@ std::vector<Op> reversible_ops(const Scope& scope) {
   std::vector<Op> ops{Op::reshard, Op::to_memory_config, Op::to_layout,
                       Op::reshape, Op::permute,          Op::transpose};
   if (scope.allows(Op::interleaved_to_sharded) && scope.allows(Op::sharded_to_interleaved)) {
-    ops.insert(ops.end(), {Op::interleaved_to_sharded, Op::sharded_to_interleaved});
+    ops.push_back(Op::interleaved_to_sharded);
+    ops.push_back(Op::sharded_to_interleaved);
   }
   std::erase_if(ops, [&](Op op) { return !scope.allows(op); });
   return ops;
@@ -193,7 +208,7 @@ std::vector<Op> reversible_ops(const Scope& scope) {
 Case generate_round_trip(Choices& choices, const Scope& scope) {
   Draft draft = start(choices, scope);
   const std::vector<Op> ops = reversible_ops(scope);
-  for (int64_t left = choices.between(1, scope.max_steps / 2); left > 0; --left)
+  for (int64_t left = draw_length(choices, scope.max_steps / 2); left > 0; --left)
     add_random_op(draft, ops);
   const std::vector<Step> outward = draft.so_far().steps;
   std::map<std::string, std::string> restored;
@@ -211,7 +226,7 @@ Case generate_round_trip(Choices& choices, const Scope& scope) {
 Case generate_similar_calls(Choices& choices, const Scope& scope) {
   Draft draft = start(choices, scope);
   add_random_op(draft, scope.usable_ops());
-  for (int64_t left = choices.between(1, scope.max_steps - 1); left > 0; --left) {
+  for (int64_t left = draw_length(choices, scope.max_steps - 1); left > 0; --left) {
     maybe_free(draft, 30);
     add_similar_call(draft);
   }
@@ -222,7 +237,7 @@ Case generate_queued_program(Choices& choices, const Scope& scope) {
   Draft draft = start(choices, scope);
   const std::vector<Op> ops = scope.usable_ops();
   const bool traces = scope.allows(Op::execute_trace) && scope.max_steps > 1 && choices.percent(60);
-  const int64_t traced = traces ? choices.between(1, scope.max_steps / 2) : 0;
+  const int64_t traced = traces ? draw_length(choices, scope.max_steps / 2) : 0;
   for (int64_t left = choices.between(traces ? 0 : 1, scope.max_steps - 2 * traced); left > 0;
        --left) {
     add_random_op(draft, ops);

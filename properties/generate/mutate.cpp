@@ -20,8 +20,13 @@ size_t any_step(Choices& choices, const Case& test_case) {
 /// Halves the longest extent wherever it stands, keeping its remainder, which is what bugs hang on.
 void scale_down(Case& test_case) {
   int64_t longest = 0;
-  for (const Step& step : test_case.steps) {
+  for (Step& step : test_case.steps) {
     for (const int64_t extent : step.shape) longest = std::max(longest, extent);
+    if (!step.memory) continue;
+    // Repair grows a shard again if this leaves it too small.
+    for (int64_t* side : {&step.memory->shard_shape.height, &step.memory->shard_shape.width}) {
+      if (*side > 64) *side /= 2;
+    }
   }
   replace_extent(test_case, longest,
                  longest > 128 ? longest / 128 * 64 + longest % 64 : longest / 2);

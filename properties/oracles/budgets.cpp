@@ -10,7 +10,7 @@ namespace tilecheck {
 namespace {
 
 constexpr int64_t kConcatInputsPerProgram = 128;
-constexpr int64_t kElementsWorthACore = 8192;
+constexpr int64_t kElementsWorthACore = 4096;
 constexpr size_t kStepsSearchedForTwin = 64;
 
 struct Budget {
@@ -118,6 +118,7 @@ std::optional<Finding> check_step(const Evidence& evidence, size_t index, Tensor
        std::initializer_list<std::tuple<const char*, int64_t, double>>{
            {"programs", used.programs, budget.programs},
            {"allocations", used.allocations, allocations},
+           {"working_l1_bytes", used.working_l1_bytes, kWorkingMemory},
            {"dram_bytes_read", used.dram_bytes_read, budget.bytes_read},
            {"dram_bytes_written", used.dram_bytes_written, budget.bytes_written}}) {
     if (static_cast<double>(spent) > allowed) {

@@ -20,8 +20,7 @@ std::optional<Refusal> check_workload(const Workload& work) {
   return std::nullopt;
 }
 
-/// At one step, a wrong size explains a kernel's fault, and that a wrong value, so they go in that
-/// order.
+/// At one step a wrong size comes first, as it explains the rest.
 std::optional<Finding> earliest_finding(const Evidence& evidence) {
   std::optional<Finding> fault = evidence.run.fault;
   const bool names_op = fault && fault->step && fault->kind != FindingKind::trace_misuse &&
@@ -29,7 +28,7 @@ std::optional<Finding> earliest_finding(const Evidence& evidence) {
   if (names_op && fault->op.empty()) fault->op = evidence.op_at(*fault->step);
   std::optional<Finding> earliest;
   for (const std::optional<Finding>& finding :
-       {check_sizes(evidence), fault, check_values(evidence), check_budgets(evidence),
+       {check_sizes(evidence), check_values(evidence), fault, check_budgets(evidence),
         check_refusal(evidence)}) {
     if (finding &&
         (!earliest || finding->step.value_or(SIZE_MAX) < earliest->step.value_or(SIZE_MAX)))

@@ -7,6 +7,9 @@
 /// Each oracle gives the first thing that it finds wrong.
 namespace tilecheck {
 
+/// What an op may take of each L1 for its circular buffers, whatever the size of its tensors.
+inline constexpr int64_t kWorkingMemory = 256 << 10;
+
 /// A case and what a backend made of it.
 struct Evidence {
   const Case& test_case;

@@ -7,9 +7,6 @@
 namespace tilecheck {
 namespace {
 
-/// What an op may take of L1 for its circular buffers.
-constexpr int64_t kWorkingMemory = 256 << 10;
-
 std::optional<Finding> check_allocation(const PlannedTensor& tensor, const Allocation& got,
                                         const Chip& chip, uint64_t seed) {
   const TensorSizes expected = ref::sizes_of(tensor.type, chip);

@@ -52,6 +52,7 @@ std::optional<Finding> check_twin(Twin twin, const Case& test_case, const Finger
     if (run.fault->kind == FindingKind::trace_overwrite || run.fault->detail == "queues")
       return std::nullopt;
     Finding finding = *run.fault;
+    if (finding.op.empty() && finding.step) finding.op = name_of(test_case.steps[*finding.step].op);
     finding.message = fmt::format("{}, {}", condition, finding.message);
     return finding;
   }

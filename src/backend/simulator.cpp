@@ -31,7 +31,9 @@ class Session {
       if (!run_.refusal) wind_up();
     } catch (DeviceFault& fault) {
       run_.fault = std::move(fault.finding);
+      keep_last_seen();
     }
+    if (device_.unwritten()) run_.fault = device_.unwritten();
     for (size_t index = 0; index < run_.steps.size(); ++index)
       run_.steps[index].counters = device_.counters(index);
     return std::move(run_);
@@ -95,13 +97,20 @@ class Session {
         [spec = tensor->spec](int64_t position) { return spec->place_of(position); }};
   }
 
+  /// After a fault, so that the tensors up to it can still be dumped.
+  void keep_last_seen() {
+    for (TensorId id = 0; id < tensors_.size(); ++id) {
+      if (tensors_[id] && latest_[id]) run_.final_values[id] = latest_[id];
+    }
+  }
+
   void wind_up() {
     for (TensorId id = 0; id < tensors_.size(); ++id) {
       if (plan_.tensors[id].on_host) run_.final_values[id] = latest_[id];
       if (!tensors_[id]) continue;
       // A tensor of a trace that never ran holds nothing.
       if (latest_[id]) {
-        HostTensor values = copy_from_device(memory_, *tensors_[id]);
+        HostTensor values = copy_from_device(memory_, *tensors_[id]).values;
         run_.final_values[id] = values == *latest_[id]
                                     ? latest_[id]
                                     : std::make_shared<const HostTensor>(std::move(values));

@@ -15,6 +15,8 @@ struct Counters {
   int64_t dram_bytes_written = 0;
   /// Buffers and circular buffers together, on the fullest core.
   int64_t peak_l1_bytes = 0;
+  /// The circular buffers alone.
+  int64_t working_l1_bytes = 0;
   /// The most cores that one of its programs ran on.
   int64_t cores = 0;
   double modelled_us = 0;

@@ -160,7 +160,8 @@ Workload workload_of(const Case& test_case, const Plan& plan) {
     if (++work.steps > limits::kStepsPerRun || !step.result) return;
     const TensorType& type = plan.type(*step.result);
     const int64_t count = element_count(type.shape);
-    work.elements = saturating_add(work.elements, count);
+    // Walking an empty tensor's other axes takes time too.
+    work.elements = saturating_add(work.elements, count > 0 ? count : std::ranges::max(type.shape));
     work.stored_elements = saturating_add(work.stored_elements, stored_elements(type));
     if (test_case.steps[index].op != Op::matmul) return;
     const int64_t depth = plan.type(step.inputs[0]).shape.back();

@@ -27,9 +27,11 @@ void Device::begin_step(size_t step, size_t queue) {
 }
 
 void Device::note_l1_use(int64_t circular_buffers_end) {
-  int64_t& peak = counters_[step_].peak_l1_bytes;
-  peak = std::max(
-      peak, allocator(BufferType::l1).used() + circular_buffers_end - chip_.l1_unreserved_base);
+  Counters& counters = counters_[step_];
+  const int64_t working = circular_buffers_end - chip_.l1_unreserved_base;
+  counters.working_l1_bytes = std::max(counters.working_l1_bytes, working);
+  counters.peak_l1_bytes =
+      std::max(counters.peak_l1_bytes, allocator(BufferType::l1).used() + working);
 }
 
 void Device::submit(Command command) {
@@ -52,7 +54,8 @@ DeviceTensor Device::allocate(std::string name, TensorType type) {
                                        ? address_alignment(chip_)
                                        : chip_.alignment(memory);
     buffer.reserved = allocator(memory).reservation(
-        sizes.num_device_pages, sizes.page_bytes, page_alignment,
+        faults().has(Fault::reserve_by_data_pages) ? sizes.num_pages : sizes.num_device_pages,
+        sizes.page_bytes, page_alignment,
         config.sharded() ? config.core_count() : chip_.bank_count(memory));
     const std::optional<int64_t> address =
         allocator(memory).allocate(buffer.reserved, memory == BufferType::dram);
@@ -86,7 +89,8 @@ void Device::deallocate(const DeviceTensor& tensor) {
 
 void Device::release_temporary(const DeviceTensor& tensor) {
   // A trace reuses its temporaries whenever it runs, and no case could know where they lie.
-  if (options_.keep_temporaries || capture_ != nullptr) {
+  if (options_.keep_temporaries ||
+      (capture_ != nullptr && !faults().has(Fault::trace_temporaries_freed))) {
     kept_bytes_ += tensor->reserved;
   } else {
     deallocate(tensor);
@@ -117,25 +121,41 @@ void Device::write(const DeviceTensor& tensor, std::function<HostTensor()> value
           }});
 }
 
+HostTensor Device::download(const Buffer& buffer, size_t step) {
+  Download result = copy_from_device(memory_, buffer);
+  if (result.unwritten && !unwritten_) {
+    unwritten_ = std::move(result.unwritten);
+    unwritten_->step = step;
+  }
+  return std::move(result.values);
+}
+
 void Device::read(const DeviceTensor& tensor, std::function<void(HostTensor)> receive) {
   count_host_transfer(*tensor);
-  submit({.reads = {tensor}, .run = [this, tensor, receive = std::move(receive)](size_t /*at*/) {
-            receive(copy_from_device(memory_, *tensor));
+  submit({.reads = {tensor},
+          .run = [this, tensor, step = step_, receive = std::move(receive)](size_t /*at*/) {
+            receive(download(*tensor, step));
           }});
 }
 
 void Device::observe(const DeviceTensor& tensor, std::function<void(size_t, HostTensor)> receive) {
-  submit({.run = [this, tensor, receive = std::move(receive)](size_t at) {
-    receive(at, copy_from_device(memory_, *tensor));
+  submit({.run = [this, tensor, step = step_, receive = std::move(receive)](size_t at) {
+    receive(at, download(*tensor, step));
   }});
 }
 
 Device::CachedProgram Device::find_or_build(ProgramKey key, const std::function<Program()>& build,
-                                            const RuntimeArgs& args) {
+                                            const Launch& launch) {
+  const RuntimeArgs& args = launch.common_args;
   if (!options_.program_cache) return {std::make_shared<const Program>(build()), args};
   if (const auto hit = cache_.find(key); hit != cache_.end()) {
     ++counters_[step_].cache_hits;
-    hit->second.common_args = args;
+    RuntimeArgs& patched = hit->second.common_args;
+    const bool skips_last = faults().has(Fault::concat_stale_address) &&
+                            hit->second.program->name == "concat" &&
+                            launch.output->spec->type().memory.sharded();
+    invariant(patched.size() == args.size(), "the key settles the count of arguments");
+    std::copy(args.begin(), args.end() - (skips_last ? 1 : 0), patched.begin());
     return hit->second;
   }
   if (capture_ != nullptr) {
@@ -175,7 +195,8 @@ int64_t Device::check_fits(const Launch& launch) {
 }
 
 void Device::launch(ProgramKey key, const std::function<Program()>& build, Launch launch) {
-  CachedProgram cached = find_or_build(std::move(key), build, launch.common_args);
+  CachedProgram cached = find_or_build(std::move(key), build, launch);
+  launch.faults = faults();
   launch.program = std::move(cached.program);
   launch.common_args = std::move(cached.common_args);
   const int64_t l1_floor = check_fits(launch);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "case/counters.hpp"
+#include "core/finding.hpp"
 #include "core/host_tensor.hpp"
 #include "device/allocator.hpp"
 #include "device/memory.hpp"
@@ -35,6 +36,7 @@ class Device {
 
   /// Later calls belong to this step and go to this queue.
   void begin_step(size_t step, size_t queue);
+  void use_queue(size_t queue) { queue_ = queue; }
   const Counters& counters(size_t step) const { return counters_.at(step); }
 
   DeviceTensor allocate(std::string name, TensorType type);
@@ -48,6 +50,9 @@ class Device {
   void read(const DeviceTensor& tensor, std::function<void(HostTensor)> receive);
   /// As `read`, but for the harness: it is free, it synchronises nothing, and a trace may hold it.
   void observe(const DeviceTensor& tensor, std::function<void(size_t at, HostTensor)> receive);
+
+  /// The first element that either of them found to hold garbage. The run goes on past it.
+  const std::optional<Finding>& unwritten() const { return unwritten_; }
 
   /// Runs the cached program for `key`, or the one that `build` makes, with the launch's arguments.
   void launch(ProgramKey key, const std::function<Program()>& build, Launch launch);
@@ -75,9 +80,10 @@ class Device {
 
   BankAllocator& allocator(BufferType type) { return allocators_[static_cast<size_t>(type)]; }
   void submit(Command command);
+  HostTensor download(const Buffer& buffer, size_t step);
   void count_host_transfer(const Buffer& buffer);
   CachedProgram find_or_build(ProgramKey key, const std::function<Program()>& build,
-                              const RuntimeArgs& args);
+                              const Launch& launch);
   int64_t check_fits(const Launch& launch);
   void note_l1_use(int64_t circular_buffers_end);
   void check_replay_is_safe(const std::string& name, const Trace& trace) const;
@@ -95,6 +101,7 @@ class Device {
   std::map<ProgramKey, CachedProgram> cache_;
   std::map<std::string, Trace> traces_;
   Trace* capture_ = nullptr;
+  std::optional<Finding> unwritten_;
   std::vector<Counters> counters_;
   size_t step_ = 0;
   size_t queue_ = 0;

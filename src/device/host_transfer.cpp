@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "device/outcome.hpp"
-
 namespace tilecheck {
 namespace {
 
@@ -38,19 +36,19 @@ void for_each_stretch(Memory& memory, const Buffer& buffer, const Visitor& visit
   }
 }
 
-[[noreturn]] void report_undefined(const Buffer& buffer, int64_t position) {
+Finding unwritten_at(const Buffer& buffer, int64_t position) {
   const ElementPlace place = buffer.spec->place_of(position);
   const std::string core = to_text(buffer.type(), place.core);
-  throw DeviceFault{
-      {.kind = FindingKind::uninitialised,
-       .detail = "result",
-       .message = fmt::format("{}{} was never written, or was copied from padding or fresh memory: "
-                              "page {}, {}, address {:#x}",
-                              buffer.name, to_text(coordinates_of(position, buffer.spec->shape())),
-                              place.page, core, buffer.address + place.offset),
-       .core = core,
-       .buffer = buffer.name,
-       .address = buffer.address + place.offset}};
+  return {
+      .kind = FindingKind::uninitialised,
+      .detail = "result",
+      .message = fmt::format("{}{} was never written, or was copied from padding or fresh memory: "
+                             "page {}, {}, address {:#x}",
+                             buffer.name, to_text(coordinates_of(position, buffer.spec->shape())),
+                             place.page, core, buffer.address + place.offset),
+      .core = core,
+      .buffer = buffer.name,
+      .address = buffer.address + place.offset};
 }
 
 }  // namespace
@@ -73,10 +71,10 @@ void copy_to_device(Memory& memory, const HostTensor& values, const Buffer& buff
   });
 }
 
-HostTensor copy_from_device(Memory& memory, const Buffer& buffer) {
+Download copy_from_device(Memory& memory, const Buffer& buffer) {
   const TensorSpec& spec = *buffer.spec;
   const DType dtype = spec.dtype();
-  HostTensor values{spec.shape(), dtype, std::vector<uint32_t>(spec.rows() * spec.cols())};
+  Download download{{spec.shape(), dtype, std::vector<uint32_t>(spec.rows() * spec.cols())}};
   for_each_stretch(memory, buffer, [&](const Stretch& stretch) {
     const Bytes stored = stretch.page + spec.byte_in_page(stretch.index);
     const bool block_float = is_block_float(dtype);
@@ -85,12 +83,12 @@ HostTensor copy_from_device(Memory& memory, const Buffer& buffer) {
         *exponent.defined == 0) {
       int64_t good = 0;
       while (!block_float && stored.all_defined(bytes_for(dtype, good + 1))) ++good;
-      report_undefined(buffer, stretch.position + good);
+      if (!download.unwritten) download.unwritten = unwritten_at(buffer, stretch.position + good);
     }
     unpack(dtype, stored.data, *exponent.data, 0, 1, stretch.count,
-           &values.words[stretch.position]);
+           &download.values.words[stretch.position]);
   });
-  return values;
+  return download;
 }
 
 }  // namespace tilecheck

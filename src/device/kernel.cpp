@@ -18,6 +18,7 @@ Kernel::Kernel(LaunchState& state, size_t index)
       slot_(index / state.program.kernels.size()),
       work_(&state.program.cores[slot_]) {}
 
+bool Kernel::has(Fault fault) const { return state_->launch.faults.has(fault); }
 const Chip& Kernel::chip() const { return state_->chip; }
 std::span<const uint32_t> Kernel::common_args() const { return state_->launch.common_args; }
 int64_t Kernel::scratch_address(CbIndex cb) const { return state_->cb_addresses.at(cb); }
@@ -34,15 +35,18 @@ std::string Kernel::label() const {
 void Kernel::fail(FindingKind kind, std::string detail, const std::string& what, Source source,
                   std::optional<int64_t> address, std::string buffer) const {
   const auto& kernels = state_->program.kernels;
-  throw DeviceFault{{.kind = kind,
-                     .detail = std::move(detail),
-                     .message = fmt::format("{}'s {} {} ({})", state_->program.name, label(), what,
-                                            to_text(source)),
-                     .core = state_->bank_name(BufferType::l1, core()),
-                     .kernel = kernels[index_ % kernels.size()].name,
-                     .buffer = std::move(buffer),
-                     .address = address,
-                     .source = to_text(source)}};
+  // Many ops share a kernel, so its file says more of the cause than the op does.
+  const std::string place = to_text(source);
+  throw DeviceFault{
+      {.kind = kind,
+       .op = place.substr(0, place.find('.')),
+       .detail = std::move(detail),
+       .message = fmt::format("{}'s {} {} ({})", state_->program.name, label(), what, place),
+       .core = state_->bank_name(BufferType::l1, core()),
+       .kernel = kernels[index_ % kernels.size()].name,
+       .buffer = std::move(buffer),
+       .address = address,
+       .source = place}};
 }
 
 void Window::fail(int64_t offset, int64_t count) const {

@@ -92,6 +92,7 @@ class Kernel {
   Kernel(LaunchState& state, size_t index);
 
   const Chip& chip() const;
+  bool has(Fault fault) const;
   int64_t core() const { return work_->core; }
   int64_t arg(size_t index) const { return work_->args.at(index); }
   std::span<const uint32_t> common_args() const;

@@ -69,6 +69,7 @@ struct Launch {
   /// For the sanitizer only. Kernels know just the addresses in their arguments.
   std::vector<DeviceTensor> inputs;
   DeviceTensor output;
+  Faults faults{};
 };
 
 /// Circular buffers stack upward from the unreserved base. Gives each one's address, then the end.

@@ -11,10 +11,52 @@ namespace tilecheck {
 /// Planted mistakes that test the harness. Each is switched at the one place where it would be
 /// made.
 enum class Fault : uint8_t {
-  hidden_page_rounding,
   reshard_dram_stride,
-  scalar_via_host_tensor,
+  height_reshard_local_pitch,
+  slice_row_stride,
+  read_staged_for_l1,
+  write_ignores_row_offset,
+  uneven_last_shard,
+  idle_cores_write,
+  shards_by_bounding_box,
+  reshard_cores_from_origin,
+  cb_sized_for_output,
+  shard_row_rounded,
+  cb_holds_whole_row,
+  hidden_page_rounding,
+  reserve_by_data_pages,
+  reshape_counts_input_tiles,
+  leftover_blocks_dropped,
+  sum_includes_padding,
+  matmul_includes_padding,
+  layer_norm_padded_count,
+  repeat_padded_width,
+  concat_width_is_dim_3,
+  concat_appends_shards,
+  repeat_interleave_needs_rank_2,
+  pad_front_from_wrong_dim,
+  slice_ignores_width_start,
+  repeat_interleave_via_bfloat16,
+  transpose_int32_as_float,
+  one_element_operand_bfloat16,
+  pad_fill_packed_bfloat16,
+  bilinear_unchecked_channels,
+  cache_key_volume,
+  cache_key_without_shape,
+  concat_stale_address,
+  where_stale_strides,
+  repeated_operand_cached,
+  scratch_reused_in_flight,
+  signal_before_barrier,
+  shared_scratch,
+  trace_temporaries_freed,
+  inner_op_on_default_queue,
   repeat_interleave_on_host,
+  untilize_odd_row_on_host,
+  repeat_args_per_copy,
+  scalar_via_host_tensor,
+  reshape_on_one_core,
+  scalar_in_cache_key,
 };
 Names names_of(Fault tag);
 
@@ -22,7 +64,7 @@ struct FaultInfo {
   Fault fault;
   std::string_view name;
   std::string_view fault_class;
-  /// The public report that it is modelled on.
+  /// The public report that it is modelled on, if there is one.
   std::string_view report;
   std::string_view summary;
 };

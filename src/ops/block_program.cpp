@@ -56,10 +56,11 @@ class BlockGrid {
 
 /// The compile-time arguments of the three kernels. Operand i has circular buffer i.
 struct Config {
+  Op op;
   Signature tensors;
   BlockProgram plan;
   BlockGrid grid;
-  Faults faults;
+
   CbIndex result = 0;
   CbIndex read_scratch = 0;
   CbIndex write_scratch = 0;
@@ -129,7 +130,12 @@ Task compute(Kernel& kernel, const Config& config) {
 
 Task writer(Kernel& kernel, const Config& config) {
   const Accessor output{*config.tensors.output, kernel.common_args()[config.tensors.output_arg()]};
-  for (int64_t i = 0; i < kernel.arg(1); ++i) {
+  int64_t blocks = kernel.arg(1);
+  if (config.op == Op::reshape && output.spec.type().tiled() &&
+      kernel.has(Fault::reshape_counts_input_tiles)) {
+    blocks = blocks * config.tensors.inputs[0]->sizes().num_pages / output.spec.sizes().num_pages;
+  }
+  for (int64_t i = 0; i < blocks; ++i) {
     const int64_t page = co_await kernel.wait_front(config.result);
     store(kernel, output, config.grid.block(kernel.arg(0) + i), page, config.write_scratch);
     kernel.pop_front(config.result);
@@ -163,14 +169,34 @@ void add_buffers(Program& program, Config& config, const Chip& chip) {
       "write scratch", storer_scratch_bytes(*config.tensors.output, chip, config.grid.lanes()));
 }
 
+std::vector<CoreWork> deal_blocks(const OpCall& call, int64_t blocks) {
+  const TensorSpec& input = call.input_spec();
+  Core grid = call.device.chip().grid;
+  if (call.step.op == Op::reshape && input.type().tiled() && call.has(Fault::reshape_on_one_core))
+    grid = {1, 1};
+  if (blocks > grid.x * grid.y && call.has(Fault::leftover_blocks_dropped))
+    blocks = round_down(blocks, grid.x * grid.y);
+  if (call.step.op == Op::sharded_to_interleaved &&
+      input.type().memory.memory_layout == MemoryLayout::block_sharded &&
+      call.has(Fault::idle_cores_write)) {
+    blocks = blocks * input.type().memory.core_count() / std::ssize(input.banks());
+  }
+  return split_work(blocks, grid);
+}
+
 Program build(const OpCall& call, BlockProgram plan) {
   const Chip& chip = call.device.chip();
   const BlockGrid grid(*call.output->spec, plan, chip);
-  const auto config = std::make_shared<Config>(
-      Config{Signature(call), std::move(plan), grid, call.device.faults()});
+  const auto config =
+      std::make_shared<Config>(Config{call.step.op, Signature(call), std::move(plan), grid});
   Program program;
-  program.cores = split_work(grid.count(), chip.grid);
+  program.cores = deal_blocks(call, grid.count());
   add_buffers(program, *config, chip);
+  const TensorSizes& sizes = call.output->spec->sizes();
+  if (sizes.page_bytes != sizes.aligned_page_bytes && call.has(Fault::shared_scratch) &&
+      family_of(call.step.op) == Family::placement) {
+    config->write_scratch = config->read_scratch;
+  }
   program.kernels.reserve(kMaxKernels);
   program.kernels.push_back(
       {"reader", [config](Kernel& kernel) { return reader(kernel, *config); }});

@@ -9,12 +9,17 @@ constexpr size_t kInputsPerProgram = 128;
 
 void join(const OpCall& call, size_t axis) {
   launch_blocks(call, "concat", {}, [&] {
+    const bool appends =
+        axis + 2 == call.output_shape().size() && call.has(Fault::concat_appends_shards) &&
+        call.input_spec().type().memory.memory_layout == MemoryLayout::width_sharded;
     Operand joined;
     int64_t before = 0;
     for (size_t input = 0; input < call.inputs.size(); ++input) {
-      View view = plain_view(input, call.input_shape(input));
-      view.axes[axis].embed(before, call.output_shape()[axis]);
-      before += call.input_shape(input)[axis];
+      const TensorSpec& spec = call.input_spec(input);
+      View view = plain_view(input, appends ? Shape{spec.rows(), spec.cols()} : spec.shape());
+      Axis& along = view.axes[appends ? 0 : axis];
+      along.embed(before, appends ? call.output->spec->rows() : call.output_shape()[axis]);
+      before = along.end;
       joined.views.push_back(std::move(view));
     }
     return BlockProgram{.operands = {std::move(joined)}};
@@ -36,7 +41,11 @@ DeviceTensor join_to_temporary(const OpCall& call, std::vector<DeviceTensor> gro
 
 void concat(const OpCall& call) {
   static_assert(limits::kInputsPerStep <= kInputsPerProgram * kInputsPerProgram);
-  const size_t axis = axis_of(call.step.dim, call.output_shape());
+  size_t axis = axis_of(call.step.dim, call.output_shape());
+  if (axis == 2 && call.input_spec().is(Layout::row_major, MemoryLayout::height_sharded) &&
+      call.has(Fault::concat_width_is_dim_3)) {
+    axis = call.output_shape().size() == 3 ? 1 : axis;
+  }
   if (call.inputs.size() <= kInputsPerProgram) return join(call, axis);
 
   std::vector<DeviceTensor> parts;

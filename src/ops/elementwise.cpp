@@ -1,6 +1,7 @@
 #include "ops/block_program.hpp"
 #include "ops/lane_math.hpp"
 #include "ops/ops.hpp"
+#include "ops/wrong_paths.hpp"
 
 namespace tilecheck::ops {
 namespace {
@@ -19,10 +20,13 @@ struct BinaryCompute {
   DType dtype;
   std::optional<Op> before;
   std::vector<Op> after;
+  bool narrows;
 
   double operator()(const Pass& pass) const {
-    double work = before ? apply_unary(*before, dtype, pass.in[0], pass.out) : 0;
-    const ConstLanes a = before ? pass.out : pass.in[0];
+    const ConstLanes loaded =
+        narrows ? round_through(DType::bfloat16, dtype, pass.in[0], pass.out) : pass.in[0];
+    double work = before ? apply_unary(*before, dtype, loaded, pass.out) : 0;
+    const ConstLanes a = before ? pass.out : loaded;
     work += pass.scalars.empty() ? apply_binary(op, dtype, a, pass.in[1], pass.out)
                                  : apply_scalar(op, dtype, a, pass.scalars, pass.out);
     for (const Op activation : after) work += apply_unary(activation, dtype, pass.out, pass.out);
@@ -32,24 +36,17 @@ struct BinaryCompute {
 
 void launch_binary(const OpCall& call, const RuntimeArgs& scalar) {
   launch_blocks(call, name_of(call.step.op), scalar, [&] {
-    return BlockProgram{broadcast_operands(call),
-                        BinaryCompute{call.step.op, call.input_dtype(),
-                                      call.step.input_a_activation, call.step.activations}};
+    std::vector<Operand> operands = broadcast_operands(call);
+    if (scalar.empty() && call.inputs[0] == call.inputs[1] &&
+        call.has(Fault::repeated_operand_cached))
+      operands[1] = operands[0];
+    const bool narrows =
+        call.has(Fault::one_element_operand_bfloat16) && call.input_dtype() == DType::float32 &&
+        element_count(call.input_shape()) == 1 && element_count(call.output_shape()) > 1;
+    return BlockProgram{std::move(operands), BinaryCompute{call.step.op, call.input_dtype(),
+                                                           call.step.input_a_activation,
+                                                           call.step.activations, narrows}};
   });
-}
-
-/// The planted fault: a tile is built on the host, uploaded and repeated to the operand's shape.
-void multiply_by_host_tensor(const OpCall& call, Scalar scalar) {
-  const DeviceTensor tile = call.device.allocate("scalar", {{}, DType::float32, Layout::tile});
-  call.device.write(tile,
-                    [scalar] { return HostTensor{{}, DType::float32, {as_word(scalar.real)}}; });
-  const DeviceTensor repeated =
-      call.device.allocate("repeated scalar", {call.output_shape(), DType::float32, Layout::tile});
-  launch_movement(call.with({tile}, repeated),
-                  [&] { return broadcast_to(plain_view(0, {}), call.output_shape()); });
-  launch_binary(call.with({call.inputs[0], repeated}, call.output), {});
-  call.device.release_temporary(tile);
-  call.device.release_temporary(repeated);
 }
 
 }  // namespace
@@ -74,7 +71,8 @@ void unary(const OpCall& call) {
 void binary(const OpCall& call) {
   const std::optional<Scalar>& scalar = call.step.scalar;
   if (scalar && is_float(call.input_dtype()) && call.has(Fault::scalar_via_host_tensor)) {
-    return multiply_by_host_tensor(call, *scalar);
+    return with_scalar_from_host(call, scalar->real,
+                                 [](const OpCall& inner) { launch_binary(inner, {}); });
   }
   launch_binary(call, scalar ? scalar_args(*scalar, call.input_dtype()) : RuntimeArgs{});
 }

@@ -54,7 +54,7 @@ struct Worker {
 /// A round covers up to kGroupsPerRound groups of one image.
 struct Config {
   Signature tensors;
-  Faults faults;
+
   View view;
   int64_t groups;
   std::vector<Worker> workers{};
@@ -150,8 +150,10 @@ Task sender(Kernel& kernel, const Config& config) {
     co_await kernel.semaphore_wait(kInvited, sent);
     kernel.noc_write(partial, {BufferType::l1, root, kernel.scratch_address(config.inbox)},
                      kRoundBytes);
+    const bool early = kernel.has(Fault::signal_before_barrier);
+    if (early) kernel.semaphore_increment(root, kArrived);
     kernel.write_barrier();
-    kernel.semaphore_increment(root, kArrived);
+    if (!early) kernel.semaphore_increment(root, kArrived);
     kernel.pop_front(config.partial);
   }
 }
@@ -217,9 +219,8 @@ std::vector<Worker> choose_workers(const TensorSpec& input, const Chip& chip) {
 
 Program build_statistics(const OpCall& call) {
   const Chip& chip = call.device.chip();
-  const auto config =
-      std::make_shared<Config>(Config{Signature(call), call.device.faults(),
-                                      plain_view(0, call.input_shape()), call.step.num_groups});
+  const auto config = std::make_shared<Config>(
+      Config{Signature(call), plain_view(0, call.input_shape()), call.step.num_groups});
   config->workers = choose_workers(config->input(), chip);
   const int64_t lanes = std::min(kPieceLanes, config->input().rows() * config->input().cols());
   Program program;

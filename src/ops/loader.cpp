@@ -10,10 +10,15 @@ namespace {
 
 constexpr int64_t kMostLines = 256;
 
+int64_t line_width(const TensorSpec& source) {
+  return source.type().tiled() || source.sizes().page_shape.width <= kGroup ? kGroup : 4 * kGroup;
+}
+
 /// Scratch for a line at its worst alignment. A block float's exponent needs a place of its own.
 int64_t line_slot_bytes(const TensorSpec& source, const Chip& chip) {
   const int64_t slack = chip.alignment(source.buffer_type());
-  return bytes_for(source.dtype(), kGroup) + (is_block_float(source.dtype()) ? 2 * slack : slack);
+  return bytes_for(source.dtype(), line_width(source)) +
+         (is_block_float(source.dtype()) ? 2 * slack : slack);
 }
 
 /// Source elements, `step` apart, for consecutive lanes.
@@ -24,7 +29,7 @@ struct Run {
   int64_t count;
 };
 
-/// Up to 16 neighbours in memory: a row of a face, or a piece of a row-major page.
+/// Neighbours in memory: a row of a face, or a piece of a row-major page.
 struct Line {
   int64_t row;
   int64_t col;
@@ -71,13 +76,14 @@ class Gather {
   void add(Run run) {
     const int64_t cols = source_.spec.cols();
     const int64_t page_cols = source_.spec.sizes().page_shape.width;
+    const int64_t width = line_width(source_.spec);
     while (run.count > 0) {
       const int64_t col = run.position % cols;
-      const int64_t in_page = col % page_cols;
-      const int64_t in_line = in_page % kGroup;
-      const int64_t room = std::min({kGroup - in_line, page_cols - in_page, cols - col});
-      const int64_t count =
-          run.step == 0 ? run.count : std::min(run.count, (room - 1) / run.step + 1);
+      const int64_t in_page = col < page_cols ? col : col % page_cols;
+      const int64_t in_line = in_page & (width - 1);
+      const int64_t room = std::min({width - in_line, page_cols - in_page, cols - col});
+      int64_t count = run.count;
+      if ((count - 1) * run.step >= room) count = run.step == 1 ? room : (room - 1) / run.step + 1;
       const size_t index = find_line(run.position / cols, col - in_line);
       Line& line = locals_.lines[index];
       line.low = std::min(line.low, in_line);
@@ -115,7 +121,7 @@ class Gather {
       flush();
       slot = hash % locals_.table.size();
     }
-    locals_.lines.push_back({row, col, kGroup, 0});
+    locals_.lines.push_back({row, col, INT64_MAX, 0});
     locals_.table[slot] = static_cast<uint16_t>(locals_.lines.size());
     locals_.used_slots.push_back(slot);
     return locals_.lines.size() - 1;
@@ -126,8 +132,8 @@ class Gather {
     if (pending_bytes_ == 0 || from != pending_from_ + pending_bytes_) {
       issue_pending();
       pending_from_ = from;
-      pending_to_ =
-          congruent_address(pending_to_, from.address, kernel_.chip().alignment(from.type));
+      const BufferType rule = kernel_.has(Fault::read_staged_for_l1) ? BufferType::l1 : from.type;
+      pending_to_ = congruent_address(pending_to_, from.address, kernel_.chip().alignment(rule));
     }
     pending_bytes_ += bytes;
     return pending_to_ + pending_bytes_ - bytes - scratch_;
@@ -279,7 +285,7 @@ int64_t loader_scratch_bytes(const TensorSpec& source, const Chip& chip, int64_t
   constexpr int64_t kMostBytes = 32 << 10;
   const int64_t slot = line_slot_bytes(source, chip);
   const int64_t lines =
-      std::min(std::clamp<int64_t>(lanes / kGroup, 32, kMostLines), kMostBytes / slot);
+      std::min(std::clamp<int64_t>(lanes / line_width(source), 32, kMostLines), kMostBytes / slot);
   return std::max(lines * slot, source.type().tiled() ? source.sizes().page_bytes : 0);
 }
 

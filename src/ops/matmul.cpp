@@ -1,5 +1,6 @@
 #include "ops/block_program.hpp"
 #include "ops/ops.hpp"
+#include "ops/wrong_paths.hpp"
 #include "tensor/arithmetic.hpp"
 
 namespace tilecheck::ops {
@@ -89,9 +90,7 @@ struct Schedule {
   }
 };
 
-}  // namespace
-
-void matmul(const OpCall& call) {
+void multiply(const OpCall& call) {
   launch_blocks(call, "matmul", {}, [&] {
     const Chip& chip = call.device.chip();
     const Product product = product_of(call);
@@ -116,13 +115,21 @@ void matmul(const OpCall& call) {
         .block = Size2{side, side},
         .slab_rows = call.output->spec->slab_rows(),
         .operand_lanes =
-            std::min(side, std::max(product.m, product.n)) * std::min(product.k, kDepthPerPass),
+            std::min(side, call.has(Fault::cb_sized_for_output) ? product.n
+                                                                : std::max(product.m, product.n)) *
+            std::min(product.k, kDepthPerPass),
         .pass_count = [schedule](const Rect& block) { return schedule.pass_count(block); },
         .operand_rect =
             [schedule](const Rect& block, int64_t pass, size_t operand) {
               return schedule.operand_rect(block, pass, operand);
             }};
   });
+}
+
+}  // namespace
+
+void matmul(const OpCall& call) {
+  multiply(call.has(Fault::matmul_includes_padding) ? with_padded_width(call) : call);
 }
 
 }  // namespace tilecheck::ops

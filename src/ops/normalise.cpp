@@ -69,6 +69,7 @@ DeviceTensor allocate_statistics(const OpCall& call, int64_t sets) {
 
 void apply_norm(const OpCall& call, const DeviceTensor& statistics,
                 const std::function<View()>& set_of) {
+  if (call.has(Fault::inner_op_on_default_queue)) call.device.use_queue(0);
   OpCall apply = call;
   apply.inputs.insert(apply.inputs.begin() + 1, statistics);
   launch_blocks(apply, "normalise", {}, [&] {
@@ -101,12 +102,13 @@ void ops::layer_norm(const OpCall& call) {
   const size_t axis = shape.size() - 1;
   const DeviceTensor statistics = allocate_statistics(call, element_count(shape) / shape[axis]);
   const OpCall gather = call.with({call.inputs[0]}, statistics);
+  const bool padded = call.input_spec().type().tiled() && call.has(Fault::layer_norm_padded_count);
+  const int64_t length = padded ? call.input_spec().sizes().padded_shape.back() : shape[axis];
   launch_blocks(
       gather, "layer_norm statistics", {as_word(static_cast<float>(call.step.epsilon))}, [&] {
-        return sweep_along(gather,
-                           {axis, 2, kStatistics, [length = shape[axis]](const Stretch& stretch) {
-                              norm_statistics(stretch, length);
-                            }});
+        return sweep_along(gather, {axis, 2, kStatistics, [length](const Stretch& stretch) {
+                                      norm_statistics(stretch, length);
+                                    }});
       });
   apply_norm(call, statistics, [&] { return lines_along(shape, axis); });
 }

@@ -30,8 +30,8 @@ class KeyBuilder {
     if (value) add(*value);
   }
 
-  void add(const TensorType& type) {
-    add(type.shape);
+  void add(const TensorType& type, const Shape& shape) {
+    add(shape);
     add(type.dtype);
     add(type.layout);
     add(type.tile);
@@ -61,6 +61,16 @@ bool is_left_out_of_key(Attribute attribute) {
   }
 }
 
+Shape shape_in_key(const OpCall& call, const TensorSpec& spec) {
+  const Family family = family_of(call.step.op);
+  if (family == Family::binary && spec.type().memory.sharded() &&
+      call.has(Fault::cache_key_without_shape))
+    return {};
+  const bool by_volume = (family == Family::unary && call.has(Fault::cache_key_volume)) ||
+                         (family == Family::where && call.has(Fault::where_stale_strides));
+  return by_volume ? Shape{element_count(spec.shape())} : spec.shape();
+}
+
 ProgramKey program_key(const OpCall& call, std::string_view name) {
   KeyBuilder key;
   key.add(call.step.op);
@@ -80,8 +90,11 @@ ProgramKey program_key(const OpCall& call, std::string_view name) {
     }
   }
   key.add(call.inputs.size());
-  for (const DeviceTensor& input : call.inputs) key.add(input->spec->type());
-  key.add(call.output->spec->type());
+  for (const DeviceTensor& input : call.inputs)
+    key.add(input->spec->type(), shape_in_key(call, *input->spec));
+  key.add(call.output->spec->type(), shape_in_key(call, *call.output->spec));
+  if (call.step.scalar && call.has(Fault::scalar_in_cache_key))
+    key.add(as_word(call.step.scalar->real));
   return key.take();
 }
 

@@ -1,5 +1,6 @@
 #include "ops/accumulate.hpp"
 #include "ops/ops.hpp"
+#include "ops/wrong_paths.hpp"
 
 namespace tilecheck::ops {
 namespace {
@@ -13,9 +14,7 @@ void accumulate_integers(Op op, DType dtype, const Stretch& stretch) {
   stretch.state[0] = result ^ bias;
 }
 
-}  // namespace
-
-void reduction(const OpCall& call) {
+void reduce(const OpCall& call) {
   launch_blocks(call, name_of(call.step.op), {}, [&] {
     const size_t axis = axis_of(call.step.dim, call.input_shape());
     const int64_t length = call.input_shape().empty() ? 1 : call.input_shape()[axis];
@@ -28,6 +27,16 @@ void reduction(const OpCall& call) {
                                 keep_mean(stretch, stretch.state[0], op == Op::mean ? length : 1);
                               }});
   });
+}
+
+}  // namespace
+
+void reduction(const OpCall& call) {
+  const bool along_rows =
+      axis_of(call.step.dim, call.input_shape()) + 1 == call.input_shape().size();
+  if (call.step.op == Op::sum && along_rows && call.has(Fault::sum_includes_padding))
+    return reduce(with_padded_width(call));
+  reduce(call);
 }
 
 }  // namespace tilecheck::ops

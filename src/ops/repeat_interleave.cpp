@@ -1,6 +1,8 @@
+#include "device/outcome.hpp"
 #include "ops/block_program.hpp"
 #include "ops/lane_math.hpp"
 #include "ops/ops.hpp"
+#include "ops/wrong_paths.hpp"
 
 namespace tilecheck::ops {
 namespace {
@@ -13,18 +15,14 @@ View interleaved_view(const OpCall& call) {
   return view;
 }
 
-/// The planted fault: the values are right, and only the counters tell.
-void fall_back_to_host(const OpCall& call, size_t axis) {
-  HostTensor source;
-  call.device.read(call.inputs[0], [&](HostTensor values) { source = std::move(values); });
-  call.device.finish_queue();
+HostTensor interleave_on_host(const OpCall& call, size_t axis, const HostTensor& source) {
   HostTensor result{call.output_shape(), source.dtype, {}};
   const int64_t inner = element_count(std::span(source.shape).subspan(axis + 1));
   for (auto slice = source.words.begin(); slice != source.words.end(); slice += inner) {
     for (int64_t copy = 0; copy < call.step.repeats; ++copy)
       result.words.insert(result.words.end(), slice, slice + inner);
   }
-  call.device.write(call.output, [result] { return result; });
+  return result;
 }
 
 }  // namespace
@@ -32,9 +30,15 @@ void fall_back_to_host(const OpCall& call, size_t axis) {
 void repeat_interleave(const OpCall& call) {
   const size_t axis = axis_of(call.step.dim, call.input_shape());
   if (call.has(Fault::repeat_interleave_on_host) && axis + 2 >= call.input_shape().size()) {
-    return fall_back_to_host(call, axis);
+    return fall_back_to_host(
+        call, [&](const HostTensor& source) { return interleave_on_host(call, axis, source); });
   }
-  launch_movement(call, [&] { return interleaved_view(call); });
+  if (call.has(Fault::repeat_interleave_needs_rank_2) && call.input_shape().size() < 2)
+    throw DeviceRefusal{"dim -2 is out of range"};
+  const auto describe = [&] { return interleaved_view(call); };
+  if (call.has(Fault::repeat_interleave_via_bfloat16))
+    return move_through(DType::bfloat16, call, describe);
+  launch_movement(call, describe);
 }
 
 void repeat_interleave_multiply(const OpCall& call) {

@@ -16,7 +16,7 @@ struct Config {
   Signature tensors;
   /// Whether that side is the output.
   bool pulls;
-  Faults faults;
+
   CbIndex scratch = 0;
 };
 
@@ -87,15 +87,13 @@ int64_t row_pitch(const TensorSpec& spec) {
 }
 
 /// Column segment by column segment, each down all the rows with a pitch for either side.
-void move_width_shard(Mover& mover, const Accessor& local, const Accessor& remote, int64_t shard,
-                      const Config& config) {
-  const Rect columns = local.spec.shard_elements(shard);
+void move_width_shard(const Kernel& kernel, Mover& mover, const Accessor& local,
+                      const Accessor& remote) {
+  const Rect columns = local.spec.shard_elements(kernel.arg(0));
   const bool tiled = local.spec.type().tiled();
-  const int64_t remote_pitch =
-      row_pitch(config.faults.has(Fault::reshard_dram_stride) && !tiled &&
-                        local.spec.sizes().page_bytes == remote.spec.sizes().page_bytes
-                    ? local.spec
-                    : remote.spec);
+  int64_t remote_pitch = row_pitch(remote.spec);
+  if (!tiled && kernel.has(Fault::reshard_dram_stride))
+    remote_pitch = round_up(remote.spec.sizes().page_bytes, kernel.chip().l1_alignment);
   for (int64_t col = columns.col, count = 0; col < columns.col_end(); col += count) {
     const ElementLocation near = local.spec.locate(0, col);
     const ElementLocation far = remote.spec.locate(0, col);
@@ -113,11 +111,15 @@ void move_width_shard(Mover& mover, const Accessor& local, const Accessor& remot
 }
 
 /// The pages that two shards have in common are consecutive in both.
-void move_height_shard(Mover& mover, const Accessor& local, const Accessor& remote, int64_t shard) {
-  const Rect pages = local.spec.shard_pages(shard);
+void move_height_shard(const Kernel& kernel, Mover& mover, const Accessor& local,
+                       const Accessor& remote) {
+  Rect pages = local.spec.shard_pages(kernel.arg(0));
+  if (kernel.has(Fault::uneven_last_shard)) pages.row = kernel.arg(0) * pages.rows;
   const int64_t remote_rows = remote.spec.shard_in_pages().height;
   const int64_t page_bytes = local.spec.sizes().page_bytes;
-  const int64_t local_pitch = local.spec.sizes().aligned_page_bytes;
+  const int64_t local_pitch = (kernel.has(Fault::height_reshard_local_pitch) ? remote : local)
+                                  .spec.sizes()
+                                  .aligned_page_bytes;
   const int64_t remote_pitch = remote.spec.sizes().aligned_page_bytes;
   for (int64_t row = pages.row, rows = 0; row < pages.row_end(); row += rows) {
     rows = std::min(remote_rows - row % remote_rows, pages.row_end() - row);
@@ -140,9 +142,9 @@ Task move_shard(Kernel& kernel, const Config& config) {
   const Accessor& remote = config.pulls ? input : output;
   Mover mover(kernel, config);
   if (local.spec.type().memory.memory_layout == MemoryLayout::width_sharded) {
-    move_width_shard(mover, local, remote, kernel.arg(0), config);
+    move_width_shard(kernel, mover, local, remote);
   } else {
-    move_height_shard(mover, local, remote, kernel.arg(0));
+    move_height_shard(kernel, mover, local, remote);
   }
   mover.finish();
   co_return;
@@ -150,13 +152,15 @@ Task move_shard(Kernel& kernel, const Config& config) {
 
 Program build_fast_path(const OpCall& call) {
   const bool pulls = call.output->type() == BufferType::l1;
-  const auto config =
-      std::make_shared<Config>(Config{Signature(call), pulls, call.device.faults()});
+  const auto config = std::make_shared<Config>(Config{Signature(call), pulls});
   Program program;
   config->scratch = program.add_scratch("scratch", kScratchBytes);
   const std::vector<int64_t>& cores = (pulls ? call.output : call.inputs[0])->spec->banks();
-  for (size_t shard = 0; shard < cores.size(); ++shard)
-    program.cores.push_back({cores[shard], {static_cast<uint32_t>(shard)}});
+  for (uint32_t shard = 0; shard < cores.size(); ++shard) {
+    program.cores.push_back(
+        {cores[shard] - (call.has(Fault::reshard_cores_from_origin) ? std::ranges::min(cores) : 0),
+         {shard}});
+  }
   program.kernels.push_back({pulls ? "reader" : "writer",
                              [config](Kernel& kernel) { return move_shard(kernel, *config); }});
   return program;

@@ -17,7 +17,7 @@ class Outbox {
   int64_t take(NocAddress destination, int64_t bytes) {
     const int64_t alignment = kernel_.chip().l1_alignment;
     if (congruent_address(next_, destination.address, alignment) + bytes > end_) {
-      kernel_.write_barrier();
+      if (!kernel_.has(Fault::scratch_reused_in_flight)) kernel_.write_barrier();
       next_ = begin_;
     }
     const int64_t address = congruent_address(next_, destination.address, alignment);
@@ -75,9 +75,13 @@ void store_rows(Kernel& kernel, const Accessor& target, const Rect& rect, const 
       count = std::min(spec.sizes().page_shape.width - index, rect.col_end() - col);
       const int64_t bytes = bytes_for(spec.dtype(), count);
       const NocAddress destination = target.at(page, spec.byte_in_page(index));
-      const int64_t packed = outbox.take(destination, bytes);
+      const bool rounds = kernel.has(Fault::shard_row_rounded) && spec.type().memory.sharded() &&
+                          spec.buffer_type() == BufferType::l1;
+      const int64_t sent = rounds ? bytes_for(spec.dtype(), round_up(count, kGroup)) : bytes;
+      const int64_t packed = outbox.take(
+          kernel.has(Fault::write_ignores_row_offset) ? target.at(page) : destination, sent);
       pack(spec.dtype(), lanes, count, kernel.write_l1(packed, bytes).put(0, bytes));
-      kernel.noc_write(packed, destination, bytes);
+      kernel.noc_write(packed, destination, sent);
       kernel.spend(conversion_cycles(kernel.chip(), 1, count));
     }
   }

@@ -79,7 +79,10 @@ BlockProgram sweep_along(const OpCall& call, SweepProgram sweep) {
             return 2.0 * static_cast<double>(rect.area());
           },
       .block = Size2{per_block * sweep.lanes_per_output / block_cols, block_cols},
-      .operand_lanes = std::min(outputs, kOutputsPerPass) * std::min(schedule.length, kStretch),
+      .operand_lanes =
+          call.has(Fault::cb_holds_whole_row)
+              ? kOutputsPerPass * schedule.length
+              : std::min(outputs, kOutputsPerPass) * std::min(schedule.length, kStretch),
       .pass_count = [schedule](const Rect& block) { return schedule.pass_count(block); },
       .operand_rect = [schedule](const Rect& block, int64_t pass,
                                  size_t /*operand*/) { return schedule.piece(block, pass).rect; }};

@@ -34,13 +34,14 @@ float weight_after(int64_t index, int64_t scale) {
   return static_cast<float>((2 * index + 1 + scale) % (2 * scale)) / static_cast<float>(2 * scale);
 }
 
-double blend(const Pass& pass, Size2 extents, Size2 scale) {
+double blend(const Pass& pass, Size2 extents, Size2 scale, int64_t channel_group) {
+  const int64_t cols = pass.block.cols / channel_group * channel_group;
   const auto mix = [](float a, float b, float weight) { return a * (1 - weight) + b * weight; };
   for (int64_t row = 0; row < pass.block.rows; ++row) {
     const int64_t pixel = pass.block.row + row;
     const float across = weight_after(pixel % extents.width, scale.width);
     const float down = weight_after(pixel / extents.width % extents.height, scale.height);
-    for (int64_t i = row * pass.block.cols; i < (row + 1) * pass.block.cols; ++i) {
+    for (int64_t i = row * pass.block.cols; i < row * pass.block.cols + cols; ++i) {
       pass.out[i] =
           as_word(mix(mix(as_float(pass.in[0][i]), as_float(pass.in[1][i]), across),
                       mix(as_float(pass.in[2][i]), as_float(pass.in[3][i]), across), down));
@@ -55,14 +56,20 @@ void upsample(const OpCall& call) {
   if (call.step.mode == UpsampleMode::nearest)
     return launch_movement(call, [&] { return nearest_view(call); });
   launch_blocks(call, "bilinear", {}, [&] {
+    const int64_t channel_group =
+        call.has(Fault::bilinear_unchecked_channels) &&
+                call.input_spec().is(Layout::row_major, MemoryLayout::height_sharded)
+            ? 32
+            : 1;
     const Size2 extents{call.output_shape()[kHeight], call.output_shape()[kWidth]};
-    return BlockProgram{.operands = {{{corner_view(call, false, false)}},
-                                     {{corner_view(call, false, true)}},
-                                     {{corner_view(call, true, false)}},
-                                     {{corner_view(call, true, true)}}},
-                        .compute = [extents, scale = call.step.scale](const Pass& pass) {
-                          return blend(pass, extents, scale);
-                        }};
+    return BlockProgram{
+        .operands = {{{corner_view(call, false, false)}},
+                     {{corner_view(call, false, true)}},
+                     {{corner_view(call, true, false)}},
+                     {{corner_view(call, true, true)}}},
+        .compute = [extents, scale = call.step.scale, channel_group](const Pass& pass) {
+          return blend(pass, extents, scale, channel_group);
+        }};
   });
 }
 

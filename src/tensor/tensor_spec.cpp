@@ -11,6 +11,16 @@ namespace {
 constexpr int64_t kExponentPadding = 16;
 constexpr int64_t kEmptyRowPageBytes = 4;
 
+MemoryConfig bounding_box(MemoryConfig memory) {
+  CoreRange box = memory.grid[0];
+  for (const CoreRange& range : memory.grid) {
+    box = {std::min(box.x0, range.x0), std::min(box.y0, range.y0), std::max(box.x1, range.x1),
+           std::max(box.y1, range.y1)};
+  }
+  memory.grid = {box};
+  return memory;
+}
+
 }  // namespace
 
 Rect intersection(const Rect& a, const Rect& b) {
@@ -96,7 +106,8 @@ void TensorSpec::shard() {
   if (sizes_.num_pages == 0) return;
 
   shards_across_ = ceil_div(page_grid_.width, shard_pages_.width);
-  const std::vector<Core> cores = cores_in_shard_order(type_.memory);
+  const std::vector<Core> cores = cores_in_shard_order(
+      faults_.has(Fault::shards_by_bounding_box) ? bounding_box(type_.memory) : type_.memory);
   banks_.resize(ceil_div(page_grid_.height, shard_pages_.height) * shards_across_);
   for (size_t i = 0; i < banks_.size(); ++i) banks_[i] = cores.at(i).y * grid_width_ + cores[i].x;
 }
@@ -111,7 +122,9 @@ PageLocation TensorSpec::locate_page(int64_t page_row, int64_t page_col) const {
       page_row / shard_pages_.height * shards_across_ + page_col / shard_pages_.width;
   const int64_t slot =
       page_row % shard_pages_.height * shard_pages_.width + page_col % shard_pages_.width;
-  return {banks_[shard], slot * sizes_.aligned_page_bytes};
+  // A faulty kernel may ask for a page past the last shard. No bank has it, as the sanitizer will
+  // say.
+  return {shard < std::ssize(banks_) ? banks_[shard] : -1, slot * sizes_.aligned_page_bytes};
 }
 
 ElementLocation TensorSpec::locate(int64_t row, int64_t col) const {

@@ -49,6 +49,9 @@ class TensorSpec {
   DType dtype() const { return type_.dtype; }
   BufferType buffer_type() const { return type_.memory.buffer_type; }
   const TensorSizes& sizes() const { return sizes_; }
+  bool is(Layout layout, MemoryLayout memory_layout) const {
+    return type_.layout == layout && type_.memory.memory_layout == memory_layout;
+  }
 
   /// The logical matrix.
   int64_t rows() const { return rows_; }
