@@ -1,32 +1,68 @@
 #include "properties/campaign.hpp"
 
+#include <fmt/format.h>
+
 #include <chrono>
 #include <mutex>
 #include <thread>
 
 #include "properties/rapid.hpp"
+#include "properties/steering.hpp"
 
 namespace tilecheck {
 namespace {
 
 constexpr double kProgressSeconds = 0.25;
+constexpr int64_t kMostLackingInARow = 100'000;
+
+Scope narrowed(Scope scope, const Capabilities& backend) {
+  if (scope.arch && backend.device && *scope.arch != backend.device->arch) {
+    throw InvalidInput("--arch", fmt::format("{} is a {}", backend.name, name_of(backend.device->arch)));
+  }
+  scope.backend = backend;
+  scope.dtypes = scope.dtypes & backend.usable_dtypes();
+  if (scope.dtypes.empty()) throw InvalidInput("--dtype", backend.name + " takes none of these");
+  return scope;
+}
+
+/// What one thread owns.
+struct Worker {
+  Backend& backend;
+  Attempts attempts{backend};
+  int64_t lacking_in_a_row = 0;
+};
+
+/// One generated case on its way through a campaign.
+struct Trial {
+  const Property& property;
+  int64_t index;
+  Case test_case{};
+  Plan plan{};
+  Verdict verdict{};
+};
 
 class Campaign {
  public:
-  Campaign(const CampaignOptions& options, const CampaignListener& listener)
+  Campaign(const CampaignOptions& options, const CampaignListener& listener, Backend& first)
       : options_(options),
         listener_(listener),
-        rotation_(property_rotation(options.properties, options.scope)) {}
+        first_(first),
+        scope_(narrowed(options.scope, first.capabilities())),
+        rotation_(property_rotation(options.properties, scope_)),
+        steering_(options.seconds.has_value()),
+        groups_(options.known),
+        labels_(options.known.size()) {}
 
   CampaignTotals run(const BackendFactory& make_backend) && {
     {
       std::vector<std::jthread> helpers;
       for (int job = 1; job < options_.jobs; ++job)
-        helpers.emplace_back([&] { work(make_backend); });
-      work(make_backend);
+        helpers.emplace_back([&] { guarded([&] { work(*make_backend()); }); });
+      guarded([&] { work(first_); });
     }
     if (error_) std::rethrow_exception(error_);
     totals_.seconds = elapsed();
+    totals_.scope = scope_;
     return std::move(totals_);
   }
 
@@ -40,12 +76,9 @@ class Campaign {
            (options_.seconds && elapsed() >= *options_.seconds);
   }
 
-  void work(const BackendFactory& make_backend) {
+  void guarded(const std::function<void()>& task) {
     try {
-      const std::unique_ptr<Backend> backend = make_backend();
-      for (int64_t index = 0;
-           !is_over() && (index = next_index_++) < options_.cases.value_or(INT64_MAX);)
-        try_case(index, *backend);
+      task();
     } catch (...) {
       const std::scoped_lock lock(mutex_);
       error_ = std::current_exception();
@@ -53,58 +86,152 @@ class Campaign {
     }
   }
 
-  void try_case(int64_t index, Backend& backend) {
-    const Property& property = *rotation_[index % std::ssize(rotation_)];
-    const uint64_t seed = seed_of_case(options_, index);
-    Case test_case;
-    Plan plan{};
-    Verdict verdict;
-    if (property.generate != nullptr) {
-      test_case = draw_case(property, options_.scope, seed);
-      plan = validate(test_case);
-      verdict = judge(test_case, plan, backend, {.twins = property.twins});
-    } else if (auto report = falsify_allocator(seed, 1)) {
-      verdict.finding = {.kind = FindingKind::size_mismatch,
-                         .detail = "allocator_model",
-                         .message = std::move(*report)};
+  void work(Backend& backend) {
+    Worker worker{backend};
+    const int64_t wanted = options_.cases.value_or(INT64_MAX);
+    while (!is_over() && started_++ < wanted) {
+      while (!is_over() && !try_case(next_index_++, worker)) {
+      }
     }
-    if (!count(property, test_case, plan, verdict) || !verdict.finding) return;
-
-    Discovery discovery{
-        {std::move(test_case), std::move(*verdict.finding)}, property.name, index, elapsed()};
-    if (options_.stop_at_first) stopped_ = true;
-    if (property.generate != nullptr)
-      discovery.failure = shrink(std::move(discovery.failure), backend);
-    const std::scoped_lock lock(mutex_);
-    listener_.discovered(discovery);
   }
 
-  /// True for the first failure of its signature.
-  bool count(const Property& property, const Case& test_case, const Plan& plan,
-             const Verdict& verdict) {
+  /// False if the case is passed over.
+  bool try_case(int64_t index, Worker& worker) {
+    Trial trial{*rotation_[index % std::ssize(rotation_)], index};
+    const uint64_t seed = seed_of_case(options_, index);
+    const bool external = scope_.backend.external;
+    const double began = external ? elapsed() : 0;
+    if (trial.property.generate != nullptr) {
+      trial.test_case = draw_case(trial.property, scope_, seed);
+      trial.plan = validate(trial.test_case);
+      if (external && !admits(trial, worker)) return false;
+      trial.verdict = judge(trial.test_case, trial.plan, worker.backend, {.twins = trial.property.twins});
+    } else if (auto report = falsify_allocator(seed, 1)) {
+      trial.verdict.finding = {.kind = FindingKind::size_mismatch,
+                               .detail = "allocator_model",
+                               .message = std::move(*report)};
+    }
+    if (count(trial)) triage(trial, worker);
+    if (!external) return true;
+    const std::scoped_lock lock(mutex_);
+    steering_.learn(trial.test_case, trial.plan, trial.verdict);
+    steering_.charge(trial.test_case, elapsed() - began);
+    return true;
+  }
+
+  bool admits(const Trial& trial, Worker& worker) {
+    if (const auto lacking = scope_.backend.lack(trial.test_case, trial.plan)) {
+      if (++worker.lacking_in_a_row < kMostLackingInARow) return false;
+      throw HarnessError("no generated case suits the backend; the last needed " + *lacking);
+    }
+    worker.lacking_in_a_row = 0;
+    const std::scoped_lock lock(mutex_);
+    return steering_.admits(trial.test_case, trial.plan, scramble(seed_of_case(options_, trial.index)));
+  }
+
+  /// True for a failure that belongs to no group yet.
+  bool count(const Trial& trial) {
+    const Verdict& verdict = trial.verdict;
     const std::scoped_lock lock(mutex_);
     ++totals_.cases;
-    ++totals_.by_property[property.name];
-    if (verdict.refusal) {
+    ++totals_.by_property[trial.property.name];
+    if (verdict.refusal && verdict.refusal->setup_error) {
+      ++totals_.setup_errors[verdict.refusal->reason];
+    } else if (verdict.refusal) {
       ++totals_.refused;
-    } else if (property.generate != nullptr) {
-      totals_.coverage.add(test_case, plan, verdict);
+    } else if (trial.property.generate != nullptr) {
+      totals_.coverage.add(trial.test_case, trial.plan, verdict);
     }
     if (const double now = elapsed();
         listener_.progressed && now >= totals_.seconds + kProgressSeconds) {
       totals_.seconds = now;
       listener_.progressed(totals_);
     }
-    return verdict.finding && totals_.failures[verdict.finding->signature()]++ == 0;
+    if (!verdict.finding || joins_a_group(trial.test_case, *verdict.finding)) return false;
+    // Its group is settled already, so other threads need not shrink the same failure meanwhile.
+    if (!scope_.backend.external) open_group({verdict.finding->signature()});
+    return true;
+  }
+
+  /// Counts the failure if it does. The caller holds the lock.
+  bool joins_a_group(const Case& test_case, const Finding& finding) {
+    const bool by_needs = scope_.backend.external;
+    const std::string signature = finding.signature();
+    const Traits traits = by_needs ? traits_of(test_case, validate(test_case), finding.step) : Traits{};
+    for (size_t i = 0; i < groups_.size(); ++i) {
+      if (groups_[i].signature != signature || (by_needs && !meets(traits, groups_[i].needs))) continue;
+      ++(i < options_.known.size() ? totals_.known[i] : totals_.failures[labels_[i]]);
+      return true;
+    }
+    return false;
+  }
+
+  /// Gives its label. The caller holds the lock.
+  std::string open_group(Group group) {
+    std::string label = group.signature;
+    for (int n = 2; totals_.failures.contains(label); ++n)
+      label = fmt::format("{} #{}", group.signature, n);
+    totals_.failures[label] = 1;
+    groups_.push_back(std::move(group));
+    return labels_.emplace_back(label);
+  }
+
+  /// The first of the shrunk and the original failure that a fresh process shows again.
+  std::optional<Failure> confirmed(const Failure& shrunk, const Failure& original, Backend& backend) {
+    for (const Failure* failure : {&shrunk, &original}) {
+      backend.start_afresh();
+      const Verdict again = judge(failure->test_case, validate(failure->test_case), backend);
+      if (again.finding && again.finding->signature() == failure->finding.signature())
+        return Failure{failure->test_case, *again.finding};
+    }
+    const std::scoped_lock lock(mutex_);
+    ++totals_.unconfirmed[original.finding.signature()];
+    return std::nullopt;
+  }
+
+  bool is_duplicate(const Failure& failure) {
+    const std::scoped_lock lock(mutex_);
+    return joins_a_group(failure.test_case, failure.finding);
+  }
+
+  void triage(const Trial& trial, Worker& worker) {
+    const Failure original{trial.test_case, trial.verdict.finding.value()};
+    Discovery discovery{original, trial.property.name, trial.index, elapsed()};
+    Failure& failure = discovery.failure;
+    discovery.label = failure.finding.signature();
+    if (options_.stop_at_first) stopped_ = true;
+    const bool has_case = trial.property.generate != nullptr;
+    if (has_case) failure = shrink(original, worker.attempts, options_.shrink_seconds);
+    if (scope_.backend.external) {
+      if (is_duplicate(failure)) return;
+      std::optional<Failure> again = confirmed(failure, original, worker.backend);
+      if (!again) return;
+      failure = std::move(*again);
+    }
+    if (has_case && !options_.stop_at_first)
+      discovery.trigger = find_trigger(failure, worker.attempts, options_.shrink_seconds);
+    const std::scoped_lock lock(mutex_);
+    if (scope_.backend.external) {
+      if (joins_a_group(failure.test_case, failure.finding)) return;
+      discovery.label = open_group({discovery.label, discovery.trigger.needs});
+    }
+    listener_.discovered(discovery);
   }
 
   const CampaignOptions& options_;
   const CampaignListener& listener_;
+  Backend& first_;
+  Scope scope_;
   std::vector<const Property*> rotation_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::atomic<int64_t> started_ = 0;
   std::atomic<int64_t> next_index_ = 0;
   std::atomic<bool> stopped_ = false;
   std::mutex mutex_;
+  Steering steering_;
+  /// The known ones first.
+  std::vector<Group> groups_;
+  std::vector<std::string> labels_;
   CampaignTotals totals_;
   std::exception_ptr error_;
 };
@@ -117,7 +244,8 @@ uint64_t seed_of_case(const CampaignOptions& options, int64_t index) {
 
 CampaignTotals run_campaign(const CampaignOptions& options, const BackendFactory& make_backend,
                             const CampaignListener& listener) {
-  return Campaign(options, listener).run(make_backend);
+  const std::unique_ptr<Backend> first = make_backend();
+  return Campaign(options, listener, *first).run(make_backend);
 }
 
 }  // namespace tilecheck

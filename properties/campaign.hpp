@@ -5,9 +5,18 @@
 
 #include "properties/coverage.hpp"
 #include "properties/properties.hpp"
-#include "properties/shrink/shrink.hpp"
+#include "properties/shrink/trigger.hpp"
 
 namespace tilecheck {
+
+inline constexpr double kDefaultShrinkSeconds = 30;
+
+/// Failures that count as one. On the simulator, whose signatures name the cause, that is all with
+/// the signature. On an external backend they must also meet the needs.
+struct Group {
+  std::string signature;
+  Needs needs{};
+};
 
 struct CampaignOptions {
   uint64_t seed = 0;
@@ -18,11 +27,16 @@ struct CampaignOptions {
   std::optional<double> seconds{};
   int jobs = 1;
   bool stop_at_first = false;
+  /// For each failure, and as much again for finding its trigger.
+  double shrink_seconds = kDefaultShrinkSeconds;
+  /// These are counted, but neither shrunk nor reported.
+  std::vector<Group> known{};
   /// Set from outside to end it early.
   const std::atomic<bool>* interrupted = nullptr;
 };
 
-/// Case `index` of a campaign depends on its seed and scope alone, and not on jobs or timing.
+/// Case `index` of a campaign depends on its seed and scope alone, and not on jobs or timing. Which
+/// cases an external backend is spared does depend on those.
 uint64_t seed_of_case(const CampaignOptions& options, int64_t index);
 
 /// One distinct failure.
@@ -33,14 +47,25 @@ struct Discovery {
   int64_t index = 0;
   /// Until it was first seen, before shrinking.
   double seconds = 0;
+  Trigger trigger{};
+  /// Its signature, with " #2" and so on for further groups that have the same.
+  std::string label{};
 };
 
 struct CampaignTotals {
   int64_t cases = 0;
   int64_t refused = 0;
   double seconds = 0;
-  /// How often each signature was seen.
+  /// How often each group was seen, by its label.
   std::map<std::string, int64_t> failures{};
+  /// The same for `CampaignOptions::known`, by position.
+  std::map<size_t, int64_t> known{};
+  /// Failures that a fresh process did not show again, by signature.
+  std::map<std::string, int64_t> unconfirmed{};
+  /// Faults of the set-up, by reason.
+  std::map<std::string, int64_t> setup_errors{};
+  /// As narrowed to what the backend takes.
+  Scope scope{};
   std::map<std::string_view, int64_t> by_property{};
   Coverage coverage{};
 };
@@ -52,7 +77,7 @@ struct CampaignListener {
   std::function<void(const CampaignTotals&)> progressed{};
 };
 
-/// Keeps going after a failure, and shrinks only the first of each signature.
+/// Keeps going after a failure, and shrinks only the first of each group.
 CampaignTotals run_campaign(const CampaignOptions& options, const BackendFactory& make_backend,
                             const CampaignListener& listener);
 

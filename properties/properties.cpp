@@ -7,6 +7,8 @@ namespace {
 
 bool has_ops(const Scope& scope) { return scope.max_steps > 0 && !scope.usable_ops().empty(); }
 bool needs_no_op(const Scope& scope) { return scope.ops.empty(); }
+bool has_twin_runs(const Scope& scope) { return has_ops(scope) && !scope.backend.external; }
+bool has_our_allocator(const Scope& scope) { return needs_no_op(scope) && !scope.backend.external; }
 bool has_two_steps(const Scope& scope) { return has_ops(scope) && scope.max_steps > 1; }
 bool has_reversible_ops(const Scope& scope) {
   return scope.max_steps > 1 && !reversible_ops(scope).empty();
@@ -30,13 +32,13 @@ std::span<const Property> all_properties() {
        "results do not depend on placement or alignment",
        1,
        generate_program,
-       has_ops,
+       has_twin_runs,
        {Twin::placement}},
       {"schedule",
        "results do not depend on the schedule seed",
        1,
        generate_program,
-       has_ops,
+       has_twin_runs,
        {Twin::schedule}},
       {"cache",
        "near-identical calls give the same with the program cache on and off",
@@ -46,7 +48,7 @@ std::span<const Property> all_properties() {
        {Twin::no_cache}},
       {"queues", "traces, events and two queues keep the program's meaning", 2,
        generate_queued_program, has_commands},
-      {"allocator", "the bank allocator follows a model of first fit", 1, nullptr, needs_no_op},
+      {"allocator", "the bank allocator follows a model of first fit", 1, nullptr, has_our_allocator},
   };
   return properties;
 }
@@ -69,7 +71,7 @@ std::vector<const Property*> property_rotation(const std::vector<std::string>& n
   }
   if (rotation.empty())
     throw InvalidInput(
-        "", "no property can run with this choice of --property, --op, --dtype and --max-steps");
+        "", "no property can run with this choice of --property, --op, --dtype, --max-steps and --backend");
   return rotation;
 }
 

@@ -5,7 +5,6 @@
 #include "ref/ops.hpp"
 
 namespace tilecheck::ref {
-namespace {
 
 double real_unary(Op op, double x) {
   switch (op) {
@@ -24,6 +23,20 @@ double real_unary(Op op, double x) {
   }
 }
 
+double real_binary(Op op, double a, double b) {
+  if (std::isnan(a) || std::isnan(b)) return NAN;
+  switch (op) {
+    case Op::add: return a + b;
+    case Op::subtract: return a - b;
+    case Op::multiply: return a * b;
+    case Op::divide: return a / b;
+    case Op::maximum: return std::max(a, b);
+    default: return std::min(a, b);
+  }
+}
+
+namespace {
+
 /// How far a float32 routine may miss y = op(x).
 double unary_error(Op op, double x, double y) {
   switch (op) {
@@ -37,18 +50,6 @@ double unary_error(Op op, double x, double y) {
     // Its sigmoid may underflow first.
     case Op::silu: return 16 * kUnit * std::abs(y) + kSmallestNormal * (1 + std::abs(x));
     default: return 16 * kUnit * std::abs(y) + kSmallestNormal;
-  }
-}
-
-double real_binary(Op op, double a, double b) {
-  if (std::isnan(a) || std::isnan(b)) return NAN;
-  switch (op) {
-    case Op::add: return a + b;
-    case Op::subtract: return a - b;
-    case Op::multiply: return a * b;
-    case Op::divide: return a / b;
-    case Op::maximum: return std::max(a, b);
-    default: return std::min(a, b);
   }
 }
 

@@ -17,6 +17,8 @@ HostTensor where(const HostTensor& condition, const HostTensor& a, const HostTen
                  DType dtype);
 
 // elementwise.cpp
+double real_unary(Op op, double x);
+double real_binary(Op op, double a, double b);
 Expected typecast(const HostTensor& x, DType dtype);
 Expected unary(Op op, const HostTensor& x);
 Expected binary(const Step& step, Inputs inputs, DType dtype);

@@ -22,14 +22,25 @@ std::optional<bool> required_sharding(Op op) {
   return std::nullopt;
 }
 
+/// The few cases that still hold something that the backend lacks are never run.
+Style fitted(Style style, const Capabilities& backend) {
+  if (!backend.layouts.has(Layout::tile)) style.tiled = 0;
+  if (!backend.layouts.has(Layout::row_major)) style.tiled = 100;
+  if (backend.tiles.listed == std::vector{kDefaultTile}) style.odd_tiles = 0;
+  if (!backend.buffer_types.has(BufferType::l1)) style.in_l1 = 0;
+  if (!backend.buffer_types.has(BufferType::dram)) style.in_l1 = 100;
+  if (!backend.shards()) style.sharded = 0;
+  return style;
+}
+
 }  // namespace
 
 Draft::Draft(Choices& source, const Scope& limits, Case start)
     : choices(source),
       scope(limits),
-      style(draw_style(source)),
-      case_{start.note, start.device, start.schedule},
-      planner_(start.device) {
+      style(fitted(draw_style(source), limits.backend)),
+      case_{start.note, limits.backend.device.value_or(start.device), start.schedule},
+      planner_(case_.device) {
   case_.steps.reserve(start.steps.size() + 8);
   for (const Step& step : start.steps) add(step);
 }

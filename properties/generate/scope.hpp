@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "case/case.hpp"
+#include "case/capabilities.hpp"
 
 namespace tilecheck {
 
@@ -18,8 +18,11 @@ struct Scope {
   int64_t max_steps = 4;
   /// Per input.
   int64_t max_elements = 16384;
+  Capabilities backend{};
 
-  bool allows(Op op) const { return ops.empty() || std::ranges::count(ops, op) > 0; }
+  bool allows(Op op) const {
+    return (ops.empty() || std::ranges::count(ops, op) > 0) && backend.takes(op);
+  }
   /// The device ops that are allowed and take one of the dtypes.
   std::vector<Op> usable_ops() const {
     std::vector<Op> usable = device_ops();

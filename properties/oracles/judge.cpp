@@ -41,7 +41,8 @@ std::optional<Finding> earliest_finding(const Evidence& evidence) {
 
 std::string_view Verdict::word() const {
   if (finding) return "fail";
-  return refusal ? "refused" : "pass";
+  if (!refusal) return "pass";
+  return refusal->setup_error ? "error" : "refused";
 }
 
 Verdict judge(const Case& test_case, const Plan& plan, Backend& backend,
@@ -53,17 +54,25 @@ Verdict judge(const Case& test_case, const Plan& plan, Backend& backend,
   if (verdict.finding || verdict.refusal) return verdict;
 
   Run run = backend.run(test_case, plan, {});
-  verdict.finding = earliest_finding({test_case, plan, run});
+  const Capabilities& offer = backend.capabilities();
+  verdict.finding = earliest_finding({test_case, plan, run, offer.external, offer.arithmetic});
   if (!verdict.finding) verdict.refusal = run.refusal;
   verdict.steps = std::move(run.steps);
   if (options.keep_values) verdict.final_values = std::move(run.final_values);
-  if (verdict.finding || verdict.refusal || options.twins.empty()) return verdict;
+  if (verdict.finding || verdict.refusal || options.twins.empty() || offer.external) return verdict;
 
   const Fingerprints prints = fingerprints_of(run);
   run = {};
   for (const Twin twin : options.twins) {
     if (!verdict.finding) verdict.finding = check_twin(twin, test_case, prints, backend);
   }
+  return verdict;
+}
+
+Verdict judge_afresh(const Case& test_case, const Plan& plan, Backend& backend,
+                     const JudgeOptions& options) {
+  Verdict verdict = judge(test_case, plan, backend, options);
+  if (verdict.finding && backend.start_afresh()) return judge(test_case, plan, backend, options);
   return verdict;
 }
 

@@ -19,12 +19,16 @@ struct Verdict {
   std::vector<StepReport> steps;
   std::map<TensorId, SharedTensor> final_values;
 
-  /// "pass", "fail" or "refused"
+  /// "pass", "fail", "refused", or "error" for a fault of the set-up
   std::string_view word() const;
 };
 
 /// Runs a valid case on the backend and puts it to every oracle.
 Verdict judge(const Case& test_case, const Plan& plan, Backend& backend,
               const JudgeOptions& options = {});
+
+/// As `judge`, but a failure counts only if the backend shows it from a fresh start.
+Verdict judge_afresh(const Case& test_case, const Plan& plan, Backend& backend,
+                     const JudgeOptions& options = {});
 
 }  // namespace tilecheck

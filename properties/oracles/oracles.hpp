@@ -15,6 +15,8 @@ struct Evidence {
   const Case& test_case;
   const Plan& plan;
   const Run& run;
+  bool external = false;
+  Arithmetic arithmetic = Arithmetic::float32;
 
   std::string op_at(size_t step) const { return std::string(name_of(test_case.steps[step].op)); }
   /// Whether the run stopped before this step was over.

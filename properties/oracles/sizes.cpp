@@ -60,10 +60,43 @@ std::optional<Finding> check_allocation(const PlannedTensor& tensor, const Alloc
   return finding;
 }
 
+std::optional<Finding> check_claims(const Evidence& evidence, const PlannedTensor& tensor) {
+  std::map<std::string, Ints> claims = evidence.run.steps[tensor.origin].claimed_sizes;
+  if (claims.empty()) return std::nullopt;
+  const Chip& chip = evidence.plan.chip;
+  if (claims.contains("address")) {
+    claims["address_remainder"] = {claims["address"].at(0) %
+                                   chip.alignment(tensor.type.memory.buffer_type)};
+  }
+  const TensorSizes sizes = ref::sizes_of(tensor.type, chip);
+  for (const auto& [field, right] : std::initializer_list<std::pair<const char*, Ints>>{
+           {"padded_shape", sizes.padded_shape},
+           {"page_bytes", {sizes.page_bytes}},
+           {"aligned_page_bytes", {sizes.aligned_page_bytes}},
+           {"num_pages", {sizes.num_pages}},
+           {"bytes_per_bank", {sizes.bytes_per_bank}},
+           {"reserved_bytes_per_bank", {sizes.reserved_bytes_per_bank}},
+           {"address_remainder", {0}}}) {
+    const auto claim = claims.find(field);
+    if (claim == claims.end() || claim->second == right) continue;
+    const auto text = [](const Ints& n) { return n.size() == 1 ? std::to_string(n[0]) : to_text(n); };
+    return Finding{.kind = FindingKind::size_mismatch,
+                   .op = evidence.op_at(tensor.origin),
+                   .detail = field,
+                   .message = fmt::format("{} of {} is {}, but should be {}\n{} is {}", field,
+                                          tensor.name, text(claim->second), text(right),
+                                          tensor.name, to_text(tensor.type)),
+                   .step = tensor.origin,
+                   .buffer = tensor.name};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Finding> check_sizes(const Evidence& evidence) {
   for (const PlannedTensor& tensor : evidence.plan.tensors) {
+    if (auto finding = check_claims(evidence, tensor)) return finding;
     const std::optional<Allocation>& allocation = evidence.run.steps[tensor.origin].allocation;
     if (!allocation) continue;
     if (auto finding =
@@ -79,7 +112,7 @@ std::optional<Finding> check_sizes(const Evidence& evidence) {
 
 std::optional<Finding> check_refusal(const Evidence& evidence) {
   const std::optional<Refusal>& refusal = evidence.run.refusal;
-  if (!refusal || !refusal->step) return std::nullopt;
+  if (!refusal || !refusal->step || evidence.external) return std::nullopt;
   // As if nothing were ever freed, and with room for temporaries: fragmentation cannot need more.
   const Chip& chip = evidence.plan.chip;
   int64_t l1 = chip.l1_unreserved_base + kWorkingMemory;

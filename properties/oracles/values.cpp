@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "case/fill.hpp"
 #include "properties/oracles/oracles.hpp"
-#include "ref/reference.hpp"
+#include "ref/tensix.hpp"
 
 namespace tilecheck {
 namespace {
@@ -22,6 +24,31 @@ void add_place(Finding& finding, const Evidence& evidence, TensorId id, size_t p
   finding.address = allocation->address + place.offset;
   finding.message += fmt::format("\nit lives in page {}, {}, at address {:#x}", place.page,
                                  finding.core, *finding.address);
+}
+
+/// Tells a lost NaN and lost precision from plainly wrong data. They are different bugs, and
+/// shrinking must not slip from one to another.
+std::string symptom_of(const ref::Expected& expected, const HostTensor& got) {
+  if (!is_float(got.dtype)) return "";
+  bool only_special = true;
+  for (size_t i = 0; i < got.words.size(); ++i) {
+    if (expected.accepts(i, got.words[i])) continue;
+    const float right = as_float(expected.nearest.words[i]);
+    const float seen = as_float(got.words[i]);
+    if (!std::isfinite(right) || (!std::isnormal(right) && seen == 0)) continue;
+    if (!(std::abs(seen - right) <= std::abs(right) / 128)) return "";
+    only_special = false;
+  }
+  return only_special ? "special_values" : "low_bits";
+}
+
+/// Whether there is just one right result. A computed zero may have either sign.
+bool is_determined(const ref::Expected& expected) {
+  if (!expected.unconstrained.empty()) return false;
+  for (size_t i = 0; i < expected.low.size(); ++i) {
+    if (expected.low[i] < expected.high[i] || expected.low[i] == 0) return false;
+  }
+  return true;
 }
 
 std::optional<Finding> compare(const Evidence& evidence, TensorId id, const ref::Expected& expected,
@@ -51,6 +78,7 @@ std::optional<Finding> compare(const Evidence& evidence, TensorId id, const ref:
   }
   finding.message += fmt::format("; {} of {} elements {} wrong", wrong, got.words.size(),
                                  wrong == 1 ? "is" : "are");
+  if (evidence.external) finding.detail = symptom_of(expected, got);
   add_place(finding, evidence, id, first);
   return finding;
 }
@@ -82,12 +110,22 @@ class ValueChecker {
       if (!current_[id]) return std::nullopt;
       inputs.push_back(current_[id].get());
     }
-    return ref::evaluate(step, inputs, type.dtype);
+    return ref::evaluate(evidence_.arithmetic, step, inputs, type.dtype);
+  }
+
+  /// Inside a trace or a two-queue stretch nothing is read back. The right result then stands in,
+  /// so that the next step that is seen answers for both.
+  void assume_right(size_t at, size_t step, TensorId result) {
+    std::optional<ref::Expected> expected;
+    if (!evidence_.cut_off(at)) expected = expect(step, evidence_.plan.type(result));
+    current_[result] = expected && is_determined(*expected)
+                           ? std::make_shared<const HostTensor>(std::move(expected->nearest))
+                           : nullptr;
   }
 
   void judge(size_t at, size_t step, TensorId result) {
     const auto snapshot = evidence_.run.snapshots.find({at, step});
-    if (snapshot == evidence_.run.snapshots.end()) return current_[result].reset();
+    if (snapshot == evidence_.run.snapshots.end()) return assume_right(at, step, result);
     if (const auto expected = expect(step, evidence_.plan.type(result))) {
       finding_ = compare(evidence_, result, *expected, *snapshot->second);
     }

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cstdlib>
-#include <unordered_set>
 
 #include "case/case_file.hpp"
 #include "properties/generate/repair.hpp"
@@ -73,7 +72,32 @@ std::optional<Case> simplified(Case test_case, const Complexity& before, const E
   return std::nullopt;
 }
 
+/// The blamed step alone, on new inputs of the same types. Most bugs need no more, and on a slow
+/// backend this one attempt saves many.
+std::optional<Case> isolated(const Failure& failure) {
+  const Case& whole = failure.test_case;
+  const size_t index = failure.finding.step.value_or(0);
+  if (!failure.finding.step || !is_device_op(whole.steps[index].op)) return std::nullopt;
+  const Plan plan = validate(whole);
+  Case alone{.device = whole.device};
+  for (const TensorId id : plan.steps[index].inputs) {
+    const PlannedTensor& tensor = plan.tensors[id];
+    if (std::ranges::count(alone.steps, tensor.name, &Step::out) == 0)
+      alone.steps.push_back(input_step(tensor.name, tensor.type, whole.steps[tensor.origin].data));
+  }
+  alone.steps.emplace_back(whole.steps[index]).queue = 0;
+  if (!repair(alone) || complexity_of(alone) >= complexity_of(whole)) return std::nullopt;
+  return alone;
+}
+
 }  // namespace
+
+const Attempts::Outcome& Attempts::run(const Case& test_case) {
+  const size_t key = std::hash<std::string>{}(to_json(test_case));
+  if (const auto known = outcomes_.find(key); known != outcomes_.end()) return known->second;
+  Verdict verdict = judge(test_case, validate(test_case), backend_);
+  return outcomes_[key] = {std::move(verdict.finding), verdict.refusal.has_value()};
+}
 
 std::vector<Case> simpler_cases(const Case& test_case) {
   const Plan plan = validate(test_case);
@@ -87,16 +111,20 @@ std::vector<Case> simpler_cases(const Case& test_case) {
 }
 
 Failure shrink(Failure failure, Backend& backend, double seconds) {
+  Attempts attempts(backend);
+  return shrink(std::move(failure), attempts, seconds);
+}
+
+Failure shrink(Failure failure, Attempts& attempts, double seconds) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   const std::string signature = failure.finding.signature();
-  std::unordered_set<size_t> tried;
   const auto still_fails = [&](Case candidate) {
-    if (!tried.insert(std::hash<std::string>{}(to_json(candidate))).second) return false;
-    Verdict verdict = judge(candidate, validate(candidate), backend);
-    if (!verdict.finding || verdict.finding->signature() != signature) return false;
-    failure = {std::move(candidate), std::move(*verdict.finding)};
+    const std::optional<Finding>& finding = attempts.run(candidate).finding;
+    if (!finding || finding->signature() != signature) return false;
+    failure = {std::move(candidate), *finding};
     return true;
   };
+  if (auto alone = isolated(failure); alone && seconds > 0) still_fails(std::move(*alone));
   // After a success, go on from the same place in the new list: what failed before it mostly
   // would again. A whole round without success ends the search.
   for (size_t next = 0;;) {

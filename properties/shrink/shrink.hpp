@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "properties/oracles/judge.hpp"
 
 namespace tilecheck {
@@ -13,8 +15,27 @@ struct Failure {
 /// the next therefore always ends.
 std::vector<Case> simpler_cases(const Case& test_case);
 
+/// Runs cases on a backend, each at most once. Different failures often shrink by way of the same
+/// small cases.
+class Attempts {
+ public:
+  struct Outcome {
+    std::optional<Finding> finding;
+    bool refused = false;
+  };
+
+  explicit Attempts(Backend& backend) : backend_(backend) {}
+
+  const Outcome& run(const Case& test_case);
+
+ private:
+  Backend& backend_;
+  std::unordered_map<size_t, Outcome> outcomes_;
+};
+
 /// Minimizes a failure, keeping its signature so that it does not drift to another bug. Only a
 /// slow case runs into the time limit.
 Failure shrink(Failure failure, Backend& backend, double seconds = 60);
+Failure shrink(Failure failure, Attempts& attempts, double seconds);
 
 }  // namespace tilecheck

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "case/capabilities.hpp"
 #include "case/counters.hpp"
 #include "case/tensor_sizes.hpp"
 #include "case/validate.hpp"
@@ -26,12 +27,16 @@ struct Allocation {
 struct StepReport {
   std::optional<Counters> counters;
   std::optional<Allocation> allocation;
+  /// Such sizes of the result as an external backend can tell, by their names in the protocol.
+  std::map<std::string, Ints> claimed_sizes;
 };
 
 /// A valid case that the backend declines.
 struct Refusal {
   std::optional<size_t> step;
   std::string reason;
+  /// The fault lies with the set-up or a simulator beneath, and says nothing of the library.
+  bool setup_error = false;
 };
 
 /// The (at, step) of `for_each_execution`.
@@ -65,6 +70,14 @@ class Backend {
   /// The case is valid, and uses lifetimes and queues rightly. Throws HarnessError if the backend
   /// cannot run at all.
   virtual Run run(const Case& test_case, const Plan& plan, RunOptions options) = 0;
+
+  virtual const Capabilities& capabilities() const {
+    static const Capabilities everything;
+    return everything;
+  }
+
+  /// Makes the next run start from nothing. False if the last one did so already.
+  virtual bool start_afresh() { return false; }
 };
 
 using BackendFactory = std::function<std::unique_ptr<Backend>()>;

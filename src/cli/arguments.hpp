@@ -15,6 +15,8 @@ enum ExitStatus : uint8_t { kNothingFound = 0, kFinding = 1, kBadInput = 2, kCou
 struct Arguments {
   std::vector<std::string> files;
   std::string backend = "sim";
+  std::string python = "python3";
+  std::optional<double> timeout;
   std::vector<std::string> faults;
   bool json = false;
   bool strict = false;
@@ -34,12 +36,18 @@ struct Arguments {
   std::string dump;
   std::vector<std::string> targets;
   bool score = false;
+  std::string known;
+  std::optional<double> shrink_seconds;
+  std::string export_to;
 };
 
 inline constexpr const char* kDefaultOut = "tilecheck-out";
 
 /// Throws InvalidInput for an unknown backend or fault.
 BackendFactory backend_factory(const Arguments& arguments);
+
+/// The command that runs a module of our Python package with the interpreter of --python.
+std::vector<std::string> python_command(const Arguments& arguments, const std::string& module);
 
 /// The shell command that replays a file under the same backend and faults.
 std::string replay_command(const Arguments& arguments, const std::string& file);
@@ -49,6 +57,7 @@ ExitStatus generate(const Arguments& arguments);
 ExitStatus replay(const Arguments& arguments);
 ExitStatus shrink(const Arguments& arguments);
 ExitStatus explain(const Arguments& arguments);
+ExitStatus export_case(const Arguments& arguments);
 ExitStatus faults(const Arguments& arguments);
 ExitStatus fuzz(const Arguments& arguments);
 

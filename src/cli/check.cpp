@@ -9,6 +9,7 @@
 #include "case/case_file.hpp"
 #include "cli/coverage_report.hpp"
 #include "cli/findings.hpp"
+#include "cli/known.hpp"
 #include "cli/table.hpp"
 #include "core/files.hpp"
 #include "properties/rapid.hpp"
@@ -33,7 +34,8 @@ CampaignOptions campaign_options(const Arguments& arguments) {
       .properties = arguments.properties,
       .cases = arguments.cases,
       .seconds = arguments.seconds,
-      .jobs = arguments.jobs};
+      .jobs = arguments.jobs,
+.shrink_seconds = arguments.shrink_seconds.value_or(kDefaultShrinkSeconds)};
   Scope& scope = options.scope;
   for (const std::string& name : arguments.ops)
     scope.ops.push_back(parse_name<Op>(name, "op", "--op"));
@@ -74,6 +76,47 @@ class Progress {
   double next_line_ = 4;
 };
 
+int64_t sum_of(const std::map<std::string, int64_t>& counts) {
+  int64_t sum = 0;
+  for (const auto& [name, count] : counts) sum += count;
+  return sum;
+}
+
+JsonObject counts_json(const std::map<std::string, int64_t>& counts) {
+  JsonObject object;
+  for (const auto& [name, count] : counts) object.add(name, count);
+  return object;
+}
+
+void print_json(const CampaignOptions& options, const CampaignTotals& totals, const FindingLog& log,
+                const KnownFailures& known) {
+  JsonObject()
+      .add("seed", options.seed)
+      .add("cases", totals.cases)
+      .add("refused", totals.refused)
+      .add("seconds", totals.seconds)
+      .add("cpu_seconds", cpu_seconds())
+      .add("findings", log.json())
+      .add("known", known.json(totals))
+      .add("unconfirmed", counts_json(totals.unconfirmed))
+      .add("setup_errors", counts_json(totals.setup_errors))
+      .add("coverage", coverage_json(totals, totals.scope))
+      .print();
+}
+
+void print_text(const CampaignOptions& options, const CampaignTotals& totals, const FindingLog& log,
+                const KnownFailures& known) {
+  fmt::print("{}\nseed {}: {}{}\n", coverage_text(totals, totals.scope), options.seed,
+             status(totals), interrupted ? " (interrupted)" : "");
+  for (const auto& [label, count] : totals.failures)
+    fmt::print("  FAIL {}, seen in {}\n{}", label, counted(count, "case"), log.advice(label, "    "));
+  fmt::print("{}", known.text(totals));
+  for (const auto& [signature, count] : totals.unconfirmed)
+    fmt::print("  unconfirmed {}, in {}: a fresh process did not show it\n", signature, counted(count, "case"));
+  for (const auto& [reason, count] : totals.setup_errors)
+    fmt::print("  set-up error in {}: {}\n", counted(count, "case"), reason);
+}
+
 }  // namespace
 
 ExitStatus check(const Arguments& arguments) {
@@ -84,37 +127,29 @@ ExitStatus check(const Arguments& arguments) {
   std::signal(SIGTERM, on_interrupt);
 
   FindingLog log(arguments);
+  KnownFailures known(arguments.known);
+  const BackendFactory make_backend = backend_factory(arguments);
+  known.replay(make_backend);
+  options.known = known.unfixed();
   Progress progress;
   const auto discovered = [&](const Discovery& discovery) {
     progress.clear();
     log.add(discovery.failure, fmt::format("found by {} in case {} of seed {}", discovery.property,
-                                           discovery.index, options.seed));
+                                           discovery.index, options.seed), discovery.trigger, discovery.label);
   };
   const CampaignTotals totals =
-      run_campaign(options, backend_factory(arguments),
+      run_campaign(options, make_backend,
                    {discovered, [&](const CampaignTotals& so_far) { progress.show(so_far); }});
   progress.clear();
 
   if (arguments.json) {
-    JsonObject()
-        .add("seed", options.seed)
-        .add("cases", totals.cases)
-        .add("refused", totals.refused)
-        .add("seconds", totals.seconds)
-        .add("cpu_seconds", cpu_seconds())
-        .add("findings", log.json())
-        .add("coverage", coverage_json(totals, options.scope))
-        .print();
+    print_json(options, totals, log, known);
   } else {
-    fmt::print("{}\nseed {}: {}{}\n", coverage_text(totals, options.scope), options.seed,
-               status(totals), interrupted ? " (interrupted)" : "");
-    for (const auto& [signature, count] : totals.failures) {
-      fmt::print("  FAIL {}, seen in {}\n{}", signature, counted(count, "case"),
-                 log.replay_line(signature, "    "));
-    }
+    print_text(options, totals, log, known);
   }
-  return !totals.failures.empty() || (arguments.strict && totals.refused > 0) ? kFinding
-                                                                              : kNothingFound;
+  if (!totals.failures.empty() || (arguments.strict && totals.refused > 0)) return kFinding;
+  const int64_t errors = sum_of(totals.setup_errors);
+  return errors > 0 && errors + totals.refused == totals.cases ? kCouldNotRun : kNothingFound;
 }
 
 ExitStatus generate(const Arguments& arguments) {

@@ -1,5 +1,6 @@
 #include "cli/findings.hpp"
 
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -43,6 +44,27 @@ JsonObject finding_json(const Finding& finding) {
   return object;
 }
 
+JsonObject needs_json(const Needs& needs) {
+  JsonObject object;
+  for (const auto& [trait, values] : needs) {
+    std::vector<std::string> quoted;
+    for (const std::string& value : values) quoted.push_back(json_string(value));
+    object.add_raw(trait, fmt::format("[{}]", fmt::join(quoted, ", ")));
+  }
+  return object;
+}
+
+std::string one_line_json(const Case& test_case) {
+  std::string text = to_json(test_case);
+  std::erase(text, '\n');
+  return text;
+}
+
+std::string trigger_line(const Trigger& trigger, std::string_view indent) {
+  const std::string text = to_text(trigger);
+  return text.empty() ? "" : fmt::format("{}trigger: {}\n", indent, text);
+}
+
 std::string finding_text(const Finding& finding, const Case& test_case) {
   const std::string step = finding.step ? fmt::format("step {} ({}): ", *finding.step,
                                                       name_of(test_case.steps.at(*finding.step).op))
@@ -67,37 +89,39 @@ std::string FindingLog::save(const Finding& finding, std::string_view bytes) con
                                bytes);
 }
 
-void FindingLog::add(Failure failure, const std::string& origin) {
+void FindingLog::add(Failure failure, const std::string& origin, const Trigger& trigger, const std::string& label) {
   failure.test_case.note = fmt::format("{}, {}", failure.finding.signature(), origin);
   const bool has_case = !failure.test_case.steps.empty();
   record(failure.finding, failure.test_case,
-         has_case ? save(failure.finding, to_json(failure.test_case)) : "", origin);
+         has_case ? save(failure.finding, to_json(failure.test_case)) : "", origin, trigger, label.empty() ? failure.finding.signature() : label);
 }
 
 void FindingLog::add_raw(const Finding& finding, std::string_view bytes,
                          const std::string& origin) {
-  record(finding, {}, save(finding, bytes), origin);
+  record(finding, {}, save(finding, bytes), origin, {}, finding.signature());
 }
 
 void FindingLog::record(const Finding& finding, const Case& test_case, const std::string& file,
-                        const std::string& origin) {
-  json_.push_back(finding_json(finding).add("file", file));
-  files_[finding.signature()] = file;
+                        const std::string& origin, const Trigger& trigger, const std::string& label) {
+  JsonObject& entry = json_.emplace_back(finding_json(finding));
+  entry.add("file", file).add("trigger", to_text(trigger)).add("needs", needs_json(trigger.needs));
+  if (!test_case.steps.empty()) entry.add_raw("case", one_line_json(test_case));
+  saved_[label] = {file, trigger};
   if (arguments_.json) return;
-  fmt::print("FAIL {}, {}\n{}", finding.signature(), origin, finding_text(finding, test_case));
+  fmt::print("FAIL {}, {}\n{}", label, origin, finding_text(finding, test_case));
   if (!test_case.steps.empty() && test_case.steps.size() <= kStepsShown) {
     fmt::print("  shrunk to{}:\n",
                test_case.device == DeviceConfig{} ? "" : " (on " + to_json(test_case.device) + ")");
     for (const Step& step : test_case.steps) fmt::print("    {}\n", to_json(step));
   }
-  fmt::print("{}\n", replay_line(finding.signature(), "  "));
+  fmt::print("{}\n", advice(label, "  "));
   std::fflush(stdout);
 }
 
-std::string FindingLog::replay_line(const std::string& signature, std::string_view indent) const {
-  const std::string& file = files_.at(signature);
-  return file.empty() ? ""
-                      : fmt::format("{}replay: {}\n", indent, replay_command(arguments_, file));
+std::string FindingLog::advice(const std::string& label, std::string_view indent) const {
+  const auto& [file, trigger] = saved_.at(label);
+  if (file.empty()) return "";
+  return trigger_line(trigger, indent) + fmt::format("{}replay: {}\n", indent, replay_command(arguments_, file));
 }
 
 double cpu_seconds() {

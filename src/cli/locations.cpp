@@ -1,5 +1,6 @@
 #include "cli/locations.hpp"
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "core/error.hpp"
@@ -13,6 +14,14 @@ std::string corpus_folder() {
   if (!fs::is_directory(folder))
     throw HarnessError("the corpus is missing from " + folder.string());
   return folder;
+}
+
+void offer_python_package() {
+  const std::string folder = fs::path(TILECHECK_SOURCE_DIR) / "src" / "python";
+  const char* given = std::getenv("PYTHONPATH");
+  const std::string path = given != nullptr ? given : "";
+  if (!fs::is_directory(folder) || path.starts_with(folder)) return;
+  setenv("PYTHONPATH", (path.empty() ? folder : folder + ":" + path).c_str(), 1);
 }
 
 std::string fuzzer_path(const std::string& target) {

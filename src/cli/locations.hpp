@@ -8,4 +8,8 @@ namespace tilecheck::cli {
 std::string corpus_folder();
 std::string fuzzer_path(const std::string& target);
 
+/// Puts the checkout's Python package, if it is there, first on children's PYTHONPATH. Call it
+/// before any thread starts.
+void offer_python_package();
+
 }  // namespace tilecheck::cli

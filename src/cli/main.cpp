@@ -3,9 +3,10 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "backend/external.hpp"
 #include "case/limits.hpp"
 #include "cli/arguments.hpp"
-#include "properties/properties.hpp"
+#include "properties/campaign.hpp"
 
 namespace tilecheck::cli {
 namespace {
@@ -35,10 +36,22 @@ void add_list(CLI::App& command, const std::string& name, std::vector<std::strin
       ->type_name("NAME,...");
 }
 
-void add_backend_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("--backend", arguments.backend, "What to test: sim, the simulator")
-      ->type_name("NAME");
+void add_fault_option(CLI::App& command, Arguments& arguments) {
   add_list(command, "--fault", arguments.faults, "Switch on planted faults; `faults` lists them");
+}
+
+void add_python_option(CLI::App& command, Arguments& arguments) {
+  command.add_option("--python", arguments.python, "The Python interpreter to use (default python3)")
+      ->type_name("PATH");
+}
+
+void add_backend_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("--backend", arguments.backend, "What to test: sim (the default), torch, ttnn or exec:COMMAND")
+      ->type_name("NAME");
+  add_python_option(command, arguments);
+  add_number(command, "--timeout", arguments.timeout, 0.001, 1e6,
+             fmt::format("Seconds before a silent backend counts as hung (default {})", kDefaultTimeout));
+  add_fault_option(command, arguments);
 }
 
 void add_run_options(CLI::App& command, Arguments& arguments) {
@@ -83,6 +96,7 @@ class CommandLine {
         "Exit status: 0 nothing found; 1 a finding; 2 bad usage or input; 3 could not run.");
     add_search_commands();
     add_file_commands();
+    add_export_command();
   }
 
   int run(int argc, char** argv) {
@@ -122,13 +136,20 @@ class CommandLine {
     add_backend_options(checking, arguments_);
     checking.add_option("--out", arguments_.out, out_help)->type_name("DIR");
     checking.add_flag("--strict", arguments_.strict, "Exit with 1 if a case is refused");
+    checking.add_option("--known", arguments_.known, "Accepted failures: an earlier `check --json` report")
+        ->type_name("FILE");
+    add_number(checking, "--shrink-time", arguments_.shrink_seconds, 0.0, 1e9,
+               fmt::format("Seconds to shrink each failure, and again to vary it (default {})", kDefaultShrinkSeconds));
 
     CLI::App& fuzzing = add_command("fuzz", "Run the libFuzzer targets from the corpus", fuzz,
                                     "Example: tilecheck fuzz --target cases --time 600 --jobs 2");
     add_list(fuzzing, "--target", arguments_.targets,
              "cases or reader (default: both, sharing the time, which is 60 seconds)");
     add_run_options(fuzzing, arguments_);
-    add_backend_options(fuzzing, arguments_);
+    fuzzing.add_option("--backend", arguments_.backend, "Only sim can be fuzzed")
+        ->check(CLI::IsMember({"sim"}, CLI::ignore_case).description(""))
+        ->type_name("NAME");
+    add_fault_option(fuzzing, arguments_);
     fuzzing.add_option("--out", arguments_.out, out_help)->type_name("DIR");
     fuzzing.add_option("seeds", arguments_.files, "More folders of cases to start from");
 
@@ -175,6 +196,16 @@ class CommandLine {
         add_command("explain", "Print each tensor's sizes and placement, without running", explain,
                     "Example: tilecheck explain corpus/problems/shard_80_bytes_align32.json");
     explaining.add_option("file", arguments_.files, "A case")->required()->expected(1);
+  }
+
+  void add_export_command() {
+    CLI::App& exporting = add_command("export", "Print a stand-alone reproducer", export_case,
+                                      "Example: tilecheck export small.json --to ttnn > test_bug.py");
+    exporting.add_option("file", arguments_.files, "A case")->required()->expected(1);
+    exporting.add_option("--to", arguments_.export_to, "ttnn or torch for a pytest, or gtest")
+        ->required()
+        ->type_name("NAME");
+    add_python_option(exporting, arguments_);
   }
 
   CLI::App app_{

@@ -94,7 +94,7 @@ class Replayer {
     }
     const Plan plan = validate(test_case);
     const Verdict verdict =
-        judge(test_case, plan, *backend_, {.keep_values = !arguments_.dump.empty()});
+        judge_afresh(test_case, plan, *backend_, {.keep_values = !arguments_.dump.empty()});
     ++verdicts_[verdict.word()];
     if (arguments_.json) {
       print_json(file, test_case, verdict);
@@ -107,10 +107,12 @@ class Replayer {
 
   ExitStatus finish() {
     if (several_ && !arguments_.json) {
-      fmt::print("{} pass, {} fail, {} refused, {} invalid\n", verdicts_["pass"], verdicts_["fail"],
-                 verdicts_["refused"], verdicts_["invalid"]);
+      fmt::print("{} pass, {} fail, {} refused, {} invalid{}\n", verdicts_["pass"], verdicts_["fail"],
+                 verdicts_["refused"], verdicts_["invalid"],
+                 verdicts_["error"] > 0 ? ", " + counted(verdicts_["error"], "set-up error") : "");
     }
     if (verdicts_["invalid"] > 0) return kBadInput;
+    if (verdicts_["error"] > 0 && verdicts_["fail"] == 0) return kCouldNotRun;
     return verdicts_["fail"] > 0 || (arguments_.strict && verdicts_["refused"] > 0) ? kFinding
                                                                                     : kNothingFound;
   }
@@ -147,7 +149,7 @@ class Replayer {
       fmt::print("FAIL {}: {}\n{}", file, verdict.finding->signature(),
                  finding_text(*verdict.finding, test_case));
     } else if (const auto& refusal = verdict.refusal) {
-      fmt::print("refused {}\n  {}{}\n", file,
+      fmt::print("{} {}\n  {}{}\n", verdict.word(), file,
                  refusal->step ? fmt::format("step {}: ", *refusal->step) : "", refusal->reason);
     } else {
       fmt::print("pass {}\n", file);

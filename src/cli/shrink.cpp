@@ -31,6 +31,7 @@ ExitStatus shrink(const Arguments& arguments) {
     refuse_to_overwrite(arguments.out);
 
   const Verdict verdict = judge(original, validate(original), *backend);
+  if (verdict.refusal && verdict.refusal->setup_error) throw HarnessError(verdict.refusal->reason);
   if (!verdict.finding) {
     fmt::print(stderr,
                "{} does not fail ({}), so there is nothing to shrink. Does it need a --fault?\n",
@@ -39,25 +40,31 @@ ExitStatus shrink(const Arguments& arguments) {
       JsonObject().add("verdict", verdict.word()).add_raw("findings", "[]").print();
     return kNothingFound;
   }
-  const auto [test_case, finding] =
-      tilecheck::shrink({original, *verdict.finding}, *backend, arguments.seconds.value_or(60));
+  const Failure whole{original, *verdict.finding};
+  const double seconds = arguments.seconds.value_or(60);
+  Attempts attempts(*backend);
+  Failure failure = tilecheck::shrink(whole, attempts, seconds);
+  if (backend->start_afresh() && !judge(failure.test_case, validate(failure.test_case), *backend).finding) {
+    fmt::print(stderr, "the shrunk case does not fail in a fresh process, so the original is kept\n");
+    failure = whole;
+  }
+  const Trigger trigger = find_trigger(failure, attempts, seconds);
+  const auto& [test_case, finding] = failure;
   const std::string text = to_json(test_case);
   if (placeholder) std::filesystem::remove(arguments.out, ignored);
   if (!arguments.out.empty() && !write_new_file(arguments.out, text))
     refuse_to_overwrite(arguments.out);
 
   fmt::print(stderr, "FAIL {}, shrunk from {} to {}\n{}", finding.signature(), size_of(original),
-             size_of(test_case), finding_text(finding, test_case));
+             size_of(test_case), finding_text(finding, test_case) + trigger_line(trigger, "  "));
   if (!arguments.out.empty())
     fmt::print(stderr, "  replay: {}\n", replay_command(arguments, arguments.out));
   if (arguments.json) {
-    std::string one_line = text;
-    std::erase(one_line, '\n');
     JsonObject()
         .add("verdict", "fail")
-        .add("findings", std::vector{finding_json(finding)})
+        .add("findings", std::vector{finding_json(finding).add("needs", needs_json(trigger.needs))})
         .add("file", arguments.out)
-        .add_raw("case", one_line)
+        .add_raw("case", one_line_json(test_case))
         .print();
   } else if (arguments.out.empty()) {
     fmt::print("{}", text);

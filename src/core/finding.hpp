@@ -36,6 +36,7 @@ enum class FindingKind : uint8_t {
   // A process under test.
   crash,
   hang,
+  bad_reply,
 };
 
 inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wrong_value",
@@ -59,7 +60,8 @@ inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wron
                                                                            "trace_misuse",
                                                                            "trace_overwrite",
                                                                            "crash",
-                                                                           "hang"});
+                                                                           "hang",
+"bad_reply"});
 constexpr Names names_of(FindingKind /*tag*/) { return kFindingKindNames; }
 
 struct Finding {

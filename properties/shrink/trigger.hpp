@@ -1,0 +1,21 @@
+#pragma once
+
+#include "properties/shrink/shrink.hpp"
+#include "properties/shrink/traits.hpp"
+
+namespace tilecheck {
+
+/// What matters to a failure. A trait that could not be varied alone is in neither part.
+struct Trigger {
+  Needs needs{};
+  /// It failed with every value of these that was run.
+  std::set<std::string> any{};
+};
+
+/// Varies one trait of a shrunk failure at a time, for at most about `seconds`.
+Trigger find_trigger(const Failure& failure, Attempts& attempts, double seconds);
+
+/// "needs result buffer dram, unaligned rows; any dtype", or nothing.
+std::string to_text(const Trigger& trigger);
+
+}  // namespace tilecheck

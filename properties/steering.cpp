@@ -1,0 +1,94 @@
+#include "properties/steering.hpp"
+
+#include <algorithm>
+
+#include "core/random.hpp"
+#include "properties/shrink/traits.hpp"
+
+namespace tilecheck {
+namespace {
+
+/// After this many setbacks and no success, a kind of call is tried ever more rarely.
+constexpr int64_t kPatience = 12;
+/// A lost process costs a restart, so it counts as this many refusals.
+constexpr int64_t kLossWeight = 5;
+constexpr double kAllowancePerSkip = 0.0005;
+
+std::vector<size_t> keys_of(const Case& test_case, const Plan& plan, size_t step) {
+  std::vector<size_t> facts;
+  for (const auto& [name, value] : traits_of(test_case, plan, step))
+    facts.push_back(scramble(std::hash<std::string>{}(name)) + std::hash<std::string>{}(value));
+  std::vector<size_t> keys;
+  const auto op = static_cast<uint64_t>(test_case.steps[step].op);
+  for (size_t i = 0; i < facts.size(); ++i) {
+    for (size_t j = 0; j < i; ++j) keys.push_back(random_word(facts[i], facts[j]) + op);
+  }
+  return keys;
+}
+
+/// Unary ops share their kernels but for one line, and so do binary ops, so each gets less.
+double share_of(Op op) {
+  if (family_of(op) == Family::unary) return 1.0 / 6;
+  return family_of(op) == Family::binary ? 1.0 / 3 : 1;
+}
+
+/// A case without an op goes on the account of `input`.
+std::vector<Op> accounts_of(const Case& test_case) {
+  std::vector<Op> ops;
+  for (const Step& step : test_case.steps) {
+    if (is_device_op(step.op)) ops.push_back(step.op);
+  }
+  return ops.empty() ? std::vector{Op::input} : ops;
+}
+
+bool lost_the_process(const Verdict& verdict) {
+  if (!verdict.finding) return verdict.refusal && verdict.refusal->setup_error;
+  return verdict.finding->kind == FindingKind::crash || verdict.finding->kind == FindingKind::hang;
+}
+
+}  // namespace
+
+bool Steering::is_hopeless(const Case& test_case, const Plan& plan, uint64_t chance) const {
+  int64_t worst = 0;
+  for (size_t step = 0; step < test_case.steps.size(); ++step) {
+    for (const size_t key : keys_of(test_case, plan, step)) {
+      const auto record = records_.find(key);
+      if (record != records_.end() && !record->second.ever_ran)
+        worst = std::max(worst, record->second.setbacks);
+    }
+  }
+  return worst >= kPatience && chance % worst != 0;
+}
+
+bool Steering::admits(const Case& test_case, const Plan& plan, uint64_t chance) {
+  const auto has_had_its_share = [&](Op op) { return spent_[op] > allowance_ * share_of(op); };
+  if (shares_time_ && std::ranges::any_of(accounts_of(test_case), has_had_its_share)) {
+    allowance_ += kAllowancePerSkip;
+    return false;
+  }
+  return !is_hopeless(test_case, plan, chance);
+}
+
+void Steering::learn(const Case& test_case, const Plan& plan, const Verdict& verdict) {
+  std::optional<size_t> last = test_case.steps.size() - 1;
+  if (verdict.finding) last = verdict.finding->step;
+  if (verdict.refusal) last = verdict.refusal->step;
+  int64_t setback = verdict.refusal ? 1 : 0;
+  if (lost_the_process(verdict)) setback = kLossWeight;
+  for (size_t step = 0; last && step <= *last; ++step) {
+    for (const size_t key : keys_of(test_case, plan, step)) {
+      if (step == *last && setback > 0) {
+        records_[key].setbacks += setback;
+      } else {
+        records_[key].ever_ran = true;
+      }
+    }
+  }
+}
+
+void Steering::charge(const Case& test_case, double seconds) {
+  const std::vector<Op> ops = accounts_of(test_case);
+  for (const Op op : ops) spent_[op] += seconds / static_cast<double>(ops.size());
+}
+
+}  // namespace tilecheck

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "properties/oracles/judge.hpp"
+
+namespace tilecheck {
+
+/// Chooses which generated cases are worth an external backend's time. It only ever passes a case
+/// over, and knows nothing but what this campaign has seen.
+class Steering {
+ public:
+  /// With `shares_time` no op gets far more time than the rest, so a fast op gets more cases.
+  explicit Steering(bool shares_time) : shares_time_(shares_time) {}
+
+  /// `chance` is a random word.
+  bool admits(const Case& test_case, const Plan& plan, uint64_t chance);
+  void learn(const Case& test_case, const Plan& plan, const Verdict& verdict);
+  /// Splits the time between the case's ops.
+  void charge(const Case& test_case, double seconds);
+
+ private:
+  /// Of the calls of one op with one pair of traits.
+  struct Record {
+    int64_t setbacks = 0;
+    bool ever_ran = false;
+  };
+
+  bool is_hopeless(const Case& test_case, const Plan& plan, uint64_t chance) const;
+
+  bool shares_time_;
+  std::unordered_map<size_t, Record> records_;
+  std::map<Op, double> spent_;
+  /// The seconds that each op may have had. It rises whenever cases are passed over.
+  double allowance_ = 0;
+};
+
+}  // namespace tilecheck

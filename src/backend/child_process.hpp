@@ -1,0 +1,61 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tilecheck {
+
+/// Why talking to a child failed.
+struct ChildLost : std::exception {
+  enum class Cause : uint8_t { ended, silent, nonsense };
+
+  ChildLost(Cause why, std::string what_it_said = "") : cause(why), said(std::move(what_it_said)) {}
+  Cause cause;
+  /// For nonsense, what is wrong with it.
+  std::string said;
+};
+
+/// A process in a group of its own, with its three standard streams piped to us. No call blocks
+/// past the deadline: each throws ChildLost instead.
+class ChildProcess {
+ public:
+  /// Throws HarnessError if the program cannot be started.
+  explicit ChildProcess(const std::vector<std::string>& command);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  /// Closes its input and gives it a moment to release its device. Then kills the group.
+  ~ChildProcess();
+
+  void allow(double seconds);
+  void write(std::string_view bytes);
+  /// Without the line break.
+  std::string read_line();
+  std::string read(size_t count);
+
+  /// Kills the group after at most `grace` seconds. Gives the exit status if the child ended by
+  /// itself, with 128 plus the number for a signal, as a shell does.
+  std::optional<int> end(double grace);
+  /// The last lines of its standard error since `forget_errors`.
+  std::string last_errors() const;
+  void forget_errors() { errors_.clear(); }
+
+ private:
+  bool has_exited() const;
+  /// Waits briefly for any of the streams, and takes in what the child has written.
+  void pump(bool writing, int milliseconds);
+  void await(bool writing);
+
+  pid_t pid_ = -1;
+  int input_ = -1;
+  int output_ = -1;
+  int error_ = -1;
+  std::string received_;
+  std::string errors_;
+  std::chrono::steady_clock::time_point deadline_;
+};
+
+}  // namespace tilecheck

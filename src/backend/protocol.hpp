@@ -1,0 +1,35 @@
+#pragma once
+
+#include "backend/backend.hpp"
+
+/// The messages of docs/backends.md. Each reader throws InvalidInput, naming the key at fault, and
+/// ignores keys that it does not know.
+namespace tilecheck::protocol {
+
+inline constexpr int64_t kVersion = 1;
+
+struct Greeting {
+  Capabilities capabilities;
+  /// A death with one of these in its last error lines is the set-up's fault.
+  std::vector<std::string> setup_errors;
+};
+Greeting read_greeting(const std::string& line);
+
+struct Reply {
+  std::optional<Refusal> refusal;
+  std::map<std::string, Ints> sizes;
+  /// Of a fetched tensor, whose words follow the line.
+  HostTensor tensor;
+  int64_t bytes = 0;
+};
+Reply read_reply(const std::string& line, bool has_tensor);
+
+/// The members "step" and, if it has one, "result".
+std::string step_members(const Case& test_case, const Plan& plan, size_t index);
+
+/// Each gives a line with the bytes that follow it.
+std::string step_request(const Case& test_case, const Plan& plan, size_t index);
+std::string fetch_request(const std::string& name);
+std::string reset_request();
+
+}  // namespace tilecheck::protocol

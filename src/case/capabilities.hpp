@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "case/validate.hpp"
+
+namespace tilecheck {
+
+/// How a backend calculates, which decides the bounds on its results.
+enum class Arithmetic : uint8_t { float32, tensix };
+inline constexpr std::array<std::string_view, 2> kArithmeticNames{"float32", "tensix"};
+constexpr Names names_of(Arithmetic /*tag*/) { return kArithmeticNames; }
+
+/// The values that a backend takes: all, unless it lists some.
+template <class T>
+struct Accepted {
+  std::optional<std::vector<T>> listed{};
+
+  bool has(const T& value) const { return !listed || std::ranges::count(*listed, value) > 0; }
+};
+
+/// What a backend says of itself. The defaults are the simulator's.
+struct Capabilities {
+  /// Another process: slow, with state of its own, and without schedules or counters.
+  bool external = false;
+  std::string name = "sim";
+  Arithmetic arithmetic = Arithmetic::float32;
+  /// Its one chip, if it cannot be any.
+  std::optional<DeviceConfig> device{};
+  Accepted<Op> ops{};
+  Accepted<DType> dtypes{};
+  Accepted<Layout> layouts{};
+  Accepted<Size2> tiles{};
+  Accepted<BufferType> buffer_types{};
+  Accepted<MemoryLayout> memory_layouts{};
+
+  bool shards() const;
+  bool takes(Op op) const;
+  DTypeSet usable_dtypes() const;
+  /// The first thing in the case that the backend does not take, such as "dtype uint8".
+  std::optional<std::string> lack(const Case& test_case, const Plan& plan) const;
+};
+
+}  // namespace tilecheck

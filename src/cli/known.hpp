@@ -1,0 +1,32 @@
+#pragma once
+
+#include "cli/json_object.hpp"
+#include "properties/campaign.hpp"
+
+namespace tilecheck::cli {
+
+/// The accepted failures of --known.
+class KnownFailures {
+ public:
+  /// None for an empty path. Throws InvalidInput.
+  explicit KnownFailures(const std::string& path);
+
+  /// Runs each one's case. One that passes is fixed, and excuses nothing from then on.
+  void replay(const BackendFactory& make_backend);
+  std::vector<Group> unfixed() const;
+
+  /// `totals` are those of a campaign that was given `unfixed()`.
+  std::vector<JsonObject> json(const CampaignTotals& totals) const;
+  std::string text(const CampaignTotals& totals) const;
+
+ private:
+  struct Entry {
+    Group group;
+    std::optional<Case> test_case{};
+  };
+
+  std::vector<Entry> unfixed_;
+  std::vector<Entry> fixed_;
+};
+
+}  // namespace tilecheck::cli

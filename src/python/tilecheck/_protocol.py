@@ -1,0 +1,88 @@
+"""The backend's end of the protocol in docs/backends.md."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, BinaryIO, Protocol
+
+VERSION = 1
+
+Json = Mapping[str, Any]
+
+
+class Refused(Exception):
+    """The library cleanly declines a step."""
+
+
+class SetupError(Exception):
+    """A step cannot run for a reason that is no fault of the library."""
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """Row-major values, four little-endian bytes each: float32, int32 or uint32."""
+
+    shape: list[int]
+    dtype: str
+    data: bytes
+
+
+class Backend(Protocol):
+    """What `serve` asks of a backend. Any exception but the two above counts as a crash."""
+
+    def describe(self) -> Json:
+        """The greeting, without "protocol"."""
+
+    def run(self, step: Json, result: Json | None, data: bytes) -> Json | None:
+        """Runs a step, and gives the sizes of its result where it can."""
+
+    def fetch(self, name: str) -> Tensor:
+        """Waits for the device, and reads a tensor back."""
+
+    def reset(self) -> None:
+        """Forgets everything of the last case."""
+
+
+def serve(make_backend: Callable[[], Backend]) -> None:
+    """Answers requests until tilecheck closes standard input.
+
+    From the call on, whatever Python or a native library prints goes to standard error. So import
+    a library that prints inside `make_backend`.
+    """
+    with os.fdopen(os.dup(1), "wb") as replies:
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+        try:
+            backend = make_backend()
+        except SetupError as error:
+            sys.exit(str(error))
+        _send(replies, {"protocol": VERSION, **backend.describe()})
+        while line := sys.stdin.buffer.readline():
+            request = json.loads(line)
+            data = sys.stdin.buffer.read(request.get("bytes", 0))
+            _send(replies, *_answer(backend, request, data))
+
+
+def _answer(backend: Backend, request: Json, data: bytes) -> tuple[Json, bytes]:
+    try:
+        if request["request"] == "step":
+            return backend.run(request["step"], request.get("result"), data) or {}, b""
+        if request["request"] == "fetch":
+            tensor = backend.fetch(request["tensor"])
+            head = {"shape": tensor.shape, "dtype": tensor.dtype, "bytes": len(tensor.data)}
+            return head, tensor.data
+        if request["request"] == "reset":
+            backend.reset()
+            return {}, b""
+    except Refused as refusal:
+        return {"refused": str(refusal)}, b""
+    except SetupError as error:
+        return {"error": str(error)}, b""
+    return {"refused": f"unknown request {request['request']!r}"}, b""
+
+
+def _send(replies: BinaryIO, head: Json, data: bytes = b"") -> None:
+    replies.write(json.dumps(head).encode() + b"\n" + data)
+    replies.flush()

@@ -1,0 +1,48 @@
+"""Every op on PyTorch's CPU. Layouts and placements are accepted, and mean nothing here."""
+
+from typing import Any
+
+import torch
+
+from tilecheck import _torch_source, _wire
+from tilecheck._calls import Call, Symbols
+from tilecheck._protocol import Json, Tensor
+
+
+class Adapter:
+    def __init__(self) -> None:
+        # Cases are small, and --jobs starts more processes.
+        torch.set_num_threads(1)
+        self.reset()
+
+    def describe(self) -> Json:
+        return {"name": f"torch {torch.__version__}", "dtypes": _torch_source.NATIVE_DTYPES}
+
+    def reset(self) -> None:
+        self._symbols = Symbols()
+        self._variables: dict[str, Any] = {"torch": torch}
+        self._traces: dict[str, list[Call]] = {}
+        self._capture: list[Call] | None = None
+
+    def run(self, step: Json, result: Json | None, data: bytes) -> None:
+        call = self._symbols.call(step, result)
+        if call.op in ("input", "write"):
+            self._variables[f"h{call.target}"] = _wire.decode(data, call.result)
+        elif call.op == "begin_trace":
+            self._capture = self._traces[step["trace"]] = []
+        elif call.op == "end_trace":
+            self._capture = None
+        elif call.op == "execute_trace":
+            for captured in self._traces[step["trace"]]:
+                self._evaluate(captured)
+        elif result is not None and self._capture is not None:
+            self._capture.append(call)
+        elif result is not None:
+            self._evaluate(call)
+
+    def fetch(self, name: str) -> Tensor:
+        values = self._variables[f"h{self._symbols.number(name)}"]
+        return _wire.encode(values, str(values.dtype).removeprefix("torch."))
+
+    def _evaluate(self, call: Call) -> None:
+        self._variables[f"h{call.target}"] = eval(_torch_source.expression(call), self._variables)

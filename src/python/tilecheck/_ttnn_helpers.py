@@ -1,0 +1,53 @@
+"""Helpers that `export` copies into a test. They may use nothing but torch, ttnn and each other."""
+
+import torch
+import ttnn
+
+BINARY_OPTIONS: dict[str, bool] = {}
+
+
+def sharded(
+    layout: str, buffer: str, shard: list[int], grid: list[list[int]], order: str = "ROW_MAJOR"
+) -> ttnn.MemoryConfig:
+    cores = [ttnn.CoreRange(ttnn.CoreCoord(*r[:2]), ttnn.CoreCoord(*r[2:])) for r in grid]
+    spec = ttnn.ShardSpec(ttnn.CoreRangeSet(cores), shard, getattr(ttnn.ShardOrientation, order))
+    kind = getattr(ttnn.TensorMemoryLayout, layout)
+    return ttnn.MemoryConfig(kind, getattr(ttnn.BufferType, buffer), spec)
+
+
+def download(tensor: ttnn.Tensor) -> torch.Tensor:
+    values: torch.Tensor = ttnn.to_torch(tensor)
+    mask = {ttnn.uint16: 0xFFFF, ttnn.uint32: 0xFFFFFFFF}.get(tensor.dtype)
+    return values if mask is None else values.long() & mask
+
+
+def binary(op: "ttnn.Operation", a: ttnn.Tensor, b: ttnn.Tensor, **options: object) -> ttnn.Tensor:
+    """Some packages of TT-NN ship only the older kernels for two tensors."""
+    try:
+        return op(a, b, **options, **BINARY_OPTIONS)
+    except RuntimeError as error:
+        if BINARY_OPTIONS or "doesn't exist" not in str(error):
+            raise
+    BINARY_OPTIONS["use_legacy"] = True
+    return op(a, b, **options, **BINARY_OPTIONS)
+
+
+def group_norm(x: ttnn.Tensor, groups: int, **options: object) -> ttnn.Tensor:
+    """The mask, weight and bias are laid out for the cores that share the channels."""
+    channels, memory = x.shape[-1], x.memory_config()
+    grid, across = ttnn.CoreGrid(x=1, y=1), 1
+    if memory.is_sharded():
+        size = memory.shard_spec.grid.bounding_box().grid_size()
+        grid = ttnn.CoreGrid(x=size.x, y=size.y)
+        across = -(-channels // memory.shard_spec.shape[1])
+    if not channels or groups % across:
+        raise RuntimeError("each core must have whole groups")
+    for name in {"weight", "bias"} & options.keys():
+        row = download(options[name]).flatten().float()
+        rows = ttnn.create_group_norm_weight_bias_rm(row, channels, across)
+        options[name] = ttnn.from_torch(rows, dtype=ttnn.bfloat16, device=x.device())
+    mask = ttnn.create_group_norm_input_mask(channels, groups, across)
+    if isinstance(mask, torch.Tensor):
+        mask = ttnn.from_torch(mask, dtype=ttnn.bfloat8_b, layout=ttnn.TILE_LAYOUT)
+    options |= {"input_mask": ttnn.to_device(mask, x.device()), "output_layout": x.layout}
+    return ttnn.group_norm(x, num_groups=groups, core_grid=grid, inplace=False, **options)
