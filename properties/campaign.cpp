@@ -25,6 +25,19 @@ Scope narrowed(Scope scope, const Capabilities& backend) {
   return scope;
 }
 
+/// The group's case with `op` in place of its own, if the two are of one family and the failures
+/// look alike.
+std::optional<Case> with_sibling(const Group& group, Op op, Finding finding) {
+  if (!group.witness) return std::nullopt;
+  Case probe = *group.witness;
+  for (Step& step : probe.steps) {
+    finding.op = name_of(step.op);
+    if (is_device_op(op) && family_of(step.op) == family_of(op) && finding.signature() == group.signature)
+      step.op = op;
+  }
+  return probe != *group.witness && try_validate(probe) ? std::optional(probe) : std::nullopt;
+}
+
 /// What one thread owns.
 struct Worker {
   Backend& backend;
@@ -49,9 +62,9 @@ class Campaign {
         first_(first),
         scope_(narrowed(options.scope, first.capabilities())),
         rotation_(property_rotation(options.properties, scope_)),
-        steering_(options.seconds.has_value()),
-        groups_(options.known),
-        labels_(options.known.size()) {}
+        steering_(options.seconds.has_value()) {
+    for (const Group& group : options.known) add_group(group, groups_.size());
+  }
 
   CampaignTotals run(const BackendFactory& make_backend) && {
     {
@@ -160,10 +173,41 @@ class Campaign {
     const Traits traits = by_needs ? traits_of(test_case, validate(test_case), finding.step) : Traits{};
     for (size_t i = 0; i < groups_.size(); ++i) {
       if (groups_[i].signature != signature || (by_needs && !meets(traits, groups_[i].needs))) continue;
-      ++(i < options_.known.size() ? totals_.known[i] : totals_.failures[labels_[i]]);
+      count_in(homes_[i]);
       return true;
     }
     return false;
+  }
+
+  void count_in(size_t group) {
+    ++(group < options_.known.size() ? totals_.known[group] : totals_.failures[labels_[group]]);
+  }
+
+  /// Ops of one family share most of their code. If a group's own case fails alike with this op
+  /// put in, it is the same bug.
+  bool joins_a_sibling(const Trial& trial, const Finding& finding, Attempts& attempts) {
+    if (!finding.step) return false;
+    const Traits traits = traits_of(trial.test_case, trial.plan, finding.step);
+    std::unique_lock lock(mutex_);
+    for (size_t i = 0; i < groups_.size(); ++i) {
+      const std::optional<Case> probe = with_sibling(groups_[i], trial.test_case.steps[*finding.step].op, finding);
+      if (!probe || !meets(traits, groups_[i].needs)) continue;
+      lock.unlock();
+      const std::optional<Finding> echo = attempts.run(*probe).finding;
+      lock.lock();
+      if (!echo || echo->signature() != finding.signature()) continue;
+      add_group({finding.signature(), groups_[i].needs}, i);
+      count_in(i);
+      if (i >= options_.known.size()) totals_.also_in[labels_[i]].insert(finding.op);
+      return true;
+    }
+    return false;
+  }
+
+  void add_group(Group group, size_t home, std::string label = "") {
+    groups_.push_back(std::move(group));
+    homes_.push_back(home);
+    labels_.push_back(std::move(label));
   }
 
   /// Gives its label. The caller holds the lock.
@@ -172,8 +216,8 @@ class Campaign {
     for (int n = 2; totals_.failures.contains(label); ++n)
       label = fmt::format("{} #{}", group.signature, n);
     totals_.failures[label] = 1;
-    groups_.push_back(std::move(group));
-    return labels_.emplace_back(label);
+    add_group(std::move(group), groups_.size(), label);
+    return label;
   }
 
   /// The first of the shrunk and the original failure that a fresh process shows again.
@@ -196,6 +240,7 @@ class Campaign {
 
   void triage(const Trial& trial, Worker& worker) {
     const Failure original{trial.test_case, trial.verdict.finding.value()};
+    if (scope_.backend.external && joins_a_sibling(trial, original.finding, worker.attempts)) return;
     Discovery discovery{original, trial.property.name, trial.index, elapsed()};
     Failure& failure = discovery.failure;
     discovery.label = failure.finding.signature();
@@ -213,7 +258,7 @@ class Campaign {
     const std::scoped_lock lock(mutex_);
     if (scope_.backend.external) {
       if (joins_a_group(failure.test_case, failure.finding)) return;
-      discovery.label = open_group({discovery.label, discovery.trigger.needs});
+      discovery.label = open_group({discovery.label, discovery.trigger.needs, failure.test_case});
     }
     listener_.discovered(discovery);
   }
@@ -231,6 +276,8 @@ class Campaign {
   Steering steering_;
   /// The known ones first.
   std::vector<Group> groups_;
+  /// For each, the group in which its failures are counted: itself, or one of a sibling op.
+  std::vector<size_t> homes_;
   std::vector<std::string> labels_;
   CampaignTotals totals_;
   std::exception_ptr error_;

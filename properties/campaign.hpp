@@ -16,6 +16,8 @@ inline constexpr double kDefaultShrinkSeconds = 30;
 struct Group {
   std::string signature;
   Needs needs{};
+  /// A small case that shows it.
+  std::optional<Case> witness{};
 };
 
 struct CampaignOptions {
@@ -58,7 +60,9 @@ struct CampaignTotals {
   double seconds = 0;
   /// How often each group was seen, by its label.
   std::map<std::string, int64_t> failures{};
-  /// The same for `CampaignOptions::known`, by position.
+  /// The other ops that turned out to share a group's bug, by its label.
+  std::map<std::string, std::set<std::string>> also_in{};
+  /// How often each of `CampaignOptions::known` was seen, by position.
   std::map<size_t, int64_t> known{};
   /// Failures that a fresh process did not show again, by signature.
   std::map<std::string, int64_t> unconfirmed{};

@@ -127,7 +127,7 @@ class Conversation {
 
 /// The first words of the last line, without numbers, which change as a case shrinks.
 std::string gist_of(const std::string& errors) {
-  constexpr size_t kLength = 48;
+  constexpr size_t kLength = 64;
   std::string gist;
   std::string word;
   for (const char c : errors.substr(errors.rfind('\n') + 1) + " ") {

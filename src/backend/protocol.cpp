@@ -42,6 +42,14 @@ void read_names(const JsonNode& root, const char* key, const char* what, Accepte
     target.listed = list_of(root[key], [&](const JsonNode& item) { return item.name<Enum>(what); });
 }
 
+/// Without the overrides that only repeat the profile, so that saved cases stay short.
+DeviceConfig plainest(DeviceConfig device) {
+  const Chip profile = chip_of({device.arch});
+  if (device.grid == profile.grid) device.grid.reset();
+  if (device.dram_banks == profile.dram_banks) device.dram_banks.reset();
+  return device;
+}
+
 /// With every default spelled out, so that a backend needs to know none.
 std::string type_json(const TensorType& type) {
   const MemoryConfig& memory = type.memory;
@@ -73,7 +81,7 @@ Greeting read_greeting(const std::string& line) {
   if (root.has("device")) {
     const nlohmann::json empty_case{
         {"version", kFormatVersion}, {"device", json["device"]}, {"steps", {{{"op", "input"}, {"out", "x"}, {"shape", {1}}}}}};
-    offer.device = parse_case(empty_case.dump(), "greeting").device;
+    offer.device = plainest(parse_case(empty_case.dump(), "greeting").device);
   }
   read_names(root, "ops", "op", offer.ops);
   read_names(root, "dtypes", "dtype", offer.dtypes);

@@ -1,5 +1,6 @@
 // `check`, and `generate`, which takes the same options.
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -108,8 +109,11 @@ void print_text(const CampaignOptions& options, const CampaignTotals& totals, co
                 const KnownFailures& known) {
   fmt::print("{}\nseed {}: {}{}\n", coverage_text(totals, totals.scope), options.seed,
              status(totals), interrupted ? " (interrupted)" : "");
-  for (const auto& [label, count] : totals.failures)
-    fmt::print("  FAIL {}, seen in {}\n{}", label, counted(count, "case"), log.advice(label, "    "));
+  for (const auto& [label, count] : totals.failures) {
+    const auto others = totals.also_in.find(label);
+    const std::string also = others == totals.also_in.end() ? "" : fmt::format(", also of {}", fmt::join(others->second, ", "));
+    fmt::print("  FAIL {}, seen in {}{}\n{}", label, counted(count, "case"), also, log.advice(label, "    "));
+  }
   fmt::print("{}", known.text(totals));
   for (const auto& [signature, count] : totals.unconfirmed)
     fmt::print("  unconfirmed {}, in {}: a fresh process did not show it\n", signature, counted(count, "case"));

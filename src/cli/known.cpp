@@ -43,9 +43,9 @@ KnownFailures::KnownFailures(const std::string& path) {
     for (size_t i = 0; root.has(key) && i < root[key].size(); ++i) {
       const JsonNode node = root[key].item(i);
       if (node.has("fixed") && node["fixed"].boolean()) continue;
-      Entry& entry = unfixed_.emplace_back(Entry{{node["signature"].text()}});
-      if (node.has("needs")) entry.group.needs = read_needs(node["needs"]);
-      if (node.has("case")) entry.test_case = parse_case(node["case"].json().dump(), node["case"].place());
+      Group& entry = unfixed_.emplace_back(Group{node["signature"].text()});
+      if (node.has("needs")) entry.needs = read_needs(node["needs"]);
+      if (node.has("case")) entry.witness = parse_case(node["case"].json().dump(), node["case"].place());
     }
   }
 }
@@ -56,41 +56,34 @@ void KnownFailures::replay(const BackendFactory& make_backend) {
   const auto passes = [&](const Case& test_case) {
     return judge(test_case, validate(test_case), *backend).word() == "pass";
   };
-  for (Entry& entry : std::exchange(unfixed_, {})) {
+  for (Group& entry : std::exchange(unfixed_, {})) {
     // What an earlier case left in memory could hide the failure.
-    const bool fixed = entry.test_case && passes(*entry.test_case) &&
-                       (!backend->start_afresh() || passes(*entry.test_case));
+    const bool fixed = entry.witness && passes(*entry.witness) &&
+                       (!backend->start_afresh() || passes(*entry.witness));
     (fixed ? fixed_ : unfixed_).push_back(std::move(entry));
   }
 }
 
-std::vector<Group> KnownFailures::unfixed() const {
-  std::vector<Group> groups;
-  groups.reserve(unfixed_.size());
-  for (const Entry& entry : unfixed_) groups.push_back(entry.group);
-  return groups;
-}
-
 std::vector<JsonObject> KnownFailures::json(const CampaignTotals& totals) const {
   std::vector<JsonObject> objects;
-  const auto add = [&](const Entry& entry, bool fixed, int64_t seen) {
-    JsonObject& object = objects.emplace_back().add("signature", entry.group.signature);
-    object.add("needs", needs_json(entry.group.needs)).add("fixed", fixed).add("seen", seen);
-    if (entry.test_case) object.add_raw("case", one_line_json(*entry.test_case));
+  const auto add = [&](const Group& entry, bool fixed, int64_t seen) {
+    JsonObject& object = objects.emplace_back().add("signature", entry.signature);
+    object.add("needs", needs_json(entry.needs)).add("fixed", fixed).add("seen", seen);
+    if (entry.witness) object.add_raw("case", one_line_json(*entry.witness));
   };
   for (size_t i = 0; i < unfixed_.size(); ++i) add(unfixed_[i], false, times_seen(totals, i));
-  for (const Entry& entry : fixed_) add(entry, true, 0);
+  for (const Group& entry : fixed_) add(entry, true, 0);
   return objects;
 }
 
 std::string KnownFailures::text(const CampaignTotals& totals) const {
   std::string lines;
   for (size_t i = 0; i < unfixed_.size(); ++i) {
-    lines += fmt::format("  known {}, seen in {}\n", title_of(unfixed_[i].group),
+    lines += fmt::format("  known {}, seen in {}\n", title_of(unfixed_[i]),
                          counted(times_seen(totals, i), "case"));
   }
-  for (const Entry& entry : fixed_)
-    lines += fmt::format("  FIXED {}: its case now passes\n", title_of(entry.group));
+  for (const Group& entry : fixed_)
+    lines += fmt::format("  FIXED {}: its case now passes\n", title_of(entry));
   return lines;
 }
 

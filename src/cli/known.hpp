@@ -13,20 +13,15 @@ class KnownFailures {
 
   /// Runs each one's case. One that passes is fixed, and excuses nothing from then on.
   void replay(const BackendFactory& make_backend);
-  std::vector<Group> unfixed() const;
+  const std::vector<Group>& unfixed() const { return unfixed_; }
 
   /// `totals` are those of a campaign that was given `unfixed()`.
   std::vector<JsonObject> json(const CampaignTotals& totals) const;
   std::string text(const CampaignTotals& totals) const;
 
  private:
-  struct Entry {
-    Group group;
-    std::optional<Case> test_case{};
-  };
-
-  std::vector<Entry> unfixed_;
-  std::vector<Entry> fixed_;
+  std::vector<Group> unfixed_;
+  std::vector<Group> fixed_;
 };
 
 }  // namespace tilecheck::cli

@@ -182,6 +182,8 @@ def pytest_source(brief: Json) -> str:
         fixtures = [_FIXTURE.format(options=options)]
         lines = (_unwatched_body if queued else _watched_body)(calls, brief["executions"], symbols)
     body = textwrap.indent("\n".join(lines or ["pass"]), "    ")
+    if re.search(r"functional\.gelu", body):
+        head += "\n\ntorch.backends.mkldnn.enabled = False  # Its gelu overflows."
     test = f"def test_{brief['name']}({'device' * len(fixtures)}):\n{body}"
     return "\n\n\n".join([head, test, *fixtures, *_helpers_for(body)]) + "\n"
 

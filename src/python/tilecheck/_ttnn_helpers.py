@@ -42,8 +42,8 @@ def group_norm(x: ttnn.Tensor, groups: int, **options: object) -> ttnn.Tensor:
         across = -(-channels // memory.shard_spec.shape[1])
     if not channels or groups % across:
         raise RuntimeError("each core must have whole groups")
-    for name in {"weight", "bias"} & options.keys():
-        row = download(options[name]).flatten().float()
+    for name, plain in (("weight", torch.ones(channels)), ("bias", torch.zeros(channels))):
+        row = download(options[name]).flatten().float() if name in options else plain
         rows = ttnn.create_group_norm_weight_bias_rm(row, channels, across)
         options[name] = ttnn.from_torch(rows, dtype=ttnn.bfloat16, device=x.device())
     mask = ttnn.create_group_norm_input_mask(channels, groups, across)

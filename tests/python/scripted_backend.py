@@ -1,0 +1,109 @@
+"""A tiny float32 backend. Each argument switches on one way for it to misbehave."""
+
+import json
+import math
+import os
+import signal
+import sys
+import time
+from array import array
+
+from tilecheck import Refused, SetupError, Tensor, serve
+
+FLAWS = set(sys.argv[1:])
+OPS = {"neg": lambda x: -x, "abs": abs, "read": lambda x: x}
+QUEUEING = ["record_event", "wait_for_event"]
+RAW_OUTPUT = os.dup(1)
+
+
+def note(line):
+    with open("log", "a") as log:
+        print(line, file=log)
+
+
+def die(last_words, status):
+    print(last_words, file=sys.stderr, flush=True)
+    os._exit(status)
+
+
+def half_a_reply():
+    os.write(RAW_OUTPUT, b'{"addr')
+    os._exit(0)
+
+
+def raise_(error):
+    raise error
+
+
+ON_NEG = {
+    "segfault": lambda: os.kill(os.getpid(), signal.SIGSEGV),
+    "exit": lambda: die("core 17 is on fire", 1),
+    "exception": lambda: raise_(KeyError("no such kernel")),
+    "hang": lambda: time.sleep(600),
+    "watchdog": lambda: die("stuck", 124),
+    "garbage": lambda: os.write(RAW_OUTPUT, b"\xff\x00 hello\n"),
+    "flood": lambda: os.write(RAW_OUTPUT, b"x" * (4 << 20)),
+    "half_reply": half_a_reply,
+    "refuse": lambda: raise_(Refused("not today")),
+    "setup": lambda: raise_(SetupError("no compiler")),
+    "simulator_gap": lambda: die("ERROR: NotModelled: opcode 9", 1),
+    "chatty": lambda: (print("x" * 200_000), os.write(1, b"native\n")),
+}
+
+
+class Scripted:
+    def __init__(self):
+        self.cases = 0
+        self.tensors = {}
+
+    def describe(self):
+        greeting = {"ops": [*OPS, *QUEUEING], "dtypes": ["float32"], "setup_errors": ["NotModelled"]}
+        if "plain" in FLAWS:
+            greeting |= {"layouts": ["row_major"], "buffer_types": ["dram"]}
+            greeting |= {"memory_layouts": ["interleaved"], "device": {"arch": "blackhole"}}
+        return greeting
+
+    def run(self, step, result, data):
+        if "log" in FLAWS:
+            note(json.dumps({"op": step["op"], "result": result}))
+        if result is None:
+            return None
+        values = array("f", data) if step["op"] == "input" else self.calculate(step, result)
+        self.tensors[step.get("out") or step["into"]] = (result["shape"], values)
+        return {"page_bytes": 12345} if "wrong_size" in FLAWS else None
+
+    def calculate(self, step, result):
+        values = array("f", map(OPS[step["op"]], self.tensors[step["in"][0]][1]))
+        if step["op"] != "neg":
+            return values
+        for flaw in FLAWS & ON_NEG.keys():
+            ON_NEG[flaw]()
+        if "clobber" in FLAWS:
+            self.tensors[step["in"][0]][1][0] = 99
+        in_l1, tiled = result["memory"]["buffer_type"] == "l1", result["layout"] == "tile"
+        wrong = {
+            "wrong": True,
+            "wrong_in_l1_rows": in_l1 and not tiled,
+            "wrong_in_dram_tiles": tiled and not in_l1,
+            "wrong_when_worn": self.cases > 3,
+        }
+        if any(wrong.get(flaw) for flaw in FLAWS):
+            return array("f", [12345.0 if math.isfinite(x) else x for x in values])
+        return values
+
+    def fetch(self, name):
+        if "log" in FLAWS:
+            note(json.dumps({"op": "fetch", "result": None}))
+        shape, values = self.tensors[name]
+        if "cut_tensor" in FLAWS:
+            head = {"shape": shape, "dtype": "float32", "bytes": 4 * len(values)}
+            os.write(RAW_OUTPUT, json.dumps(head).encode() + b"\n" + values.tobytes()[:-1])
+            os._exit(0)
+        return Tensor(shape, "float32", values.tobytes()[: -4 if "short_tensor" in FLAWS else None])
+
+    def reset(self):
+        self.cases += 1
+        self.tensors.clear()
+
+
+serve(Scripted)

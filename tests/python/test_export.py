@@ -1,0 +1,57 @@
+"""What can be checked of reproducers without PyTorch or TT-NN."""
+
+import ast
+import builtins
+import sys
+
+import pytest
+from scripting import NEG, X
+
+PYTHON = "--python", sys.executable
+
+
+def undefined_names(source):
+    nodes = list(ast.walk(ast.parse(source)))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    defined = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    defined |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    named = ast.FunctionDef | ast.alias | ast.ExceptHandler
+    defined |= {node.name for node in nodes if isinstance(node, named)}
+    return {node.id for node in names} - defined - set(dir(builtins))
+
+
+@pytest.mark.parametrize("target", ["ttnn", "torch"])
+def test_a_pytest_stands_alone(tilecheck, target):
+    tilecheck("generate", "--seed", 3, "--cases", 20, "--max-elements", 64, "--out", "cases")
+    exported = 0
+    for case in (tilecheck.folder / "cases").iterdir():
+        done = tilecheck("export", case, "--to", target, *PYTHON)
+        assert done.returncode in (0, 2), done.stderr
+        exported += done.returncode == 0
+        assert "tilecheck" not in done.stdout
+        assert undefined_names(done.stdout) == set()
+    assert exported >= 5
+
+
+@pytest.mark.parametrize("target", ["ttnn", "torch"])
+def test_users_text_never_enters_a_pytest(tilecheck, target):
+    name = '"); import evil #'
+    steps = [X | {"out": name}, NEG | {"in": [name]}]
+    case = tilecheck.write("1 (a'b).json", {"version": 1, "note": '"""\nevil', "steps": steps})
+    source = tilecheck("export", case, "--to", target, *PYTHON).stdout
+    assert "def test_case1_a_b(" in source
+    assert "evil" not in source
+
+
+def test_users_text_cannot_close_a_gtests_string(tilecheck):
+    case = tilecheck.case(X | {"out": "a)json"})
+    source = tilecheck("export", case, "--to", "gtest").stdout
+    assert 'R"json2(' in source
+    assert source.count(')json2"') == 1
+
+
+def test_what_a_target_lacks_is_an_error(tilecheck):
+    case = tilecheck.case(X | {"dtype": "bfloat8_b", "layout": "tile"})
+    done = tilecheck("export", case, "--to", "torch", *PYTHON)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "PyTorch has no bfloat8_b" in done.stderr

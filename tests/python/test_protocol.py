@@ -1,0 +1,116 @@
+"""Whatever a backend does, the harness names it and goes on."""
+
+import json
+import re
+
+import pytest
+from scripting import ABS, NEG, X, script, scripted
+
+
+@pytest.mark.parametrize(
+    ("flaw", "signature", "words"),
+    [
+        ("segfault", "crash:neg:signal_11", "signal 11"),
+        ("exit", "crash:neg:core_is_on_fire", "core 17 is on fire"),
+        ("exception", "crash:neg:KeyError_no_such_kernel", "no such kernel"),
+        ("half_reply", "crash:neg", "status 0"),
+        ("hang", "hang:neg", "no whole reply"),
+        ("watchdog", "hang:neg", "stuck"),
+        ("garbage", "bad_reply:neg", "expected a JSON object"),
+        ("flood", "bad_reply:neg", "longer than"),
+        ("wrong", "wrong_value:neg", "12345"),
+        ("clobber", "clobbered", "99"),
+    ],
+)
+def test_a_failure_is_named_and_the_next_case_runs(tilecheck, flaw, signature, words):
+    files = tilecheck.case(X, NEG), tilecheck.case(X, ABS, name="next.json")
+    timeout = 2 if flaw == "hang" else 60
+    status, first, second = tilecheck.json("replay", *files, *scripted(flaw), "--timeout", timeout)
+    assert (status, first["verdict"], second["verdict"]) == (1, "fail", "pass")
+    assert first["findings"][0]["signature"] == signature
+    assert words in first["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("flaw", "signature", "words"),
+    [
+        ("short_tensor", "bad_reply:input", "is 20, but the shape [2, 3] takes 24"),
+        ("cut_tensor", "crash:input", "exited"),
+        ("wrong_size", "size_mismatch:input:page_bytes", "is 12345, but should be 12"),
+    ],
+)
+def test_a_bad_tensor(tilecheck, flaw, signature, words):
+    status, line = tilecheck.json("replay", tilecheck.case(X), *scripted(flaw))
+    assert (status, line["findings"][0]["signature"]) == (1, signature)
+    assert words in line["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("flaw", "status", "verdict", "reason"),
+    [
+        ("chatty", 0, "pass", None),
+        ("refuse", 0, "refused", "not today"),
+        ("setup", 3, "error", "no compiler"),
+        ("simulator_gap", 3, "error", "NotModelled: opcode 9"),
+    ],
+)
+def test_what_is_no_failure(tilecheck, flaw, status, verdict, reason):
+    got, line = tilecheck.json("replay", tilecheck.case(X, NEG), *scripted(flaw))
+    assert (got, line["verdict"], line.get("reason")) == (status, verdict, reason)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("""echo '{"protocol": 2}'""", "speaks protocol 2, and this tilecheck speaks 1"),
+        ("""echo '{"protocol": 1, "ops": ["negg"]}'""", 'did you mean "neg"'),
+        ("""echo '{"protocol": 1, "device": {"dram_banks": 0}}'""", "dram_banks"),
+        ("echo Welcome", "Welcome"),
+        ("echo no card >&2; exit 1", "no card"),
+    ],
+)
+def test_a_backend_that_cannot_start(tilecheck, command, words):
+    done = tilecheck("check", "--backend", f"exec:{command}")
+    assert done.returncode == 3
+    assert words in done.stderr
+
+
+def test_a_missing_interpreter(tilecheck):
+    done = tilecheck("check", "--backend", "torch", "--python", "./no-python")
+    assert done.returncode == 3
+    assert "no-python" in done.stderr
+
+
+def logged(tilecheck):
+    return [json.loads(line) for line in (tilecheck.folder / "log").read_text().splitlines()]
+
+
+def test_generators_keep_to_the_greeting(tilecheck):
+    status, report = tilecheck.json("check", *scripted("plain", "log"), "--cases", 60, "--seed", 1)
+    assert (status, report["cases"], report["refused"]) == (0, 60, 0)
+    types = [line["result"] for line in logged(tilecheck) if line["result"]]
+    seen = {(t["dtype"], t["layout"], *sorted(t["memory"].values())) for t in types}
+    assert seen == {("float32", "row_major", "dram", "interleaved")}
+
+
+def test_a_case_beyond_the_greeting_is_refused(tilecheck):
+    _, line = tilecheck.json("replay", tilecheck.case(X | {"dtype": "uint8"}), *scripted())
+    assert line["reason"] == "backend does not take dtype uint8"
+
+
+def test_two_queues_are_judged_without_looking_in_between(tilecheck):
+    case = tilecheck.case(
+        X,
+        ABS | {"queue": 1},
+        {"op": "neg", "in": ["y"], "into": "y", "queue": 1},
+    )
+    _, line = tilecheck.json("replay", case, *scripted("log", "wrong"))
+    assert [line["op"] for line in logged(tilecheck)][:5] == ["input", "fetch", "abs", "neg", "fetch"]
+    assert line["findings"][0]["signature"] == "wrong_value:neg"
+
+
+def test_the_example_in_the_docs(tilecheck):
+    page = (tilecheck.root / "docs/backends.md").read_text()
+    example = tilecheck.write("backend.py", re.search(r"```python\n(.*?)```", page, re.S)[1])
+    status, report = tilecheck.json("check", *script(example), "--cases", 200, "--seed", 1)
+    assert (status, report["cases"], report["refused"]) == (0, 200, 0)

@@ -1,0 +1,78 @@
+"""Grouping, triggers, --known, and how a slow backend's time is spent."""
+
+import pytest
+from scripting import scripted
+
+ONE_OP = "--seed", 1, "--op", "neg", "--max-steps", 1, "--max-elements", 64
+
+
+def check(tilecheck, *flaws, cases=80, more=()):
+    return tilecheck.json("check", *ONE_OP, "--cases", cases, *scripted(*flaws), *more)
+
+
+def test_one_bug_is_one_group(tilecheck):
+    status, report = check(tilecheck, "wrong")
+    (finding,) = report["findings"]
+    assert (status, finding["needs"]) == (1, {})
+    assert "layout" in finding["trigger"].partition("whatever")[2]
+
+
+def test_two_bugs_of_one_signature_are_two_groups(tilecheck):
+    _, report = check(tilecheck, "wrong_in_l1_rows", "wrong_in_dram_tiles")
+    assert sorted((f["needs"]["layout"], f["needs"]["result_buffer"]) for f in report["findings"]) == [
+        (["row_major"], ["l1"]),
+        (["tile"], ["dram"]),
+    ]
+
+
+def test_a_campaign_outlives_crashes(tilecheck):
+    status, report = check(tilecheck, "segfault", cases=5, more=("--shrink-time", 0))
+    assert (status, report["cases"]) == (1, 5)
+    assert [finding["signature"] for finding in report["findings"]] == ["crash:neg:signal_11"]
+
+
+def test_a_failure_needs_a_fresh_process_to_confirm_it(tilecheck):
+    status, report = check(tilecheck, "wrong_when_worn", cases=10)
+    assert (status, report["findings"]) == (0, [])
+    assert list(report["unconfirmed"]) == ["wrong_value:neg"]
+
+
+def test_known_failures(tilecheck):
+    known = "--known", tilecheck.write("known.json", check(tilecheck, "wrong_in_l1_rows")[1])
+
+    status, same = check(tilecheck, "wrong_in_l1_rows", more=known)
+    assert (status, same["findings"], same["known"][0]["fixed"]) == (0, [], False)
+    assert same["known"][0]["seen"] > 0
+
+    status, other = check(tilecheck, "wrong_in_l1_rows", "wrong_in_dram_tiles", more=known)
+    assert (status, [f["needs"]["layout"] for f in other["findings"]]) == (1, [["tile"]])
+
+    fixed = tilecheck("check", *ONE_OP, "--cases", 5, *scripted(), *known)
+    assert fixed.returncode == 0
+    assert "FIXED wrong_value:neg" in fixed.stdout
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ({}, "findings"),
+        ({"known": [{}]}, "signature"),
+        ({"known": [{"signature": "hang", "needs": {"dtpe": []}}]}, 'did you mean "dtype"'),
+    ],
+)
+def test_a_bad_file_of_known_failures(tilecheck, content, words):
+    done = tilecheck("check", "--known", tilecheck.write("known.json", content))
+    assert done.returncode == 2
+    assert words in done.stderr
+
+
+def test_what_is_always_refused_is_drawn_less(tilecheck):
+    options = "--seed", 1, "--op", "neg,abs", "--max-steps", 1, "--max-elements", 8
+    _, report = tilecheck.json("check", *options, "--cases", 600, *scripted("refuse"))
+    # Half of the generated cases have a neg.
+    assert 0 < report["refused"] < 100
+
+
+def test_a_set_up_that_runs_nothing_is_no_pass(tilecheck):
+    status, report = check(tilecheck, "setup", cases=5)
+    assert (status, report["setup_errors"]) == (3, {"no compiler": 5})
