@@ -57,7 +57,11 @@ class Scripted:
         self.tensors = {}
 
     def describe(self):
-        greeting = {"ops": [*OPS, *QUEUEING], "dtypes": ["float32"], "setup_errors": ["NotModelled"]}
+        greeting = {
+            "ops": [*OPS, *QUEUEING],
+            "dtypes": ["float32"],
+            "setup_errors": ["NotModelled"],
+        }
         if "plain" in FLAWS:
             greeting |= {"layouts": ["row_major"], "buffer_types": ["dram"]}
             greeting |= {"memory_layouts": ["interleaved"], "device": {"arch": "blackhole"}}

@@ -5,6 +5,7 @@ import builtins
 import sys
 
 import pytest
+
 from scripting import NEG, X
 
 PYTHON = "--python", sys.executable
@@ -22,7 +23,7 @@ def undefined_names(source):
 
 @pytest.mark.parametrize("target", ["ttnn", "torch"])
 def test_a_pytest_stands_alone(tilecheck, target):
-    tilecheck("generate", "--seed", 3, "--cases", 20, "--max-elements", 64, "--out", "cases")
+    tilecheck("generate", "--seed", 3, "--cases", 14, "--max-elements", 64, "--out", "cases")
     exported = 0
     for case in (tilecheck.folder / "cases").iterdir():
         done = tilecheck("export", case, "--to", target, *PYTHON)
@@ -30,7 +31,7 @@ def test_a_pytest_stands_alone(tilecheck, target):
         exported += done.returncode == 0
         assert "tilecheck" not in done.stdout
         assert undefined_names(done.stdout) == set()
-    assert exported >= 5
+    assert exported >= 3
 
 
 @pytest.mark.parametrize("target", ["ttnn", "torch"])

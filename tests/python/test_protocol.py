@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+
 from scripting import ABS, NEG, X, script, scripted
 
 
@@ -105,7 +106,13 @@ def test_two_queues_are_judged_without_looking_in_between(tilecheck):
         {"op": "neg", "in": ["y"], "into": "y", "queue": 1},
     )
     _, line = tilecheck.json("replay", case, *scripted("log", "wrong"))
-    assert [line["op"] for line in logged(tilecheck)][:5] == ["input", "fetch", "abs", "neg", "fetch"]
+    assert [line["op"] for line in logged(tilecheck)][:5] == [
+        "input",
+        "fetch",
+        "abs",
+        "neg",
+        "fetch",
+    ]
     assert line["findings"][0]["signature"] == "wrong_value:neg"
 
 

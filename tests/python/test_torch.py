@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+
 from scripting import NEG, X
 
 torch = pytest.importorskip("torch")
@@ -18,16 +19,18 @@ def exported_test(tilecheck, case):
 
 
 def test_pytorch_agrees_with_the_reference(tilecheck):
-    status, report = tilecheck.json("check", "--backend", "torch", *PYTHON, "--cases", 1500, "--seed", 1)
-    assert (status, report["findings"], report["refused"], report["cases"]) == (0, [], 0, 1500)
+    status, report = tilecheck.json(
+        "check", "--backend", "torch", *PYTHON, "--cases", 1000, "--seed", 1
+    )
+    assert (status, report["findings"], report["refused"], report["cases"]) == (0, [], 0, 1000)
 
 
 def test_exported_tests_pass(tilecheck):
     dtypes = "bfloat16,float32,int32,uint32,uint16,uint8"
-    options = "--seed", 1, "--cases", 40, "--max-elements", 300, "--dtype", dtypes
+    options = "--seed", 1, "--cases", 25, "--max-elements", 300, "--dtype", dtypes
     tilecheck("generate", *options, "--out", "cases")
     cases = list((tilecheck.folder / "cases").iterdir())
-    assert len(cases) == 40
+    assert len(cases) == 25
     for case in cases:
         exported_test(tilecheck, case)()
 

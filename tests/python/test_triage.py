@@ -1,6 +1,7 @@
 """Grouping, triggers, --known, and how a slow backend's time is spent."""
 
 import pytest
+
 from scripting import scripted
 
 ONE_OP = "--seed", 1, "--op", "neg", "--max-steps", 1, "--max-elements", 64
@@ -19,7 +20,9 @@ def test_one_bug_is_one_group(tilecheck):
 
 def test_two_bugs_of_one_signature_are_two_groups(tilecheck):
     _, report = check(tilecheck, "wrong_in_l1_rows", "wrong_in_dram_tiles")
-    assert sorted((f["needs"]["layout"], f["needs"]["result_buffer"]) for f in report["findings"]) == [
+    assert sorted(
+        (f["needs"]["layout"], f["needs"]["result_buffer"]) for f in report["findings"]
+    ) == [
         (["row_major"], ["l1"]),
         (["tile"], ["dram"]),
     ]

@@ -48,7 +48,9 @@ def _values(upload: Json, type_: Json) -> str:
         flat = f"torch.arange({count})"
     elif is_float(dtype):
         host = f"torch.{_torch_source.host_dtype(dtype)}"
-        flat = f"random_floats({upload['seed']}, {count}, {upload['low']}, {upload['high']}, {host})"
+        flat = (
+            f"random_floats({upload['seed']}, {count}, {upload['low']}, {upload['high']}, {host})"
+        )
     else:
         low, high = int(upload["low"]), int(upload["high"])
         flat = f"random_integers({upload['seed']}, {count}, {low}, {high})"
@@ -84,7 +86,10 @@ def _torch_body(calls: list[Call], executions: list[Json]) -> list[str]:
             lines.append(f"{name} = {_values(execution['upload'], call.result)}")
             drifted.discard(call.target)
             continue
-        lines += [f"{name} = {_torch_source.expression(call)}", f"assert list({name}.shape) == {shape}"]
+        lines += [
+            f"{name} = {_torch_source.expression(call)}",
+            f"assert list({name}.shape) == {shape}",
+        ]
         if drifted & set(call.numbers):
             drifted.add(call.target)
             continue
@@ -140,7 +145,9 @@ def _unwatched_body(calls: list[Call], executions: list[Json], symbols: Symbols)
             host, upload = f"h{call.target}", execution.get("upload")
             value = _values(upload, call.result) if upload else _torch_source.expression(call)
             lines.append(f"{host} = {value}")
-            checks[call.target] = _assertion(call, f"download(t{call.target})", host, execution["tolerance"])
+            checks[call.target] = _assertion(
+                call, f"download(t{call.target})", host, execution["tolerance"]
+            )
             tainted = bool(drifted & set(call.numbers))
             if tainted or call.target in freed:
                 del checks[call.target]

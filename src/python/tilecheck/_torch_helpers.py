@@ -15,7 +15,9 @@ def random_words(seed: int, count: int) -> list[int]:
     return [mix((start + (i + 1) * 0x9E3779B97F4A7C15) % 2**64) for i in range(count)]
 
 
-def random_floats(seed: int, count: int, low: float, high: float, dtype: torch.dtype) -> torch.Tensor:
+def random_floats(
+    seed: int, count: int, low: float, high: float, dtype: torch.dtype
+) -> torch.Tensor:
     values = [low + (z >> 40) / 2**24 * (high - low) for z in random_words(seed, count)]
     rounded = torch.tensor(values, dtype=torch.float32).to(dtype)
     return torch.where(rounded.double() < high, rounded, torch.tensor(low).to(dtype))

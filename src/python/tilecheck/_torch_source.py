@@ -111,7 +111,9 @@ def _arithmetic(call: Call) -> str:
 def _pad(call: Call, x: str) -> str:
     amounts = [amount for pair in reversed(call.step["padding"]) for amount in pair]
     dtype, value = call.result["dtype"], call.step.get("value", 0)
-    return narrowed(f"{_FUNCTIONAL}.pad({_wide(x, dtype)}, {amounts}, value={literal(value)})", dtype)
+    return narrowed(
+        f"{_FUNCTIONAL}.pad({_wide(x, dtype)}, {amounts}, value={literal(value)})", dtype
+    )
 
 
 def _movement(call: Call) -> str | None:

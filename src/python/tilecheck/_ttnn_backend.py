@@ -128,7 +128,9 @@ class Adapter:
             return None
         sizes = {"padded_shape": list(tensor.padded_shape), "address": place[1]}
         blocks = ttnn.get_memory_view(self._device, place[0]).block_table
-        taken = sorted((int(b["address"]), int(b["size"])) for b in blocks if b["allocated"] == "yes")
+        taken = sorted(
+            (int(b["address"]), int(b["size"])) for b in blocks if b["allocated"] == "yes"
+        )
         # The table counts from the allocator's base, so a block is known only by its rank.
         tensors = [v for v in self._variables.values() if isinstance(v, ttnn.Tensor)]
         addresses = sorted({p[1] for p in map(_place, tensors) if p and p[0] == place[0]})

@@ -29,7 +29,9 @@ def memory_config(memory: Json) -> str:
         return f"ttnn.{buffer_type}_MEMORY_CONFIG"
     layout = memory["memory_layout"].upper()
     turned = ', "COL_MAJOR"' if memory["orientation"] == "col_major" else ""
-    return f'sharded("{layout}", "{buffer_type}", {memory["shard_shape"]}, {memory["grid"]}{turned})'
+    return (
+        f'sharded("{layout}", "{buffer_type}", {memory["shard_shape"]}, {memory["grid"]}{turned})'
+    )
 
 
 def _layout(type_: Json) -> str:
