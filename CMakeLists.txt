@@ -68,10 +68,11 @@ tilecheck_layer(properties properties USES search backend LIBRARIES rapidcheck T
 tilecheck_layer(cli src/cli USES properties LIBRARIES CLI11::CLI11)
 set_source_files_properties(src/cli/locations.cpp PROPERTIES COMPILE_DEFINITIONS
                             TILECHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS
+                            TILECHECK_VERSION="${PROJECT_VERSION}")
 
 add_executable(tilecheck src/cli/main.cpp)
 target_link_libraries(tilecheck PRIVATE tilecheck_cli)
-target_compile_definitions(tilecheck PRIVATE TILECHECK_VERSION="${PROJECT_VERSION}")
 
 if(TILECHECK_FUZZ)
   add_subdirectory(fuzz)

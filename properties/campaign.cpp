@@ -17,7 +17,8 @@ constexpr int64_t kMostLackingInARow = 100'000;
 
 Scope narrowed(Scope scope, const Capabilities& backend) {
   if (scope.arch && backend.device && *scope.arch != backend.device->arch) {
-    throw InvalidInput("--arch", fmt::format("{} is a {}", backend.name, name_of(backend.device->arch)));
+    throw InvalidInput("--arch",
+                       fmt::format("{} is a {}", backend.name, name_of(backend.device->arch)));
   }
   scope.backend = backend;
   scope.dtypes = scope.dtypes & backend.usable_dtypes();
@@ -32,7 +33,8 @@ std::optional<Case> with_sibling(const Group& group, Op op, Finding finding) {
   Case probe = *group.witness;
   for (Step& step : probe.steps) {
     finding.op = name_of(step.op);
-    if (is_device_op(op) && family_of(step.op) == family_of(op) && finding.signature() == group.signature)
+    if (is_device_op(op) && family_of(step.op) == family_of(op) &&
+        finding.signature() == group.signature)
       step.op = op;
   }
   return probe != *group.witness && try_validate(probe) ? std::optional(probe) : std::nullopt;
@@ -118,7 +120,8 @@ class Campaign {
       trial.test_case = draw_case(trial.property, scope_, seed);
       trial.plan = validate(trial.test_case);
       if (external && !admits(trial, worker)) return false;
-      trial.verdict = judge(trial.test_case, trial.plan, worker.backend, {.twins = trial.property.twins});
+      trial.verdict =
+          judge(trial.test_case, trial.plan, worker.backend, {.twins = trial.property.twins});
     } else if (auto report = falsify_allocator(seed, 1)) {
       trial.verdict.finding = {.kind = FindingKind::size_mismatch,
                                .detail = "allocator_model",
@@ -139,7 +142,8 @@ class Campaign {
     }
     worker.lacking_in_a_row = 0;
     const std::scoped_lock lock(mutex_);
-    return steering_.admits(trial.test_case, trial.plan, scramble(seed_of_case(options_, trial.index)));
+    return steering_.admits(trial.test_case, trial.plan,
+                            scramble(seed_of_case(options_, trial.index)));
   }
 
   /// True for a failure that belongs to no group yet.
@@ -170,9 +174,11 @@ class Campaign {
   bool joins_a_group(const Case& test_case, const Finding& finding) {
     const bool by_needs = scope_.backend.external;
     const std::string signature = finding.signature();
-    const Traits traits = by_needs ? traits_of(test_case, validate(test_case), finding.step) : Traits{};
+    const Traits traits =
+        by_needs ? traits_of(test_case, validate(test_case), finding.step) : Traits{};
     for (size_t i = 0; i < groups_.size(); ++i) {
-      if (groups_[i].signature != signature || (by_needs && !meets(traits, groups_[i].needs))) continue;
+      if (groups_[i].signature != signature || (by_needs && !meets(traits, groups_[i].needs)))
+        continue;
       count_in(homes_[i]);
       return true;
     }
@@ -190,7 +196,8 @@ class Campaign {
     const Traits traits = traits_of(trial.test_case, trial.plan, finding.step);
     std::unique_lock lock(mutex_);
     for (size_t i = 0; i < groups_.size(); ++i) {
-      const std::optional<Case> probe = with_sibling(groups_[i], trial.test_case.steps[*finding.step].op, finding);
+      const std::optional<Case> probe =
+          with_sibling(groups_[i], trial.test_case.steps[*finding.step].op, finding);
       if (!probe || !meets(traits, groups_[i].needs)) continue;
       lock.unlock();
       const std::optional<Finding> echo = attempts.run(*probe).finding;
@@ -221,7 +228,8 @@ class Campaign {
   }
 
   /// The first of the shrunk and the original failure that a fresh process shows again.
-  std::optional<Failure> confirmed(const Failure& shrunk, const Failure& original, Backend& backend) {
+  std::optional<Failure> confirmed(const Failure& shrunk, const Failure& original,
+                                   Backend& backend) {
     for (const Failure* failure : {&shrunk, &original}) {
       backend.start_afresh();
       const Verdict again = judge(failure->test_case, validate(failure->test_case), backend);
@@ -240,7 +248,8 @@ class Campaign {
 
   void triage(const Trial& trial, Worker& worker) {
     const Failure original{trial.test_case, trial.verdict.finding.value()};
-    if (scope_.backend.external && joins_a_sibling(trial, original.finding, worker.attempts)) return;
+    if (scope_.backend.external && joins_a_sibling(trial, original.finding, worker.attempts))
+      return;
     Discovery discovery{original, trial.property.name, trial.index, elapsed()};
     Failure& failure = discovery.failure;
     discovery.label = failure.finding.signature();

@@ -48,7 +48,8 @@ std::span<const Property> all_properties() {
        {Twin::no_cache}},
       {"queues", "traces, events and two queues keep the program's meaning", 2,
        generate_queued_program, has_commands},
-      {"allocator", "the bank allocator follows a model of first fit", 1, nullptr, has_our_allocator},
+      {"allocator", "the bank allocator follows a model of first fit", 1, nullptr,
+       has_our_allocator},
   };
   return properties;
 }
@@ -70,8 +71,9 @@ std::vector<const Property*> property_rotation(const std::vector<std::string>& n
     }
   }
   if (rotation.empty())
-    throw InvalidInput(
-        "", "no property can run with this choice of --property, --op, --dtype, --max-steps and --backend");
+    throw InvalidInput("",
+                       "no property can run with this choice of --property, --op, --dtype, "
+                       "--max-steps and --backend");
   return rotation;
 }
 

@@ -65,8 +65,9 @@ Bounded apply(Op op, const Bounded& a, const Bounded& b) {
   const double nearest = real_binary(op, a.nearest, b.nearest);
   if (a.is_anything() || b.is_anything() || (op == Op::divide && b.low <= 0 && b.high >= 0))
     return Bounded::anything(nearest);
-  const Bounded y = hull(nearest, {real_binary(op, a.low, b.low), real_binary(op, a.low, b.high),
-                                   real_binary(op, a.high, b.low), real_binary(op, a.high, b.high)});
+  const Bounded y =
+      hull(nearest, {real_binary(op, a.low, b.low), real_binary(op, a.low, b.high),
+                     real_binary(op, a.high, b.low), real_binary(op, a.high, b.high)});
   if (op == Op::add || op == Op::subtract) return widened(y, kRegister * (size_of(a) + size_of(b)));
   return widened(y, (op == Op::divide ? kFunction : kRegister) * size_of(y));
 }
@@ -74,15 +75,16 @@ Bounded apply(Op op, const Bounded& a, const Bounded& b) {
 std::vector<double> broadcast(const HostTensor& x, const Shape& shape) {
   std::vector<double> values;
   for_each_index(shape, [&](const Index& index) {
-    values.push_back(x.value(x.shape.empty() ? 0 : broadcast_position(x.shape, index, shape.size())));
+    values.push_back(
+        x.value(x.shape.empty() ? 0 : broadcast_position(x.shape, index, shape.size())));
   });
   return values;
 }
 
 Bounds binary_bounds(const Step& step, Inputs inputs, const Shape& shape) {
   const std::vector<double> a = broadcast(*inputs[0], shape);
-  const std::vector<double> b = step.scalar ? std::vector<double>(a.size(), step.scalar->real)
-                                            : broadcast(*inputs[1], shape);
+  const std::vector<double> b =
+      step.scalar ? std::vector<double>(a.size(), step.scalar->real) : broadcast(*inputs[1], shape);
   Bounds bounds;
   for (size_t i = 0; i < a.size(); ++i) {
     Bounded value = in_register(a[i]);
@@ -151,7 +153,8 @@ std::vector<double> norm_errors(const Step& step, Inputs inputs) {
     const double weight = inputs.size() > 1 ? std::abs(inputs[1]->value(i % channels)) : 1;
     const double bias = inputs.size() > 1 ? std::abs(inputs[2]->value(i % channels)) : 0;
     const bool conditioned = drift < 0.5 && is_ordinary(count * square);
-    errors.push_back(conditioned ? weight * (drift + normal * (drift + 2 * kFunction)) + 2 * kRegister * bias
+    errors.push_back(conditioned ? weight * (drift + normal * (drift + 2 * kFunction)) +
+                                       2 * kRegister * bias
                                  : INFINITY);
   }
   return errors;
@@ -225,11 +228,13 @@ std::vector<double> spacings(const Bounds& bounds, const HostTensor& like) {
 Expected packed(HostTensor nearest, const Bounds& bounds, bool moved) {
   const std::vector<double> spacing = spacings(bounds, nearest);
   const size_t count = bounds.size();
-  Expected result{std::move(nearest), std::vector<float>(count, NAN), std::vector<float>(count, NAN)};
+  Expected result{std::move(nearest), std::vector<float>(count, NAN),
+                  std::vector<float>(count, NAN)};
   for (size_t i = 0; i < count; ++i) {
     const double kept = result.nearest.value(i);
     const bool exact = kept == bounds[i].nearest || std::isnan(kept);
-    if (moved && exact && !(is_block_float(result.nearest.dtype) && std::isnan(spacing[i]))) continue;
+    if (moved && exact && !(is_block_float(result.nearest.dtype) && std::isnan(spacing[i])))
+      continue;
     if (std::isnan(spacing[i])) {
       result.unconstrained.resize(count);
       result.unconstrained[i] = true;

@@ -79,15 +79,17 @@ std::optional<Finding> check_claims(const Evidence& evidence, const PlannedTenso
            {"address_remainder", {0}}}) {
     const auto claim = claims.find(field);
     if (claim == claims.end() || claim->second == right) continue;
-    const auto text = [](const Ints& n) { return n.size() == 1 ? std::to_string(n[0]) : to_text(n); };
-    return Finding{.kind = FindingKind::size_mismatch,
-                   .op = evidence.op_at(tensor.origin),
-                   .detail = field,
-                   .message = fmt::format("{} of {} is {}, but should be {}\n{} is {}", field,
-                                          tensor.name, text(claim->second), text(right),
-                                          tensor.name, to_text(tensor.type)),
-                   .step = tensor.origin,
-                   .buffer = tensor.name};
+    const auto text = [](const Ints& n) {
+      return n.size() == 1 ? std::to_string(n[0]) : to_text(n);
+    };
+    return Finding{
+        .kind = FindingKind::size_mismatch,
+        .op = evidence.op_at(tensor.origin),
+        .detail = field,
+        .message = fmt::format("{} of {} is {}, but should be {}\n{} is {}", field, tensor.name,
+                               text(claim->second), text(right), tensor.name, to_text(tensor.type)),
+        .step = tensor.origin,
+        .buffer = tensor.name};
   }
   return std::nullopt;
 }

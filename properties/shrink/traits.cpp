@@ -12,7 +12,8 @@ const char* yes_or_no(bool fact) { return fact ? "yes" : "no"; }
 int64_t row_bytes(const TensorType& type) {
   int64_t element = type.dtype == DType::uint8 ? 1 : 4;
   if (type.dtype == DType::bfloat16 || type.dtype == DType::uint16) element = 2;
-  return element * (type.memory.sharded() ? type.memory.shard_shape.width : extent_from_end(type.shape, 1));
+  return element *
+         (type.memory.sharded() ? type.memory.shard_shape.width : extent_from_end(type.shape, 1));
 }
 
 bool has_uneven_shards(const TensorType& type) {
@@ -41,14 +42,18 @@ void add_any(Traits& traits, const char* name, const Types& types, Applies appli
 void add_geometry(Traits& traits, const Types& types, const Chip& chip) {
   using Type = const TensorType&;
   const auto sharded = [](Type type) { return type.memory.sharded(); };
-  add_any(traits, "empty", types, [](Type) { return true; },
-          [](Type type) { return element_count(type.shape) == 0; });
-  add_any(traits, "tile_padding", types, [](Type type) { return type.tiled(); }, [](Type type) {
-    return extent_from_end(type.shape, 1) % type.tile.width != 0 ||
-           extent_from_end(type.shape, 2) % type.tile.height != 0;
-  });
-  add_any(traits, "unaligned_rows", types, [](Type type) { return !type.tiled(); },
-          [&](Type type) { return row_bytes(type) % chip.alignment(type.memory.buffer_type) != 0; });
+  add_any(
+      traits, "empty", types, [](Type) { return true; },
+      [](Type type) { return element_count(type.shape) == 0; });
+  add_any(
+      traits, "tile_padding", types, [](Type type) { return type.tiled(); },
+      [](Type type) {
+        return extent_from_end(type.shape, 1) % type.tile.width != 0 ||
+               extent_from_end(type.shape, 2) % type.tile.height != 0;
+      });
+  add_any(
+      traits, "unaligned_rows", types, [](Type type) { return !type.tiled(); },
+      [&](Type type) { return row_bytes(type) % chip.alignment(type.memory.buffer_type) != 0; });
   add_any(traits, "uneven_shards", types, sharded, has_uneven_shards);
   add_any(traits, "idle_cores", types, sharded, has_idle_cores);
   add_any(traits, "col_major", types, sharded,

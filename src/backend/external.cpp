@@ -22,7 +22,8 @@ constexpr int kHangStatus = 124;
 /// Plays one case. Throws ChildLost, and `run` then holds what was seen until that.
 class Conversation {
  public:
-  Conversation(ChildProcess& child, double timeout, const Case& test_case, const Plan& plan, Run& run)
+  Conversation(ChildProcess& child, double timeout, const Case& test_case, const Plan& plan,
+               Run& run)
       : child_(child), timeout_(timeout), case_(test_case), plan_(plan), run_(run) {
     for (size_t index = 0; index < case_.steps.size(); ++index) {
       if (case_.steps[index].queue == 0) continue;
@@ -145,11 +146,13 @@ std::string gist_of(const std::string& errors) {
 
 /// Ends the child, and says what became of it.
 Finding post_mortem(ChildProcess& child, const ChildLost& lost, double timeout) {
-  const std::optional<int> status = child.end(lost.cause == ChildLost::Cause::ended ? kSecondsToDie : 0);
+  const std::optional<int> status =
+      child.end(lost.cause == ChildLost::Cause::ended ? kSecondsToDie : 0);
   const std::string errors = child.last_errors();
   Finding finding{.kind = FindingKind::crash};
   if (lost.cause == ChildLost::Cause::nonsense) {
-    finding = {.kind = FindingKind::bad_reply, .message = "the backend broke the protocol: " + lost.said};
+    finding = {.kind = FindingKind::bad_reply,
+               .message = "the backend broke the protocol: " + lost.said};
   } else if (lost.cause == ChildLost::Cause::silent) {
     finding = {.kind = FindingKind::hang,
                .message = fmt::format("the backend gave no whole reply in {} s", timeout)};

@@ -72,15 +72,16 @@ Greeting read_greeting(const std::string& line) {
   const nlohmann::json json = object_of(line);
   const JsonNode root(json, "greeting");
   if (const int64_t version = root["protocol"].integer(); version != kVersion) {
-    throw InvalidInput("", fmt::format("it speaks protocol {}, and this tilecheck speaks {}",
-                                       version, kVersion));
+    throw InvalidInput(
+        "", fmt::format("it speaks protocol {}, and this tilecheck speaks {}", version, kVersion));
   }
   Greeting greeting{{.external = true, .name = root.has("name") ? root["name"].text() : "backend"}};
   Capabilities& offer = greeting.capabilities;
   if (root.has("arithmetic")) offer.arithmetic = root["arithmetic"].name<Arithmetic>("arithmetic");
   if (root.has("device")) {
-    const nlohmann::json empty_case{
-        {"version", kFormatVersion}, {"device", json["device"]}, {"steps", {{{"op", "input"}, {"out", "x"}, {"shape", {1}}}}}};
+    const nlohmann::json empty_case{{"version", kFormatVersion},
+                                    {"device", json["device"]},
+                                    {"steps", {{{"op", "input"}, {"out", "x"}, {"shape", {1}}}}}};
     offer.device = plainest(parse_case(empty_case.dump(), "greeting").device);
   }
   read_names(root, "ops", "op", offer.ops);
@@ -90,7 +91,8 @@ Greeting read_greeting(const std::string& line) {
   read_names(root, "memory_layouts", "memory layout", offer.memory_layouts);
   if (root.has("tiles")) offer.tiles.listed = list_of(root["tiles"], read_tile);
   if (root.has("setup_errors"))
-    greeting.setup_errors = list_of(root["setup_errors"], [](const JsonNode& n) { return n.text(); });
+    greeting.setup_errors =
+        list_of(root["setup_errors"], [](const JsonNode& n) { return n.text(); });
   return greeting;
 }
 

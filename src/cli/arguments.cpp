@@ -57,7 +57,8 @@ std::string replay_command(const Arguments& arguments, const std::string& file) 
   command += " replay " + shell_word(file.starts_with('-') ? "./" + file : file);
   for (const std::string& name : arguments.faults) command += " --fault " + shell_word(name);
   const Arguments defaults;
-  if (arguments.backend != defaults.backend) command += " --backend " + shell_word(arguments.backend);
+  if (arguments.backend != defaults.backend)
+    command += " --backend " + shell_word(arguments.backend);
   if (arguments.python != defaults.python) command += " --python " + shell_word(arguments.python);
   if (arguments.timeout) command += fmt::format(" --timeout {}", *arguments.timeout);
   return command;

@@ -52,6 +52,9 @@ std::vector<std::string> python_command(const Arguments& arguments, const std::s
 /// The shell command that replays a file under the same backend and faults.
 std::string replay_command(const Arguments& arguments, const std::string& file);
 
+/// All of `main`. The command line is read on top of `arguments`.
+int run_command_line(int argc, char** argv, Arguments arguments = {});
+
 ExitStatus check(const Arguments& arguments);
 ExitStatus generate(const Arguments& arguments);
 ExitStatus replay(const Arguments& arguments);

@@ -36,7 +36,7 @@ CampaignOptions campaign_options(const Arguments& arguments) {
       .cases = arguments.cases,
       .seconds = arguments.seconds,
       .jobs = arguments.jobs,
-.shrink_seconds = arguments.shrink_seconds.value_or(kDefaultShrinkSeconds)};
+      .shrink_seconds = arguments.shrink_seconds.value_or(kDefaultShrinkSeconds)};
   Scope& scope = options.scope;
   for (const std::string& name : arguments.ops)
     scope.ops.push_back(parse_name<Op>(name, "op", "--op"));
@@ -111,12 +111,16 @@ void print_text(const CampaignOptions& options, const CampaignTotals& totals, co
              status(totals), interrupted ? " (interrupted)" : "");
   for (const auto& [label, count] : totals.failures) {
     const auto others = totals.also_in.find(label);
-    const std::string also = others == totals.also_in.end() ? "" : fmt::format(", also of {}", fmt::join(others->second, ", "));
-    fmt::print("  FAIL {}, seen in {}{}\n{}", label, counted(count, "case"), also, log.advice(label, "    "));
+    const std::string also = others == totals.also_in.end()
+                                 ? ""
+                                 : fmt::format(", also of {}", fmt::join(others->second, ", "));
+    fmt::print("  FAIL {}, seen in {}{}\n{}", label, counted(count, "case"), also,
+               log.advice(label, "    "));
   }
   fmt::print("{}", known.text(totals));
   for (const auto& [signature, count] : totals.unconfirmed)
-    fmt::print("  unconfirmed {}, in {}: a fresh process did not show it\n", signature, counted(count, "case"));
+    fmt::print("  unconfirmed {}, in {}: a fresh process did not show it\n", signature,
+               counted(count, "case"));
   for (const auto& [reason, count] : totals.setup_errors)
     fmt::print("  set-up error in {}: {}\n", counted(count, "case"), reason);
 }
@@ -138,8 +142,10 @@ ExitStatus check(const Arguments& arguments) {
   Progress progress;
   const auto discovered = [&](const Discovery& discovery) {
     progress.clear();
-    log.add(discovery.failure, fmt::format("found by {} in case {} of seed {}", discovery.property,
-                                           discovery.index, options.seed), discovery.trigger, discovery.label);
+    log.add(discovery.failure,
+            fmt::format("found by {} in case {} of seed {}", discovery.property, discovery.index,
+                        options.seed),
+            discovery.trigger, discovery.label);
   };
   const CampaignTotals totals =
       run_campaign(options, make_backend,

@@ -31,20 +31,23 @@ std::string gtest_for(const Case& test_case, const std::string& name) {
   const std::string json = to_json(test_case);
   // No text of the case may close the raw string.
   std::string mark = "json";
-  for (int n = 2; json.find(")" + mark + "\"") != std::string::npos; ++n) mark = fmt::format("json{}", n);
+  for (int n = 2; json.find(")" + mark + "\"") != std::string::npos; ++n)
+    mark = fmt::format("json{}", n);
   return fmt::format(R"cpp(#include <gtest/gtest.h>
 
 #include "backend/simulator.hpp"
 #include "case/case_file.hpp"
 #include "properties/oracles/judge.hpp"
 
-TEST(Regression, {0}) {{
-  using namespace tilecheck;
-  const Case test_case = parse_case(R"{1}({2}){1}");
-  const Verdict verdict = judge(test_case, validate(test_case), *make_simulator());
-  EXPECT_EQ(verdict.word(), "pass") << (verdict.finding ? verdict.finding->message : "");
-}}
-)cpp",
+                           TEST(Regression, {0}) {
+                             {
+                               using namespace tilecheck;
+                               const Case test_case = parse_case(R"{1}({2}){1}");
+                               const Verdict verdict = judge(test_case, validate(test_case), *make_simulator());
+                               EXPECT_EQ(verdict.word(), "pass") << (verdict.finding ? verdict.finding->message : "");
+                             }
+                           }
+                     )cpp",
                      name, mark, json);
 }
 
@@ -55,13 +58,15 @@ std::string pytest_for(const Arguments& arguments, const std::string& brief) {
     child.write(brief + "\n");
     // "source N" or "cannot N", and then N bytes.
     const std::string head = child.read_line();
-    const std::string text = child.read(std::strtoull(head.substr(head.find(' ') + 1).c_str(), nullptr, 10));
+    const std::string text =
+        child.read(std::strtoull(head.substr(head.find(' ') + 1).c_str(), nullptr, 10));
     if (head.starts_with("cannot ")) throw InvalidInput(arguments.files.at(0), text);
     if (!head.starts_with("source ")) throw ChildLost(ChildLost::Cause::nonsense);
     return text;
   } catch (const ChildLost&) {
     child.end(1);
-    throw HarnessError(fmt::format("{} could not write the test:\n{}", arguments.python, child.last_errors()));
+    throw HarnessError(
+        fmt::format("{} could not write the test:\n{}", arguments.python, child.last_errors()));
   }
 }
 
@@ -69,16 +74,18 @@ std::string pytest_for(const Arguments& arguments, const std::string& brief) {
 
 ExitStatus export_case(const Arguments& arguments) {
   constexpr std::array<std::string_view, 3> kTargets{"ttnn", "torch", "gtest"};
-  const std::string_view target = kTargets.at(find_name(arguments.export_to, kTargets, "target", "--to"));
+  const std::string_view target =
+      kTargets.at(find_name(arguments.export_to, kTargets, "target", "--to"));
   const std::string& file = arguments.files.at(0);
   const Case test_case = load_case(file);
   const Plan plan = validate(test_case);
   if (const auto misuse = check_usage(test_case, plan))
-    throw InvalidInput(file, "the case itself is at fault, so no test could pass: " + misuse->message);
+    throw InvalidInput(file,
+                       "the case itself is at fault, so no test could pass: " + misuse->message);
   const std::string name = identifier_for(file);
-  const std::string source = target == "gtest"
-                                 ? gtest_for(test_case, name)
-                                 : pytest_for(arguments, export_brief(test_case, plan, target, name));
+  const std::string source =
+      target == "gtest" ? gtest_for(test_case, name)
+                        : pytest_for(arguments, export_brief(test_case, plan, target, name));
   if (arguments.json) {
     JsonObject().add("source", source).print();
   } else {

@@ -50,7 +50,8 @@ json tolerance_of(const ref::Expected& expected, const HostTensor& centre) {
     if (is_open(expected, i) || wiped) open.push_back(i);
   }
   std::ranges::sort(ratios);
-  const double rtol = ratios.empty() ? 0 : std::min({2 * ratios[ratios.size() / 2], ratios.back(), 0.25});
+  const double rtol =
+      ratios.empty() ? 0 : std::min({2 * ratios[ratios.size() / 2], ratios.back(), 0.25});
   double atol = 0;
   for (size_t i = 0; i < distance.size(); ++i) {
     if (distance[i] > 0) atol = std::max(atol, distance[i] - rtol * std::abs(centre.value(i)));
@@ -60,7 +61,8 @@ json tolerance_of(const ref::Expected& expected, const HostTensor& centre) {
 
 json listed(const HostTensor& values) {
   // An odd stride does not keep to a few columns.
-  const size_t stride = values.words.size() <= kMostListed ? 1 : values.words.size() / kMostListed | 1;
+  const size_t stride =
+      values.words.size() <= kMostListed ? 1 : values.words.size() / kMostListed | 1;
   std::vector<uint32_t> words;
   for (size_t i = 0; i < values.words.size(); i += stride) words.push_back(values.words[i]);
   return {{"stride", stride}, {"words", words}};
@@ -69,7 +71,8 @@ json listed(const HostTensor& values) {
 json upload_of(const Data& data, const HostTensor& values) {
   if (data.values || data.fill == Fill::edges) return {{"words", values.words}};
   if (data.fill == Fill::iota) return {{"iota", true}};
-  const IntegerRange range = is_float(values.dtype) ? IntegerRange{-1, 1} : integer_range(values.dtype);
+  const IntegerRange range =
+      is_float(values.dtype) ? IntegerRange{-1, 1} : integer_range(values.dtype);
   json upload{{"seed", data.seed},
               {"low", data.low.value_or(range.low)},
               {"high", data.high.value_or(range.high)}};
@@ -101,15 +104,17 @@ class Briefing {
       const HostTensor given = host_values(step.data, type.shape, type.dtype);
       entry["upload"] = upload_of(step.data, given);
       values_[result] = ref::stored(given);
-      entry["tolerance"] = tolerance_of({values_[result]}, is_block_float(type.dtype) ? given : values_[result]);
+      entry["tolerance"] =
+          tolerance_of({values_[result]}, is_block_float(type.dtype) ? given : values_[result]);
       return;
     }
     std::vector<const HostTensor*> inputs;
     for (const TensorId id : plan_.steps[index].inputs) inputs.push_back(&values_[id]);
-    ref::Expected expected =
-        ref::evaluate(for_ttnn_ ? Arithmetic::tensix : Arithmetic::float32, step, inputs, type.dtype);
+    ref::Expected expected = ref::evaluate(for_ttnn_ ? Arithmetic::tensix : Arithmetic::float32,
+                                           step, inputs, type.dtype);
     // PyTorch has no block floats, so there a test compares with the unrounded result.
-    entry["tolerance"] = tolerance_of(expected, is_block_float(type.dtype) ? ref::unrounded(step, inputs) : expected.nearest);
+    entry["tolerance"] = tolerance_of(
+        expected, is_block_float(type.dtype) ? ref::unrounded(step, inputs) : expected.nearest);
     if (!for_ttnn_) entry["expected"] = listed(expected.nearest);
     values_[result] = std::move(expected.nearest);
   }
@@ -125,7 +130,8 @@ class Briefing {
 std::string export_brief(const Case& test_case, const Plan& plan, std::string_view target,
                          const std::string& name) {
   const Workload work = workload_of(test_case, plan);
-  if (work.elements > limits::kElementsPerRun || work.steps > limits::kSteps || work.products > limits::kProductsPerRun)
+  if (work.elements > limits::kElementsPerRun || work.steps > limits::kSteps ||
+      work.products > limits::kProductsPerRun)
     throw InvalidInput("", "the case is too large to export; shrink it first");
   json steps = json::array();
   for (size_t index = 0; index < test_case.steps.size(); ++index)

@@ -89,11 +89,13 @@ std::string FindingLog::save(const Finding& finding, std::string_view bytes) con
                                bytes);
 }
 
-void FindingLog::add(Failure failure, const std::string& origin, const Trigger& trigger, const std::string& label) {
+void FindingLog::add(Failure failure, const std::string& origin, const Trigger& trigger,
+                     const std::string& label) {
   failure.test_case.note = fmt::format("{}, {}", failure.finding.signature(), origin);
   const bool has_case = !failure.test_case.steps.empty();
   record(failure.finding, failure.test_case,
-         has_case ? save(failure.finding, to_json(failure.test_case)) : "", origin, trigger, label.empty() ? failure.finding.signature() : label);
+         has_case ? save(failure.finding, to_json(failure.test_case)) : "", origin, trigger,
+         label.empty() ? failure.finding.signature() : label);
 }
 
 void FindingLog::add_raw(const Finding& finding, std::string_view bytes,
@@ -102,7 +104,8 @@ void FindingLog::add_raw(const Finding& finding, std::string_view bytes,
 }
 
 void FindingLog::record(const Finding& finding, const Case& test_case, const std::string& file,
-                        const std::string& origin, const Trigger& trigger, const std::string& label) {
+                        const std::string& origin, const Trigger& trigger,
+                        const std::string& label) {
   JsonObject& entry = json_.emplace_back(finding_json(finding));
   entry.add("file", file).add("trigger", to_text(trigger)).add("needs", needs_json(trigger.needs));
   if (!test_case.steps.empty()) entry.add_raw("case", one_line_json(test_case));
@@ -121,7 +124,8 @@ void FindingLog::record(const Finding& finding, const Case& test_case, const std
 std::string FindingLog::advice(const std::string& label, std::string_view indent) const {
   const auto& [file, trigger] = saved_.at(label);
   if (file.empty()) return "";
-  return trigger_line(trigger, indent) + fmt::format("{}replay: {}\n", indent, replay_command(arguments_, file));
+  return trigger_line(trigger, indent) +
+         fmt::format("{}replay: {}\n", indent, replay_command(arguments_, file));
 }
 
 double cpu_seconds() {

@@ -23,7 +23,8 @@ class FindingLog {
   explicit FindingLog(const Arguments& arguments);
 
   /// `origin` says how it was found. `label` tells groups of one signature apart.
-  void add(Failure failure, const std::string& origin, const Trigger& trigger = {}, const std::string& label = "");
+  void add(Failure failure, const std::string& origin, const Trigger& trigger = {},
+           const std::string& label = "");
   /// For an input that is not a readable case, or that cannot be run safely.
   void add_raw(const Finding& finding, std::string_view bytes, const std::string& origin);
 

@@ -27,8 +27,9 @@ int64_t times_seen(const CampaignTotals& totals, size_t index) {
 }
 
 std::string title_of(const Group& group) {
-  return group.needs.empty() ? group.signature
-                             : fmt::format("{} ({})", group.signature, to_text(Trigger{group.needs}));
+  return group.needs.empty()
+             ? group.signature
+             : fmt::format("{} ({})", group.signature, to_text(Trigger{group.needs}));
 }
 
 }  // namespace
@@ -45,7 +46,8 @@ KnownFailures::KnownFailures(const std::string& path) {
       if (node.has("fixed") && node["fixed"].boolean()) continue;
       Group& entry = unfixed_.emplace_back(Group{node["signature"].text()});
       if (node.has("needs")) entry.needs = read_needs(node["needs"]);
-      if (node.has("case")) entry.witness = parse_case(node["case"].json().dump(), node["case"].place());
+      if (node.has("case"))
+        entry.witness = parse_case(node["case"].json().dump(), node["case"].place());
     }
   }
 }

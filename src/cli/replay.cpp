@@ -107,8 +107,8 @@ class Replayer {
 
   ExitStatus finish() {
     if (several_ && !arguments_.json) {
-      fmt::print("{} pass, {} fail, {} refused, {} invalid{}\n", verdicts_["pass"], verdicts_["fail"],
-                 verdicts_["refused"], verdicts_["invalid"],
+      fmt::print("{} pass, {} fail, {} refused, {} invalid{}\n", verdicts_["pass"],
+                 verdicts_["fail"], verdicts_["refused"], verdicts_["invalid"],
                  verdicts_["error"] > 0 ? ", " + counted(verdicts_["error"], "set-up error") : "");
     }
     if (verdicts_["invalid"] > 0) return kBadInput;

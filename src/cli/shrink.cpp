@@ -44,8 +44,10 @@ ExitStatus shrink(const Arguments& arguments) {
   const double seconds = arguments.seconds.value_or(60);
   Attempts attempts(*backend);
   Failure failure = tilecheck::shrink(whole, attempts, seconds);
-  if (backend->start_afresh() && !judge(failure.test_case, validate(failure.test_case), *backend).finding) {
-    fmt::print(stderr, "the shrunk case does not fail in a fresh process, so the original is kept\n");
+  if (backend->start_afresh() &&
+      !judge(failure.test_case, validate(failure.test_case), *backend).finding) {
+    fmt::print(stderr,
+               "the shrunk case does not fail in a fresh process, so the original is kept\n");
     failure = whole;
   }
   const Trigger trigger = find_trigger(failure, attempts, seconds);

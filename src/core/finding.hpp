@@ -61,7 +61,7 @@ inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wron
                                                                            "trace_overwrite",
                                                                            "crash",
                                                                            "hang",
-"bad_reply"});
+                                                                           "bad_reply"});
 constexpr Names names_of(FindingKind /*tag*/) { return kFindingKindNames; }
 
 struct Finding {

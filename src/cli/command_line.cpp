@@ -1,0 +1,249 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "backend/external.hpp"
+#include "case/limits.hpp"
+#include "cli/arguments.hpp"
+#include "properties/campaign.hpp"
+
+namespace tilecheck::cli {
+namespace {
+
+/// Decimal only. The library alone would read 010 as 8 and wrap -1 round.
+template <class T>
+void add_number(CLI::App& command, const std::string& name, std::optional<T>& target, T low, T high,
+                const std::string& help) {
+  const auto parse = [&target, name, low, high](const std::string& text) {
+    T value{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc{} || end != text.data() + text.size() ||
+        !(value >= low && value <= high)) {
+      throw CLI::ValidationError(
+          name, fmt::format("expected a number from {} to {}, not {}", low, high, in_quotes(text)));
+    }
+    target = value;
+  };
+  command.add_option_function<std::string>(name, parse, help)->type_name("N");
+}
+
+void add_list(CLI::App& command, const std::string& name, std::vector<std::string>& target,
+              const std::string& help) {
+  command.add_option(name, target, help)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("NAME,...");
+}
+
+void add_fault_option(CLI::App& command, Arguments& arguments) {
+  add_list(command, "--fault", arguments.faults, "Switch on planted faults; `faults` lists them");
+}
+
+void add_python_option(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--python", arguments.python, "The Python interpreter to use (default python3)")
+      ->type_name("PATH");
+}
+
+void add_backend_options(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--backend", arguments.backend,
+                  "What to test: sim (the default), torch, ttnn or exec:COMMAND")
+      ->type_name("NAME");
+  add_python_option(command, arguments);
+  add_number(
+      command, "--timeout", arguments.timeout, 0.001, 1e6,
+      fmt::format("Seconds before a silent backend counts as hung (default {})", kDefaultTimeout));
+  add_fault_option(command, arguments);
+}
+
+void add_run_options(CLI::App& command, Arguments& arguments) {
+  add_number<uint64_t>(command, "--seed", arguments.seed, 0, UINT64_MAX,
+                       "The same seed gives the same cases (default: a new one)");
+  add_number(command, "--time", arguments.seconds, 0.0, 1e9, "Seconds to run for");
+  command.add_option("--jobs", arguments.jobs, "Parallel workers (default 1)")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+}
+
+void add_generator_options(CLI::App& command, Arguments& arguments) {
+  const Scope defaults;
+  add_run_options(command, arguments);
+  add_number<int64_t>(command, "--cases", arguments.cases, 0, kSaturated, "Cases in total");
+  add_list(command, "--property", arguments.properties, "Only these properties");
+  add_list(command, "--op", arguments.ops, "Only these ops");
+  add_list(command, "--dtype", arguments.dtypes, "Only these dtypes");
+  command
+      .add_option("--arch", arguments.arch, "Only this chip: wormhole_b0, blackhole or grayskull")
+      ->type_name("NAME");
+  add_number<int64_t>(
+      command, "--max-steps", arguments.max_steps, 0, 200,
+      fmt::format("Ops per case, after the inputs (default {})", defaults.max_steps));
+  add_number<int64_t>(command, "--max-elements", arguments.max_elements, 1, int64_t{1} << 24,
+                      fmt::format("Elements per input (default {})", defaults.max_elements));
+}
+
+std::string property_list() {
+  std::string text = "Properties:\n";
+  for (const Property& property : all_properties())
+    text += fmt::format("  {:12}{}\n", property.name, property.summary);
+  return text;
+}
+
+class CommandLine {
+ public:
+  explicit CommandLine(Arguments arguments) : arguments_(std::move(arguments)) {
+    app_.set_version_flag("--version", "tilecheck " TILECHECK_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer(
+        "Exit status: 0 nothing found; 1 a finding; 2 bad usage or input; 3 could not run.");
+    add_search_commands();
+    add_file_commands();
+    add_export_command();
+  }
+
+  int run(int argc, char** argv) {
+    if (argc > 1 && argv[1][0] != '-') find_name(argv[1], names_, "command", "");
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? kNothingFound : kBadInput;
+    }
+    if (chosen_ != nullptr) return chosen_(arguments_);
+    fmt::print(stderr, "{}", app_.help());
+    return kBadInput;
+  }
+
+ private:
+  using Action = ExitStatus (*)(const Arguments&);
+
+  CLI::App& add_command(const char* name, const char* summary, Action action,
+                        const std::string& footer) {
+    CLI::App& command = *app_.add_subcommand(name, summary);
+    names_.emplace_back(name);
+    command.callback([this, action] { chosen_ = action; });
+    command.footer(footer);
+    command.add_flag("--json", arguments_.json, "Print only JSON on standard output");
+    return command;
+  }
+
+  void add_search_commands() {
+    const std::string out_help =
+        fmt::format("Where failing cases are saved (default {})", kDefaultOut);
+    CLI::App& checking = add_command(
+        "check", "Run the properties; shrink and save each distinct failure", check,
+        property_list() +
+            "\nWith no --cases or --time it runs for 10 seconds.\n"
+            "Example: tilecheck check --op reshard,to_layout --dtype bfloat16 --time 60");
+    add_generator_options(checking, arguments_);
+    add_backend_options(checking, arguments_);
+    checking.add_option("--out", arguments_.out, out_help)->type_name("DIR");
+    checking.add_flag("--strict", arguments_.strict, "Exit with 1 if a case is refused");
+    checking
+        .add_option("--known", arguments_.known,
+                    "Accepted failures: an earlier `check --json` report")
+        ->type_name("FILE");
+    add_number(checking, "--shrink-time", arguments_.shrink_seconds, 0.0, 1e9,
+               fmt::format("Seconds to shrink each failure, and again to vary it (default {})",
+                           kDefaultShrinkSeconds));
+
+    CLI::App& fuzzing = add_command("fuzz", "Run the libFuzzer targets from the corpus", fuzz,
+                                    "Example: tilecheck fuzz --target cases --time 600 --jobs 2");
+    add_list(fuzzing, "--target", arguments_.targets,
+             "cases or reader (default: both, sharing the time, which is 60 seconds)");
+    add_run_options(fuzzing, arguments_);
+    fuzzing.add_option("--backend", arguments_.backend, "Only sim can be fuzzed")
+        ->check(CLI::IsMember({"sim"}, CLI::ignore_case).description(""))
+        ->type_name("NAME");
+    add_fault_option(fuzzing, arguments_);
+    fuzzing.add_option("--out", arguments_.out, out_help)->type_name("DIR");
+    fuzzing.add_option("seeds", arguments_.files, "More folders of cases to start from");
+
+    CLI::App& generating =
+        add_command("generate", "Write the cases that `check` would run", generate,
+                    "Example: tilecheck generate --op matmul --cases 20 --out cases");
+    add_generator_options(generating, arguments_);
+    generating
+        .add_option("--out", arguments_.out,
+                    fmt::format("Where to write them (default {}/generated)", kDefaultOut))
+        ->type_name("DIR");
+
+    CLI::App& listing =
+        add_command("faults", "List the planted faults", faults,
+                    "Example: tilecheck faults --score --fault reshard-dram-stride");
+    listing.add_flag("--score", arguments_.score,
+                     "Measure how fast `check` finds each, from ten seeds");
+    add_list(listing, "--fault", arguments_.faults, "Only these faults");
+    add_number(listing, "--time", arguments_.seconds, 0.0, 1e9,
+               "Seconds for each trial (default 10)");
+  }
+
+  void add_file_commands() {
+    CLI::App& replaying =
+        add_command("replay", "Run stored cases", replay,
+                    "Example: tilecheck replay corpus/problems/mamba_repeat_dim3.json");
+    replaying.add_option("files", arguments_.files, "Case files, or folders of them")->required();
+    add_backend_options(replaying, arguments_);
+    replaying.add_option("--dump", arguments_.dump, "Write each live tensor to DIR/NAME.npy")
+        ->type_name("DIR");
+    replaying.add_flag("--strict", arguments_.strict, "Exit with 1 if a case is refused");
+
+    CLI::App& shrinking = add_command("shrink", "Minimize a failing case", shrink,
+                                      "Example: tilecheck shrink big.json -o small.json");
+    shrinking.add_option("file", arguments_.files, "A failing case")->required()->expected(1);
+    add_backend_options(shrinking, arguments_);
+    shrinking
+        .add_option("-o,--output", arguments_.out, "A new file to write (default: standard output)")
+        ->type_name("FILE");
+    add_number(shrinking, "--time", arguments_.seconds, 0.0, 1e9,
+               "Seconds to spend at most (default 60)");
+
+    CLI::App& explaining =
+        add_command("explain", "Print each tensor's sizes and placement, without running", explain,
+                    "Example: tilecheck explain corpus/problems/shard_80_bytes_align32.json");
+    explaining.add_option("file", arguments_.files, "A case")->required()->expected(1);
+  }
+
+  void add_export_command() {
+    CLI::App& exporting =
+        add_command("export", "Print a stand-alone reproducer", export_case,
+                    "Example: tilecheck export small.json --to ttnn > test_bug.py");
+    exporting.add_option("file", arguments_.files, "A case")->required()->expected(1);
+    exporting.add_option("--to", arguments_.export_to, "ttnn or torch for a pytest, or gtest")
+        ->required()
+        ->type_name("NAME");
+    add_python_option(exporting, arguments_);
+  }
+
+  CLI::App app_{
+      "Finds wrong results, wrong buffer sizes and races in op libraries for tile accelerators.",
+      "tilecheck"};
+  Arguments arguments_;
+  std::vector<std::string_view> names_;
+  Action chosen_ = nullptr;
+};
+
+int fail(const char* message, ExitStatus status) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "tilecheck: %s\n", message);
+  return status;
+}
+
+}  // namespace
+
+int run_command_line(int argc, char** argv, Arguments arguments) {
+  try {
+    const int status = CommandLine(std::move(arguments)).run(argc, argv);
+    return std::fflush(stdout) == 0 ? status
+                                    : fail("cannot write to standard output", kCouldNotRun);
+  } catch (const InvalidInput& error) {
+    return fail(error.what(), kBadInput);
+  } catch (const std::bad_alloc&) {
+    return fail("the host is out of memory", kCouldNotRun);
+  } catch (const std::exception& error) {
+    return fail(error.what(), kCouldNotRun);
+  }
+}
+
+}  // namespace tilecheck::cli
