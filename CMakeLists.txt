@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(tilecheck VERSION 0.1.0 LANGUAGES CXX)
 
-option(TILECHECK_TESTS "Build the tests" ON)
+option(TILECHECK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TILECHECK_FUZZ "Build with ASan and UBSan, and the libFuzzer targets (needs Clang)" OFF)
 option(TILECHECK_WERROR "Treat warnings as errors" OFF)
 
@@ -66,6 +66,10 @@ tilecheck_layer(ref ref USES case LIBRARIES Eigen3::Eigen)
 tilecheck_layer(search properties/generate properties/oracles properties/shrink USES ref)
 tilecheck_layer(properties properties USES search backend LIBRARIES rapidcheck Threads::Threads)
 tilecheck_layer(cli src/cli USES properties LIBRARIES CLI11::CLI11)
+tilecheck_layer(api src/api USES cli)
+target_include_directories(tilecheck_api INTERFACE src/api)
+target_compile_features(tilecheck_api PUBLIC cxx_std_20)
+add_library(tilecheck::api ALIAS tilecheck_api)
 set_source_files_properties(src/cli/locations.cpp PROPERTIES COMPILE_DEFINITIONS
                             TILECHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -119,7 +119,7 @@ class Campaign {
     if (trial.property.generate != nullptr) {
       trial.test_case = draw_case(trial.property, scope_, seed);
       trial.plan = validate(trial.test_case);
-      if (external && !admits(trial, worker)) return false;
+      if (!scope_.backend.is_ours() && !admits(trial, worker)) return false;
       trial.verdict =
           judge(trial.test_case, trial.plan, worker.backend, {.twins = trial.property.twins});
     } else if (auto report = falsify_allocator(seed, 1)) {
@@ -141,6 +141,7 @@ class Campaign {
       throw HarnessError("no generated case suits the backend; the last needed " + *lacking);
     }
     worker.lacking_in_a_row = 0;
+    if (!scope_.backend.external) return true;
     const std::scoped_lock lock(mutex_);
     return steering_.admits(trial.test_case, trial.plan,
                             scramble(seed_of_case(options_, trial.index)));

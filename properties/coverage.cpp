@@ -26,7 +26,11 @@ size_t Coverage::placement_of(const TensorType& type) {
          static_cast<size_t>(type.memory.memory_layout);
 }
 
-bool Coverage::is_possible(Op op, size_t placement) {
+bool Coverage::is_possible(Op op, size_t placement, const Capabilities& backend) {
+  if (!backend.layouts.has(static_cast<Layout>(placement / 8)) ||
+      !backend.buffer_types.has(static_cast<BufferType>(placement / 4 % 2)) ||
+      !backend.memory_layouts.has(static_cast<MemoryLayout>(placement % 4)))
+    return false;
   if (family_of(op) != Family::placement || op == Op::to_memory_config) return true;
   return (placement % 4 == 0) == (op == Op::interleaved_to_sharded);
 }

@@ -13,8 +13,8 @@ struct Coverage {
   /// Layout, then buffer type, then memory layout.
   static constexpr size_t kPlacements = 16;
   static size_t placement_of(const TensorType& type);
-  /// Whether the op takes a first input that is placed so.
-  static bool is_possible(Op op, size_t placement);
+  /// Whether the op and the backend take a first input that is placed so.
+  static bool is_possible(Op op, size_t placement, const Capabilities& backend);
 
   int64_t cases = 0;
   int64_t input_elements = 0;

@@ -6,7 +6,7 @@ namespace tilecheck {
 namespace {
 
 bool has_ops(const Scope& scope) { return scope.max_steps > 0 && !scope.usable_ops().empty(); }
-bool needs_no_op(const Scope& scope) { return scope.ops.empty(); }
+bool needs_no_op(const Scope& scope) { return scope.ops.empty() && !scope.backend.stand_in; }
 bool has_twin_runs(const Scope& scope) { return has_ops(scope) && !scope.backend.external; }
 bool has_our_allocator(const Scope& scope) { return needs_no_op(scope) && !scope.backend.external; }
 bool has_two_steps(const Scope& scope) { return has_ops(scope) && scope.max_steps > 1; }

@@ -37,6 +37,7 @@ class Cli : public testing::Test {
     return {WEXITSTATUS(status), text_of(".out"), text_of(".err")};
   }
   Result tilecheck(const std::string& arguments) const { return shell(binary + " " + arguments); }
+  std::string program(const std::string& name) const { return shell_word((build / name).string()); }
   std::string text_of(const std::string& name) const {
     return read_file(folder + "/" + name, 1 << 30);
   }
@@ -49,7 +50,7 @@ class Cli : public testing::Test {
 
   std::string folder = fs::temp_directory_path() / "tilecheck-test-XXXXXX";
   fs::path build = fs::read_symlink("/proc/self/exe").parent_path();
-  std::string binary = shell_word((build / "tilecheck").string());
+  std::string binary = program("tilecheck");
   bool sanitized = fs::exists(build / "tilecheck-fuzz-cases");
 };
 
@@ -148,6 +149,54 @@ TEST_F(Cli, ASmallCaseRunsIn2GiBOfAddressSpace) {
       shell("ulimit -v 2097152 && " + binary + " replay " + problem("reshard_width_l1_dram_l1"))
           .status,
       0);
+}
+
+TEST_F(Cli, TheKernelAuthorsExamplePasses) {
+  const Result result = shell(program("reverse-rows") + " check --seed 1 --cases 200 --json");
+  EXPECT_EQ(result.status, 0) << result.out;
+  EXPECT_EQ(result.parsed()["refused"], 0);
+  EXPECT_GT(result.parsed()["coverage"]["cache_hits"], 0);
+  EXPECT_EQ(shell(program("reverse-rows") + " replay --json " + problem("sgd_two_steps"))
+                .parsed()["verdict"],
+            "refused");
+  // It would fuzz our own op of that name.
+  EXPECT_EQ(shell(program("reverse-rows") + " fuzz").status, 2);
+}
+
+TEST_F(Cli, AKernelAuthorsMistakesAreFoundAndShrunk) {
+  for (const auto& [name, kind] : {std::pair{"reverse-rows-no-barrier", "missing_barrier"},
+                                   {"reverse-rows-plain-copy", "wrong_value"}}) {
+    const json finding =
+        shell(program(name) + " check --seed 1 --cases 20 --json").parsed()["findings"][0];
+    EXPECT_EQ(finding["kind"], kind);
+    const std::string file = finding["file"];
+    EXPECT_LE(element_count(load_case(folder + "/" + file).steps.at(0).shape), 2);
+    EXPECT_EQ(shell(program(name) + " replay " + file).status, 1);
+    EXPECT_EQ(shell(program("reverse-rows") + " replay --strict " + file).status, 0);
+  }
+}
+
+TEST_F(Cli, TheScoreHasTheFuzzerBesideCheck) {
+  const json score = tilecheck(std::string("faults --score --fault hidden-page-rounding --json") +
+                               (sanitized ? "" : " --no-fuzzer"))
+                         .parsed()["faults"][0];
+  EXPECT_EQ(score["found"], 10);
+  EXPECT_EQ(score["oracle"], "size_mismatch");
+  EXPECT_EQ(score.value("/fuzzer/found"_json_pointer, 0), sanitized ? 10 : 0);
+}
+
+TEST_F(Cli, EveryFuzzTargetRunsAndMergingKeepsAUsersFile) {
+  if (!sanitized) GTEST_SKIP() << "only the fuzz preset builds the fuzzers";
+  EXPECT_EQ(tilecheck("fuzz --merge").status, 2);
+  const Result result = tilecheck("fuzz --time 12 --seed 1 --json");
+  EXPECT_EQ(result.status, 0) << result.out << result.err;
+  const std::string corpus = "tilecheck-out/.corpus/replies/";
+  write(corpus + "mine", "x");
+  for (const char digit : {'0', '1'}) write(corpus + std::string(40, digit), "the same twice");
+  const json merged = tilecheck("fuzz --merge --target replies --json").parsed()["merged"][0];
+  EXPECT_LT(merged["after"], merged["before"]);
+  EXPECT_GT(merged["after"], 1);
+  EXPECT_EQ(text_of(corpus + "mine"), "x");
 }
 
 TEST_F(Cli, TheFuzzerHandsBackAShrunkCase) {

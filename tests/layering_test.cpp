@@ -40,7 +40,9 @@ const std::map<std::string, Prefixes>& layers() {
       {"properties/oracles", search},
       {"properties/shrink", search},
       {"properties", properties},
-      {"fuzz", properties},
+      {"fuzz", properties + Prefixes{"fuzz/"}},
+      {"src/api", backend + Prefixes{"cli/", "api/"}},
+      {"src/api/tilecheck", backend},
       {"src/cli", properties + Prefixes{"cli/"}}};
   return allowed;
 }

@@ -1,5 +1,7 @@
 #include "properties/campaign.hpp"
 #include "properties/generate/mutate.hpp"
+#include "properties/generate/mutate_specs.hpp"
+#include "properties/oracles/features.hpp"
 #include "properties/rapid.hpp"
 #include "tests/support.hpp"
 
@@ -74,6 +76,34 @@ TEST(Mutator, KeepsCasesValidAndChangesThem) {
     }
   });
   EXPECT_GT(changed, 600);
+}
+
+TEST(Mutator, OfSpecsMakesValidAndInvalidCasesWithoutOps) {
+  Choices choices(1);
+  Case test_case = tensors_of(load_case("corpus/problems/sgd_two_steps.json"));
+  int valid = 0;
+  for (int round = 0; round < 1000; ++round) {
+    const Case next = mutate_specs(choices, test_case);
+    ASSERT_EQ(op_count(next), 0);
+    if (!try_validate(next)) continue;
+    ++valid;
+    test_case = next;
+  }
+  EXPECT_THAT(valid, testing::AllOf(testing::Gt(500), testing::Lt(950)));
+}
+
+TEST(Features, TellAlignmentsAndCacheHitsApartButNotSizes) {
+  const auto features = [](int width, const std::string& more = "") {
+    const Case test_case =
+        case_of(R"({"op": "input", "out": "x", "shape": [)" + std::to_string(width) +
+                R"(]}, {"op": "neg", "in": ["x"], "out": "y"})" + more);
+    const std::vector<uint64_t> all =
+        features_of(test_case, validate(test_case), simulate(test_case));
+    return std::set(all.begin(), all.end());
+  };
+  EXPECT_EQ(features(40), features(56));
+  EXPECT_NE(features(40), features(48));
+  EXPECT_NE(features(40), features(40, R"(, {"op": "neg", "in": ["x"], "out": "z"})"));
 }
 
 TEST(Mutator, ScalesAModelsShapesDownAndKeepsItsOps) {

@@ -2,6 +2,7 @@
 
 #include "case/op_rules.hpp"
 #include "case/type_rules.hpp"
+#include "properties/generate/repair.hpp"
 
 namespace tilecheck {
 namespace {
@@ -101,7 +102,7 @@ MemoryConfig Draft::draw_placement(const TensorType& type, std::optional<bool> s
 TensorType Draft::draw_type(const Wanted& wanted) {
   const int64_t rank =
       choices.percent(88) ? choices.one_of({1, 2, 2, 3, 3, 4, 4, 4}) : choices.between(0, 8);
-  TensorType type{draw_shape(choices,
+  TensorType type{draw_shape(choices, style,
                              wanted.image ? 3 : std::clamp(rank, wanted.min_rank, wanted.max_rank),
                              scope.max_elements)};
   if (wanted.image) type.shape.insert(type.shape.begin() + 1, 1);
@@ -132,6 +133,11 @@ std::string Draft::partner(const Shape& shape, DTypeSet dtypes, const TensorType
     if (type.shape == shape && dtypes.has(type.dtype) && choices.percent(25)) return name;
   }
   TensorType type{shape, first.dtype, first.layout, first.tile};
+  if (dtypes.has(type.dtype) && is_affordable(type) && choices.percent(style.like_first)) {
+    type.memory = first.memory;
+    refit_memory(type, chip());
+    return new_input(type);
+  }
   if (!(dtypes & scope.dtypes).empty() && (!dtypes.has(type.dtype) || choices.percent(25)))
     type.dtype = draw_dtype(choices, dtypes & scope.dtypes);
   if (choices.percent(25) || (is_block_float(type.dtype) && !type.tiled()) || !is_affordable(type))

@@ -60,7 +60,9 @@ Style draw_style(Choices& choices) {
           .in_l1 = choices.one_of({20, 60, 60, 100}),
           .sharded = choices.one_of({20, 75, 75, 100}),
           .edge_values = choices.one_of({0, 0, 20, 80}),
-          .like_input = choices.one_of({0, 30, 90})};
+          .like_input = choices.one_of({0, 30, 90}),
+          .like_first = choices.one_of({0, 0, 30, 90}),
+          .large = choices.percent(2) ? 80 : 0};
 }
 
 DeviceConfig draw_device(Choices& choices, std::optional<Arch> arch) {
@@ -96,11 +98,12 @@ int64_t draw_extent(Choices& choices, int64_t room) {
   return std::min(multiple + choices.one_of({-1, 0, 0, 0, 1}), room);
 }
 
-Shape draw_shape(Choices& choices, int64_t rank, int64_t max_elements) {
+Shape draw_shape(Choices& choices, const Style& style, int64_t rank, int64_t max_elements) {
   // Most tensors are small for speed, and the rest reach the limit.
   int64_t room = std::min<int64_t>(max_elements, 1536);
   if (choices.percent(12)) room = choices.scaled(room);
-  if (choices.percent(3)) room = choices.between(room, max_elements);
+  const bool large = choices.percent(style.large);
+  if (large) room = choices.between((max_elements + 2) / 3, max_elements);
   Shape shape(rank, 1);
   const bool one_long_row = choices.percent(4);
   for (int64_t axis = rank - 1; axis >= 0; --axis) {
@@ -115,6 +118,7 @@ Shape draw_shape(Choices& choices, int64_t rank, int64_t max_elements) {
     }
     room /= shape[axis];
   }
+  if (rank > 0 && large) shape[choices.between(0, rank - 1)] *= room;
   if (rank > 0 && choices.percent(2)) shape[choices.between(0, rank - 1)] = 0;
   return shape;
 }

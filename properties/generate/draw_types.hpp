@@ -16,6 +16,10 @@ struct Style {
   int64_t edge_values;
   /// Of a tensor taking the same memory layout as the one it is made from.
   int64_t like_input;
+  /// Of a further operand having the very type of the first, as most do in a model.
+  int64_t like_first;
+  /// Of an input being near the limit. Work is split in other ways there.
+  int64_t large;
 };
 
 Style draw_style(Choices& choices);
@@ -25,7 +29,7 @@ Size2 draw_tile(Choices& choices, const Style& style);
 
 /// From 1 to `room`, often next to a multiple of a face, a tile or an alignment.
 int64_t draw_extent(Choices& choices, int64_t room);
-Shape draw_shape(Choices& choices, int64_t rank, int64_t max_elements);
+Shape draw_shape(Choices& choices, const Style& style, int64_t rank, int64_t max_elements);
 
 /// A valid placement of that layout, or a block-sharded one where an empty tensor has none.
 MemoryConfig draw_memory(Choices& choices, const TensorType& type, const Chip& chip,

@@ -39,8 +39,9 @@ void maybe_transfer(Draft& draft) {
 }
 
 /// A type that a careless cache key would take for this one.
-TensorType near_type(Draft& draft, Choices choices, TensorType type) {
-  const int64_t change = choices.between(0, 4);
+TensorType near_type(Draft& draft, Choices choices, const TensorType& original) {
+  TensorType type = original;
+  const int64_t change = choices.between(0, 5);
   if (change == 0) type.memory = draft.draw_placement(type, {}, &type.memory);
   if (change == 1) {
     const DTypeSet alike = draft.scope.dtypes & (is_float(type.dtype) ? kPlainFloats : kIntegers);
@@ -50,9 +51,15 @@ TensorType near_type(Draft& draft, Choices choices, TensorType type) {
     int64_t& extent = type.shape[choices.between(0, rank_of(type.shape) - 1)];
     extent = draw_extent(choices, std::max<int64_t>(extent, 1));
   }
-  if (change > 2) choices.shuffle(type.shape);
+  if (change == 3) choices.shuffle(type.shape);
+  if (change > 3 && !type.shape.empty()) {
+    // Counted from the end, so that operands of different ranks still broadcast.
+    const size_t other = choices.one_of({2, 2, 2, 3, 4});
+    while (type.shape.size() < other) type.shape.insert(type.shape.begin(), 1);
+    std::swap(type.shape.back(), type.shape[type.shape.size() - other]);
+  }
   refit_memory(type, draft.chip());
-  return type;
+  return draft.is_affordable(type) ? type : original;
 }
 
 /// The step that takes `step`'s result back to the type `original`.

@@ -11,6 +11,7 @@ namespace {
 constexpr int64_t kFuzzElements = 40'000;
 constexpr int64_t kFuzzSteps = 40;
 constexpr int kAttempts = 40;
+constexpr int64_t kFreshPercent = 15;
 const Scope kFuzzScope{.max_elements = 4096};
 
 size_t any_step(Choices& choices, const Case& test_case) {
@@ -63,6 +64,26 @@ void change_input(Draft& draft, Case& test_case, Step& input) {
   }
 }
 
+/// One entry of the step's lists of numbers, and its switches.
+void redraw_numbers(Choices& choices, Step& step, const TensorType& first) {
+  std::vector<int64_t*> numbers;
+  for (Ints* list : {&step.begins, &step.ends, &step.step, &step.repeat_counts}) {
+    for (int64_t& number : *list) numbers.push_back(&number);
+  }
+  for (Padding& padding : step.padding)
+    numbers.insert(numbers.end(), {&padding.before, &padding.after});
+  if (step.op == Op::upsample) numbers = {&step.scale.height, &step.scale.width};
+  if (!numbers.empty()) {
+    int64_t& number = *choices.pick(numbers);
+    number = draw_extent(choices, 2 * std::clamp<int64_t>(number, 0, kFuzzElements) + 2);
+  }
+  if (step.op == Op::pad) step.value = draw_scalar(choices, first.dtype);
+  if (step.op == Op::typecast) step.dtype = draw_dtype(choices, kAllDTypes);
+  if (step.op == Op::upsample)
+    step.mode = choices.one_of({UpsampleMode::nearest, UpsampleMode::bilinear});
+  if (family_of(step.op) == Family::reduction) step.keepdim = choices.percent(50);
+}
+
 void change_step(Draft& draft, Case& test_case) {
   Choices& choices = draft.choices;
   Step& step = test_case.steps[any_step(choices, test_case)];
@@ -76,6 +97,7 @@ void change_step(Draft& draft, Case& test_case) {
     if (family_of(sibling) == family_of(step.op)) step.op = sibling;
     if (step.scalar) step.scalar = draw_scalar(choices, first.dtype);
     if (signature_of(step.op).takes(Attribute::repeats)) step.repeats = choices.scaled(64);
+    redraw_numbers(choices, step, first);
     vary_attributes(choices, step, first);
   }
 }
@@ -118,8 +140,13 @@ bool is_innocent(const Case& test_case) {
   return !check_usage(test_case, plan);
 }
 
+/// No edit makes a trace or a second queue, so those come from here.
 Case fresh_case(Choices& choices) {
-  return generate_program(choices, {.max_steps = 2, .max_elements = 1024});
+  for (;;) {
+    const auto generate =
+        choices.one_of({generate_program, generate_similar_calls, generate_queued_program});
+    if (Case drawn = generate(choices, {}); is_fuzzable(drawn)) return drawn;
+  }
 }
 
 template <class Attempt>
@@ -152,7 +179,7 @@ bool is_fuzzable(const Case& test_case) {
 
 Case mutate(Choices& choices, const Case& test_case) {
   const Case start = scaled_to_fit(test_case);
-  if (!is_fuzzable(start)) return fresh_case(choices);
+  if (!is_fuzzable(start) || choices.percent(kFreshPercent)) return fresh_case(choices);
   return first_usable(choices, [&] { return edited(choices, start); });
 }
 

@@ -143,6 +143,7 @@ std::optional<Finding> check_step(const Evidence& evidence, size_t index, Tensor
 }  // namespace
 
 std::optional<Finding> check_budgets(const Evidence& evidence) {
+  if (evidence.stand_in != nullptr) return std::nullopt;
   for (size_t index = 0; index < evidence.plan.steps.size() && !evidence.cut_off(index); ++index) {
     const std::optional<Counters>& counters = evidence.run.steps[index].counters;
     const std::optional<TensorId> result = evidence.plan.steps[index].result;

@@ -53,9 +53,14 @@ Verdict judge(const Case& test_case, const Plan& plan, Backend& backend,
   if (!verdict.refusal) verdict.finding = check_usage(test_case, plan);
   if (verdict.finding || verdict.refusal) return verdict;
 
-  Run run = backend.run(test_case, plan, {});
   const Capabilities& offer = backend.capabilities();
-  verdict.finding = earliest_finding({test_case, plan, run, offer.external, offer.arithmetic});
+  if (const auto lacking = offer.is_ours() ? std::nullopt : offer.lack(test_case, plan)) {
+    verdict.refusal = {.reason = fmt::format("{} does not take {}", offer.name, *lacking)};
+    return verdict;
+  }
+  Run run = backend.run(test_case, plan, {});
+  verdict.finding = earliest_finding(
+      {test_case, plan, run, offer.external, offer.arithmetic, offer.stand_in.get()});
   if (!verdict.finding) verdict.refusal = run.refusal;
   verdict.steps = std::move(run.steps);
   if (options.keep_values) verdict.final_values = std::move(run.final_values);
@@ -64,6 +69,8 @@ Verdict judge(const Case& test_case, const Plan& plan, Backend& backend,
   const Fingerprints prints = fingerprints_of(run);
   run = {};
   for (const Twin twin : options.twins) {
+    // Only our own ops promise the same bits in every placement.
+    if (twin == Twin::placement && offer.stand_in) continue;
     if (!verdict.finding) verdict.finding = check_twin(twin, test_case, prints, backend);
   }
   return verdict;

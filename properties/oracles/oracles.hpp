@@ -17,6 +17,7 @@ struct Evidence {
   const Run& run;
   bool external = false;
   Arithmetic arithmetic = Arithmetic::float32;
+  const StandIn* stand_in = nullptr;
 
   std::string op_at(size_t step) const { return std::string(name_of(test_case.steps[step].op)); }
   /// Whether the run stopped before this step was over.

@@ -114,7 +114,8 @@ std::optional<Finding> check_sizes(const Evidence& evidence) {
 
 std::optional<Finding> check_refusal(const Evidence& evidence) {
   const std::optional<Refusal>& refusal = evidence.run.refusal;
-  if (!refusal || !refusal->step || evidence.external) return std::nullopt;
+  if (!refusal || !refusal->step || evidence.external || evidence.stand_in != nullptr)
+    return std::nullopt;
   // As if nothing were ever freed, and with room for temporaries: fragmentation cannot need more.
   const Chip& chip = evidence.plan.chip;
   int64_t l1 = chip.l1_unreserved_base + kWorkingMemory;

@@ -4,6 +4,7 @@
 
 #include "case/fill.hpp"
 #include "properties/oracles/oracles.hpp"
+#include "properties/oracles/stand_in.hpp"
 #include "ref/tensix.hpp"
 
 namespace tilecheck {
@@ -110,6 +111,8 @@ class ValueChecker {
       if (!current_[id]) return std::nullopt;
       inputs.push_back(current_[id].get());
     }
+    if (evidence_.stand_in != nullptr && is_device_op(step.op))
+      return expected_of(*evidence_.stand_in, step, inputs, type);
     return ref::evaluate(evidence_.arithmetic, step, inputs, type.dtype);
   }
 

@@ -67,8 +67,8 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// The case is valid, and uses lifetimes and queues rightly. Throws HarnessError if the backend
-  /// cannot run at all.
+  /// The case is valid, within the capabilities, and uses lifetimes and queues rightly. Throws
+  /// HarnessError if the backend cannot run at all.
   virtual Run run(const Case& test_case, const Plan& plan, RunOptions options) = 0;
 
   virtual const Capabilities& capabilities() const {

@@ -188,10 +188,6 @@ class External : public Backend {
   Run run(const Case& test_case, const Plan& plan, RunOptions /*options*/) override {
     Run run;
     run.steps.resize(test_case.steps.size());
-    if (const auto lacking = capabilities().lack(test_case, plan)) {
-      run.refusal = {.reason = fmt::format("{} does not take {}", capabilities().name, *lacking)};
-      return run;
-    }
     if (!child_) restart();
     ++cases_run_;
     Conversation conversation(*child_, timeout_, test_case, plan, run);

@@ -14,8 +14,10 @@ namespace {
 /// Plays the host program of one case.
 class Session {
  public:
-  Session(const Case& test_case, const Plan& plan, Memory& memory, DeviceOptions options)
-      : case_(test_case),
+  Session(const Case& test_case, const Plan& plan, Memory& memory, DeviceOptions options,
+          const OpRunner& runner)
+      : runner_(runner),
+        case_(test_case),
         plan_(plan),
         memory_(memory),
         device_(plan.chip, memory, options, test_case.steps.size()),
@@ -79,7 +81,7 @@ class Session {
 
     if (!step.into) allocate(index, result);
     if (is_device_op(step.op)) {
-      run_op({device_, step, std::move(inputs), tensors_[result]});
+      runner_({device_, step, std::move(inputs), tensors_[result]});
     } else {
       device_.write(tensors_[result], [&step, &type = plan_.type(result)] {
         return host_values(step.data, type.shape, type.dtype);
@@ -120,6 +122,7 @@ class Session {
     run_.leaked_bytes = device_.bytes_in_use();
   }
 
+  const OpRunner& runner_;
   const Case& case_;
   const Plan& plan_;
   Memory& memory_;
@@ -131,13 +134,16 @@ class Session {
 
 class Simulator : public Backend {
  public:
-  explicit Simulator(Faults faults) : faults_(faults) {}
+  Simulator(Faults faults, Capabilities offer, OpRunner runner)
+      : faults_(faults), offer_(std::move(offer)), runner_(std::move(runner)) {}
+
+  const Capabilities& capabilities() const override { return offer_; }
 
   Run run(const Case& test_case, const Plan& plan, RunOptions options) override {
     const bool two_queues =
         std::ranges::any_of(test_case.steps, [](const Step& step) { return step.queue != 0; });
     Run run = Session(test_case, plan, memory_,
-                      {test_case.schedule, faults_, options.program_cache, two_queues})
+                      {test_case.schedule, faults_, options.program_cache, two_queues}, runner_)
                   .run();
     memory_.trim();
     return run;
@@ -145,13 +151,19 @@ class Simulator : public Backend {
 
  private:
   Faults faults_;
+  Capabilities offer_;
+  OpRunner runner_;
   Memory memory_;
 };
 
 }  // namespace
 
 std::unique_ptr<Backend> make_simulator(Faults faults) {
-  return std::make_unique<Simulator>(faults);
+  return std::make_unique<Simulator>(faults, Capabilities{}, run_op);
+}
+
+std::unique_ptr<Backend> make_simulator(Capabilities offer, OpRunner runner) {
+  return std::make_unique<Simulator>(Faults{}, std::move(offer), std::move(runner));
 }
 
 }  // namespace tilecheck

@@ -5,6 +5,12 @@
 
 namespace tilecheck {
 
+struct OpCall;
+using OpRunner = std::function<void(const OpCall&)>;
+
 std::unique_ptr<Backend> make_simulator(Faults faults = {});
+
+/// With `runner` in the place of our ops.
+std::unique_ptr<Backend> make_simulator(Capabilities offer, OpRunner runner);
 
 }  // namespace tilecheck

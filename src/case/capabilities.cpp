@@ -56,6 +56,11 @@ std::optional<std::string> Capabilities::lack(const Case& test_case, const Plan&
   for (const PlannedTensor& tensor : plan.tensors) {
     if (auto lacking = lack_of(*this, tensor.type)) return lacking;
   }
+  for (size_t index = 0; stand_in && index < plan.steps.size(); ++index) {
+    const Step& step = test_case.steps[index];
+    if (is_device_op(step.op) && !stand_in->accepts(step, plan, index))
+      return fmt::format("the call of step {}", index);
+  }
   return std::nullopt;
 }
 

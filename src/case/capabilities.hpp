@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "case/stand_in.hpp"
 #include "case/validate.hpp"
 
 namespace tilecheck {
@@ -36,7 +37,11 @@ struct Capabilities {
   Accepted<Size2> tiles{};
   Accepted<BufferType> buffer_types{};
   Accepted<MemoryLayout> memory_layouts{};
+  /// A kernel author's op, which is then the one device op in `ops`.
+  std::shared_ptr<const StandIn> stand_in{};
 
+  /// Our own simulator with our own ops, which takes everything and keeps to budgets.
+  bool is_ours() const { return !external && !stand_in; }
   bool shards() const;
   bool takes(Op op) const;
   DTypeSet usable_dtypes() const;

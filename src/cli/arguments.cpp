@@ -36,6 +36,7 @@ std::vector<std::string> python_command(const Arguments& arguments, const std::s
 }
 
 BackendFactory backend_factory(const Arguments& arguments) {
+  if (arguments.own_backend) return arguments.own_backend;
   if (const std::vector<std::string> command = backend_command(arguments); !command.empty()) {
     if (!arguments.faults.empty())
       throw InvalidInput("--fault", "planted faults exist only in the simulator");

@@ -35,10 +35,15 @@ struct Arguments {
   std::string out;
   std::string dump;
   std::vector<std::string> targets;
+  bool merge = false;
   bool score = false;
+  bool no_fuzzer = false;
   std::string known;
   std::optional<double> shrink_seconds;
   std::string export_to;
+
+  /// Set by a kernel author's program, in place of --backend.
+  BackendFactory own_backend;
 };
 
 inline constexpr const char* kDefaultOut = "tilecheck-out";

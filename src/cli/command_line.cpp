@@ -47,6 +47,7 @@ void add_python_option(CLI::App& command, Arguments& arguments) {
 }
 
 void add_backend_options(CLI::App& command, Arguments& arguments) {
+  if (arguments.own_backend) return;
   command
       .add_option("--backend", arguments.backend,
                   "What to test: sim (the default), torch, ttnn or exec:COMMAND")
@@ -98,8 +99,10 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     app_.footer(
         "Exit status: 0 nothing found; 1 a finding; 2 bad usage or input; 3 could not run.");
-    add_search_commands();
+    add_check_command();
     add_file_commands();
+    if (arguments_.own_backend) return;
+    add_search_commands();
     add_export_command();
   }
 
@@ -128,9 +131,14 @@ class CommandLine {
     return command;
   }
 
-  void add_search_commands() {
-    const std::string out_help =
-        fmt::format("Where failing cases are saved (default {})", kDefaultOut);
+  void add_out_option(CLI::App& command) {
+    command
+        .add_option("--out", arguments_.out,
+                    fmt::format("Where failing cases are saved (default {})", kDefaultOut))
+        ->type_name("DIR");
+  }
+
+  void add_check_command() {
     CLI::App& checking = add_command(
         "check", "Run the properties; shrink and save each distinct failure", check,
         property_list() +
@@ -138,7 +146,7 @@ class CommandLine {
             "Example: tilecheck check --op reshard,to_layout --dtype bfloat16 --time 60");
     add_generator_options(checking, arguments_);
     add_backend_options(checking, arguments_);
-    checking.add_option("--out", arguments_.out, out_help)->type_name("DIR");
+    add_out_option(checking);
     checking.add_flag("--strict", arguments_.strict, "Exit with 1 if a case is refused");
     checking
         .add_option("--known", arguments_.known,
@@ -147,17 +155,21 @@ class CommandLine {
     add_number(checking, "--shrink-time", arguments_.shrink_seconds, 0.0, 1e9,
                fmt::format("Seconds to shrink each failure, and again to vary it (default {})",
                            kDefaultShrinkSeconds));
+  }
 
+  void add_search_commands() {
     CLI::App& fuzzing = add_command("fuzz", "Run the libFuzzer targets from the corpus", fuzz,
                                     "Example: tilecheck fuzz --target cases --time 600 --jobs 2");
     add_list(fuzzing, "--target", arguments_.targets,
-             "cases or reader (default: both, sharing the time, which is 60 seconds)");
+             "cases, specs, reader or replies (default: all, sharing 60 seconds)");
     add_run_options(fuzzing, arguments_);
     fuzzing.add_option("--backend", arguments_.backend, "Only sim can be fuzzed")
         ->check(CLI::IsMember({"sim"}, CLI::ignore_case).description(""))
         ->type_name("NAME");
     add_fault_option(fuzzing, arguments_);
-    fuzzing.add_option("--out", arguments_.out, out_help)->type_name("DIR");
+    add_out_option(fuzzing);
+    fuzzing.add_flag("--merge", arguments_.merge,
+                     "Minimize the working corpus in --out, and do not fuzz");
     fuzzing.add_option("seeds", arguments_.files, "More folders of cases to start from");
 
     CLI::App& generating =
@@ -173,7 +185,8 @@ class CommandLine {
         add_command("faults", "List the planted faults", faults,
                     "Example: tilecheck faults --score --fault reshard-dram-stride");
     listing.add_flag("--score", arguments_.score,
-                     "Measure how fast `check` finds each, from ten seeds");
+                     "Measure how fast `check` and the fuzzer find each, from ten seeds");
+    listing.add_flag("--no-fuzzer", arguments_.no_fuzzer, "Score only `check`, which is quicker");
     add_list(listing, "--fault", arguments_.faults, "Only these faults");
     add_number(listing, "--time", arguments_.seconds, 0.0, 1e9,
                "Seconds for each trial (default 10)");

@@ -30,7 +30,7 @@ int64_t empty_cells(const Coverage& coverage, const Scope& scope) {
   int64_t count = 0;
   for (const Op op : scope.usable_ops()) {
     for (size_t placement = 0; placement < Coverage::kPlacements; ++placement) {
-      count += Coverage::is_possible(op, placement) &&
+      count += Coverage::is_possible(op, placement, scope.backend) &&
                        coverage.calls.at(static_cast<size_t>(op)).at(placement) == 0
                    ? 1
                    : 0;
@@ -50,7 +50,7 @@ std::string call_table(const Coverage& coverage, const Scope& scope) {
     for (size_t placement = 0; placement < Coverage::kPlacements; ++placement) {
       const int64_t count = coverage.calls.at(static_cast<size_t>(op)).at(placement);
       cells += fmt::format("{}{:>4}", placement % 4 == 0 ? "|" : "",
-                           Coverage::is_possible(op, placement) ? cell(count) : "-");
+                           Coverage::is_possible(op, placement, scope.backend) ? cell(count) : "-");
     }
     text += fmt::format(kRow, name_of(op), cells);
   }

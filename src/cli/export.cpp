@@ -33,21 +33,19 @@ std::string gtest_for(const Case& test_case, const std::string& name) {
   std::string mark = "json";
   for (int n = 2; json.find(")" + mark + "\"") != std::string::npos; ++n)
     mark = fmt::format("json{}", n);
-  return fmt::format(R"cpp(#include <gtest/gtest.h>
+  return fmt::format(R"test(#include <gtest/gtest.h>
 
 #include "backend/simulator.hpp"
 #include "case/case_file.hpp"
 #include "properties/oracles/judge.hpp"
 
-                           TEST(Regression, {0}) {
-                             {
-                               using namespace tilecheck;
-                               const Case test_case = parse_case(R"{1}({2}){1}");
-                               const Verdict verdict = judge(test_case, validate(test_case), *make_simulator());
-                               EXPECT_EQ(verdict.word(), "pass") << (verdict.finding ? verdict.finding->message : "");
-                             }
-                           }
-                     )cpp",
+TEST(Regression, {0}) {{
+  using namespace tilecheck;
+  const Case test_case = parse_case(R"{1}({2}){1}");
+  const Verdict verdict = judge(test_case, validate(test_case), *make_simulator());
+  EXPECT_EQ(verdict.word(), "pass") << (verdict.finding ? verdict.finding->message : "");
+}}
+)test",
                      name, mark, json);
 }
 

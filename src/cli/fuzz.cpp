@@ -1,10 +1,6 @@
-// Runs the libFuzzer programs of fuzz/ as children, and turns what they stop on into findings.
+// `fuzz`: turns what the libFuzzer programs stop on into findings, and minimizes their corpora.
 
-#include <fcntl.h>
 #include <fmt/ranges.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <csignal>
@@ -13,12 +9,13 @@
 #include <set>
 
 #include "case/case_file.hpp"
-#include "case/limits.hpp"
 #include "cli/findings.hpp"
+#include "cli/fuzzer_process.hpp"
 #include "cli/locations.hpp"
 #include "cli/table.hpp"
 #include "core/files.hpp"
 #include "properties/generate/mutate.hpp"
+#include "properties/generate/mutate_specs.hpp"
 
 namespace tilecheck::cli {
 namespace {
@@ -26,40 +23,20 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::array<std::string_view, 2> kTargets{"cases", "reader"};
+constexpr auto kTargets = std::to_array<std::string_view>({"cases", "specs", "reader", "replies"});
 constexpr double kDefaultSeconds = 60;
 
 volatile std::sig_atomic_t interrupted = 0;
 
-/// The rest of the last line that holds `label`.
-std::string text_after(std::string_view log, std::string_view label) {
-  const size_t start = log.rfind(label);
-  if (start == std::string_view::npos) return "";
-  log.remove_prefix(start + label.size());
-  return std::string(log.substr(0, log.find('\n')));
+/// Hidden, so that replaying the folder replays only the findings.
+fs::path working_corpus(const std::string& out, const std::string& target) {
+  return fs::absolute(out) / ".corpus" / target;
 }
 
-int64_t number_after(std::string_view log, std::string_view label) {
-  return std::strtoll(text_after(log, label).c_str(), nullptr, 10);
-}
-
-pid_t spawn(std::vector<std::string> words, const std::string& log) {
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(),
-                                   O_WRONLY | O_CREAT | O_TRUNC, 0644);
-  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
-    throw HarnessError(
-        fmt::format("cannot start {}: {}", words[0], std::generic_category().message(error)));
-  return child;
+/// The case that a target runs for an input.
+Case case_run_by(const std::string& target, const std::string& input) {
+  const Case given = parse_case(input);
+  return target == "specs" ? tensors_of(given) : scaled_to_fit(given);
 }
 
 class FuzzSession {
@@ -68,18 +45,7 @@ class FuzzSession {
       : arguments_(arguments),
         log_(arguments),
         backend_(backend_factory(arguments)()),
-        next_seed_(arguments.seed ? *arguments.seed : std::random_device{}() % 1'000'000) {
-    scratch_ = fs::temp_directory_path() / "tilecheck-fuzz-XXXXXX";
-    if (mkdtemp(scratch_.data()) == nullptr)
-      throw HarnessError("cannot make a folder in " + fs::temp_directory_path().string());
-  }
-  FuzzSession(const FuzzSession&) = delete;
-  FuzzSession& operator=(const FuzzSession&) = delete;
-  ~FuzzSession() {
-    for (const auto& child : children_) kill(child.first, SIGKILL);
-    std::error_code ignored;
-    fs::remove_all(scratch_, ignored);
-  }
+        next_seed_(arguments.seed ? *arguments.seed : std::random_device{}() % 1'000'000) {}
 
   /// A fuzzer stops at its first failure, so it is started again, told to pass over that one.
   void run(const std::string& target, double seconds) {
@@ -88,13 +54,9 @@ class FuzzSession {
       return std::chrono::duration<double>(deadline - Clock::now()).count();
     };
     for (int job = 0; job < arguments_.jobs; ++job) start(target, seconds);
-    while (!children_.empty()) {
-      int status = 0;
-      const auto child = children_.find(waitpid(-1, &status, 0));
-      if (child == children_.end()) continue;
-      const std::string stem = child->second;
-      children_.erase(child);
-      if (collect(target, stem, status) && left() >= 1 && interrupted == 0) start(target, left());
+    while (fuzzers_.any_running()) {
+      if (collect(target, fuzzers_.wait()) && left() >= 1 && interrupted == 0)
+        start(target, left());
     }
   }
 
@@ -116,53 +78,42 @@ class FuzzSession {
 
  private:
   void start(const std::string& target, double seconds) {
-    const std::string stem = fmt::format("{}/{}", scratch_, next_seed_);
-    // Hidden, so that replaying the folder replays only the findings.
-    const fs::path grown = fs::absolute(log_.folder()) / ".corpus" / target;
+    const fs::path grown = working_corpus(log_.folder(), target);
     fs::create_directories(grown);
-    std::vector<std::string> words{fuzzer_path(target), grown, corpus_folder()};
+    std::vector<std::string> words = search_options(next_seed_++, seconds);
+    words.insert(words.end(), {grown, seed_folder(target)});
     for (const std::string& folder : arguments_.files) words.push_back(fs::absolute(folder));
-    // libFuzzer reads 0 as "choose a seed" and "no time limit", and leaves "--" options to us.
-    words.insert(words.end(),
-                 {fmt::format("-seed={}", next_seed_++ % INT32_MAX + 1),
-                  fmt::format("-max_total_time={:.0f}", std::max(seconds, 1.0)), "-max_len=16384",
-                  "-len_control=0", "-timeout=60", "-rss_limit_mb=4096", "-print_final_stats=1",
-                  "-exact_artifact_path=" + stem + ".input"});
     for (const std::string& fault : arguments_.faults) words.push_back("--fault=" + fault);
     for (const std::string& signature : seen_) words.push_back("--known=" + signature);
-    children_[spawn(words, stem + ".log")] = stem;
+    fuzzers_.start(target, words);
   }
 
   /// Whether to go on. A crash would only come back.
-  bool collect(const std::string& target, const std::string& stem, int status) {
-    const std::string output = read_file(stem + ".log", INT64_MAX);
-    cases_ += number_after(output, "stat::number_of_executed_units:");
-    refused_ += number_after(output, "tilecheck refused:");
-    if (!fs::exists(stem + ".input")) {
-      if (status == 0 || interrupted != 0) return false;
-      throw HarnessError(
-          fmt::format("the {} fuzzer could not run:\n{}", target,
-                      output.substr(output.size() - std::min<size_t>(output.size(), 2000))));
+  bool collect(const std::string& target, const FuzzerEnd& end) {
+    cases_ += end.inputs_run();
+    refused_ += static_cast<int64_t>(end.number_after("tilecheck refused:"));
+    if (!end.input) {
+      if (end.succeeded || interrupted != 0) return false;
+      end.fail(target);
     }
-    const std::string bytes = read_file(stem + ".input", limits::kFileBytes);
     const std::string origin = fmt::format("found by the {} fuzzer", target);
-    if (const std::string signature = text_after(output, "tilecheck finding: ");
-        !signature.empty()) {
-      const Case test_case = scaled_to_fit(parse_case(bytes));
+    if (!end.signature().empty()) {
+      const Case test_case = case_run_by(target, *end.input);
       if (const auto finding = judge(test_case, validate(test_case), *backend_).finding) {
-        if (seen_.insert(signature).second)
+        if (seen_.insert(end.signature()).second)
           log_.add(tilecheck::shrink({test_case, *finding}, *backend_), origin);
         return true;
       }
     }
-    const Finding crash{
-        .kind = output.find("libFuzzer: timeout") != std::string::npos ? FindingKind::hang
-                                                                       : FindingKind::crash,
-        .detail = target,
-        .message = fmt::format(
-            "tilecheck itself failed: {}\nthe report is in {}", text_after(output, "SUMMARY: "),
-            write_under_free_name(fs::path(log_.folder()) / ("crash-" + target), ".log", output))};
-    if (seen_.insert(crash.signature()).second) log_.add_raw(crash, bytes, origin);
+    const std::string report =
+        write_under_free_name(fs::path(log_.folder()) / ("crash-" + target), ".log", end.log);
+    const Finding crash{.kind = end.log.find("libFuzzer: timeout") != std::string::npos
+                                    ? FindingKind::hang
+                                    : FindingKind::crash,
+                        .detail = target,
+                        .message = fmt::format("tilecheck itself failed: {}\nthe report is in {}",
+                                               end.text_after("SUMMARY: "), report)};
+    if (seen_.insert(crash.signature()).second) log_.add_raw(crash, *end.input, origin);
     return false;
   }
 
@@ -170,13 +121,55 @@ class FuzzSession {
   FindingLog log_;
   std::unique_ptr<Backend> backend_;
   uint64_t next_seed_;
-  std::string scratch_;
-  /// The stem of each running child's files.
-  std::map<pid_t, std::string> children_;
+  FuzzerProcesses fuzzers_;
   std::set<std::string> seen_;
   int64_t cases_ = 0;
   int64_t refused_ = 0;
 };
+
+std::set<fs::path> names_in(const fs::path& folder) {
+  std::set<fs::path> names;
+  for (const auto& entry : fs::directory_iterator(folder)) names.insert(entry.path().filename());
+  return names;
+}
+
+/// libFuzzer names its files by their SHA-1. Any other is a user's.
+bool is_made_by_libfuzzer(const std::string& name) {
+  return name.size() == 40 && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+/// Removes inputs one by one, and only once it is known that others cover as much.
+void minimize(const std::string& target, const fs::path& grown) {
+  const fs::path kept = grown.string() + ".merging";
+  fs::remove_all(kept);
+  fs::create_directories(kept);
+  const std::set<fs::path> before = names_in(grown);
+  FuzzerProcesses fuzzers;
+  fuzzers.start(target, {"-merge=1", kept, grown});
+  if (const FuzzerEnd end = fuzzers.wait(); !end.succeeded) end.fail(target);
+  for (const fs::path& name : before) {
+    if (is_made_by_libfuzzer(name) && !fs::exists(kept / name)) fs::remove(grown / name);
+  }
+  fs::remove_all(kept);
+}
+
+ExitStatus merge(const Arguments& arguments, const std::vector<std::string>& targets) {
+  const std::string out = arguments.out.empty() ? kDefaultOut : arguments.out;
+  std::vector<JsonObject> merged;
+  for (const std::string& target : targets) {
+    const fs::path grown = working_corpus(out, target);
+    if (!fs::is_directory(grown)) continue;
+    const int64_t before = std::ssize(names_in(grown));
+    minimize(target, grown);
+    const int64_t after = std::ssize(names_in(grown));
+    merged.emplace_back().add("target", target).add("before", before).add("after", after);
+    if (!arguments.json)
+      fmt::print("{}: kept {} of {}\n", target, grouped(after), counted(before, "input"));
+  }
+  if (merged.empty()) throw InvalidInput(out, "holds no working corpus; run `fuzz` first");
+  if (arguments.json) JsonObject().add("merged", merged).print();
+  return kNothingFound;
+}
 
 }  // namespace
 
@@ -185,6 +178,7 @@ ExitStatus fuzz(const Arguments& arguments) {
   for (const std::string& name : arguments.targets)
     targets.emplace_back(kTargets.at(find_name(name, kTargets, "target", "--target")));
   if (targets.empty()) targets.assign(kTargets.begin(), kTargets.end());
+  if (arguments.merge) return merge(arguments, targets);
   for (const std::string& folder : arguments.files) {
     if (!fs::is_directory(folder))
       throw InvalidInput(folder, "seeds come in a folder, and this is none");

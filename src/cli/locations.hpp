@@ -5,8 +5,10 @@
 namespace tilecheck::cli {
 
 /// Each throws HarnessError, saying what to do, if the thing is not there.
-std::string corpus_folder();
+std::string seed_folder(const std::string& target);
 std::string fuzzer_path(const std::string& target);
+
+bool fuzzers_are_built();
 
 /// Puts the checkout's Python package, if it is there, first on children's PYTHONPATH. Call it
 /// before any thread starts.
