@@ -19,7 +19,7 @@ Prefixes operator+(Prefixes a, const Prefixes& b) {
 const std::map<std::string, Prefixes>& layers() {
   static const Prefixes base{"core/", "case/"};
   static const Prefixes tensor = base + Prefixes{"faults/", "tensor/"};
-  static const Prefixes backend = tensor + Prefixes{"device/", "ops/", "backend/"};
+  static const Prefixes backend = tensor + Prefixes{"device/", "ops/", "loops/", "backend/"};
   static const Prefixes search =
       base + Prefixes{"ref/", "backend/backend.hpp", "properties/generate/", "properties/oracles/",
                       "properties/shrink/"};
@@ -31,11 +31,12 @@ const std::map<std::string, Prefixes>& layers() {
       {"src/tensor", tensor},
       {"src/device", tensor + Prefixes{"device/"}},
       {"src/ops", tensor + Prefixes{"device/", "ops/"}},
+      {"src/loops", base + Prefixes{"faults/", "loops/"}},
       {"src/backend", backend},
       // The vocabulary of a case, but none of the rules that work out shapes and sizes.
       {"ref",
        {"core/", "ref/", "case/case.hpp", "case/chip.hpp", "case/limits.hpp",
-        "case/tensor_sizes.hpp"}},
+        "case/tensor_sizes.hpp", "case/kernel.hpp", "case/kernel_run.hpp"}},
       {"properties/generate", search},
       {"properties/oracles", search},
       {"properties/shrink", search},

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "case/capabilities.hpp"
+#include "case/kernel_names.hpp"
 
 namespace tilecheck {
 
@@ -19,6 +20,8 @@ struct Scope {
   /// Per input.
   int64_t max_elements = 16384;
   Capabilities backend{};
+  /// Given in place of `arch`, it leaves only loop kernels.
+  std::optional<loops::NeuronCore> neuron_core{};
 
   bool allows(Op op) const {
     return (ops.empty() || std::ranges::count(ops, op) > 0) && backend.takes(op);

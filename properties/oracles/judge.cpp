@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "case/limits.hpp"
+#include "properties/oracles/loop_judge.hpp"
 
 namespace tilecheck {
 namespace {
@@ -47,6 +48,7 @@ std::string_view Verdict::word() const {
 
 Verdict judge(const Case& test_case, const Plan& plan, Backend& backend,
               const JudgeOptions& options) {
+  if (test_case.kernel) return judge_kernel(test_case, backend, options);
   Verdict verdict;
   verdict.steps.resize(test_case.steps.size());
   verdict.refusal = check_workload(workload_of(test_case, plan));

@@ -12,12 +12,16 @@ struct JudgeOptions {
   bool keep_values = false;
 };
 
+struct KernelReport;
+
 struct Verdict {
   /// The first wrong step's. What follows from it is not reported.
   std::optional<Finding> finding;
   std::optional<Refusal> refusal;
   std::vector<StepReport> steps;
   std::map<TensorId, SharedTensor> final_values;
+  /// For a loop kernel, which can have several findings.
+  std::shared_ptr<const KernelReport> kernel;
 
   /// "pass", "fail", "refused", or "error" for a fault of the set-up
   std::string_view word() const;

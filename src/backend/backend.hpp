@@ -14,6 +14,11 @@
 
 namespace tilecheck {
 
+namespace loops {
+struct KernelRequest;
+struct KernelRun;
+}  // namespace loops
+
 /// A new tensor as the backend accounts for it.
 struct Allocation {
   TensorSizes sizes;
@@ -70,6 +75,12 @@ class Backend {
   /// The case is valid, within the capabilities, and uses lifetimes and queues rightly. Throws
   /// HarnessError if the backend cannot run at all.
   virtual Run run(const Case& test_case, const Plan& plan, RunOptions options) = 0;
+
+  /// The kernel is valid, within the limits of a run, and keeps in bounds. Null if the backend runs
+  /// no loop kernels.
+  virtual std::shared_ptr<loops::KernelRun> run_kernel(const loops::Kernel& /*kernel*/, const loops::KernelRequest& /*request*/) {
+    return nullptr;
+  }
 
   virtual const Capabilities& capabilities() const {
     static const Capabilities everything;

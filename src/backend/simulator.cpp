@@ -6,6 +6,7 @@
 #include "device/device.hpp"
 #include "device/host_transfer.hpp"
 #include "device/outcome.hpp"
+#include "loops/run.hpp"
 #include "ops/ops.hpp"
 
 namespace tilecheck {
@@ -147,6 +148,10 @@ class Simulator : public Backend {
                   .run();
     memory_.trim();
     return run;
+  }
+
+  std::shared_ptr<loops::KernelRun> run_kernel(const loops::Kernel& kernel, const loops::KernelRequest& request) override {
+    return std::make_shared<loops::KernelRun>(loops::run(kernel, request, faults_));
   }
 
  private:

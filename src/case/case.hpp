@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -95,11 +96,22 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
+namespace loops {
+struct Kernel;
+}
+
+/// Copies share the kernel, and compare by its value.
+struct SharedKernel : std::shared_ptr<const loops::Kernel> {
+  bool operator==(const SharedKernel& other) const;
+};
+
 struct Case {
   std::string note{};
   DeviceConfig device{};
   uint64_t schedule = 0;
   std::vector<Step> steps{};
+  /// In place of `device` and `steps`.
+  SharedKernel kernel{};
   bool operator==(const Case&) const = default;
 };
 

@@ -4,6 +4,7 @@
 
 #include "case/case_file.hpp"
 #include "case/json_document.hpp"
+#include "case/kernel_file.hpp"
 #include "case/limits.hpp"
 #include "case/validate.hpp"
 #include "core/files.hpp"
@@ -175,11 +176,12 @@ Case read_case(const JsonNode& root, const std::optional<std::string>& folder) {
     root["version"].fail(fmt::format("this tilecheck reads version {}, not {}", kFormatVersion,
                                      root["version"].integer()));
   }
-  root.allow_keys({"version", "note", "device", "schedule", "steps"});
-  Case test_case;
+  if (!root.has("kernel")) root.allow_keys({"version", "note", "device", "schedule", "steps", "kernel"});
+  Case test_case = root.has("kernel") ? case_of(loops::read_kernel(root, folder)) : Case{};
   read_if_given(root, "note", test_case.note);
-  if (root.has("device")) read(root["device"], test_case.device);
   if (root.has("schedule")) test_case.schedule = root["schedule"].seed();
+  if (test_case.kernel) return test_case;
+  if (root.has("device")) read(root["device"], test_case.device);
   const JsonNode steps = root["steps"];
   for (size_t index = 0, count = steps.size(); index < count; ++index) {
     try {
@@ -192,6 +194,13 @@ Case read_case(const JsonNode& root, const std::optional<std::string>& folder) {
 }
 
 }  // namespace
+
+Data read_data(const JsonNode& node, const std::optional<std::string>& folder, const Shape& shape) {
+  Step input{.shape = shape};
+  read(node, input.data);
+  if (node.has("npy")) load_npy(node["npy"], folder, input);
+  return std::move(input.data);
+}
 
 Case parse_case(std::string_view text, const std::string& file,
                 const std::optional<std::string>& folder) {

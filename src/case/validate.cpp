@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "case/kernel.hpp"
 #include "case/limits.hpp"
 #include "case/op_rules.hpp"
 #include "case/rule.hpp"
@@ -140,6 +141,7 @@ Plan Planner::finish() && {
 }
 
 Plan validate(const Case& test_case) {
+  if (test_case.kernel) loops::validate(*test_case.kernel);
   Planner planner(test_case.device);
   for (const Step& step : test_case.steps) planner.add(step);
   return std::move(planner).finish();

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "case/case_file.hpp"
+#include "case/kernel_file.hpp"
 
 namespace tilecheck {
 namespace {
@@ -95,6 +96,8 @@ std::string text(const Data& data) {
 
 }  // namespace
 
+std::string to_json(const Data& data) { return text(data); }
+
 std::string to_json(const DeviceConfig& device) {
   Object object;
   object.add("arch", device.arch);
@@ -128,8 +131,9 @@ std::string to_json(const Step& step) {
 std::string to_json(const Case& test_case) {
   std::string json = fmt::format("{{\n  \"version\": {},\n", kFormatVersion);
   if (!test_case.note.empty()) json += fmt::format("  \"note\": {},\n", text(test_case.note));
-  json += fmt::format("  \"device\": {},\n", to_json(test_case.device));
+  json += fmt::format("  \"device\": {},\n", test_case.kernel ? "{\"arch\": " + text(test_case.kernel->core) + "}" : to_json(test_case.device));
   if (test_case.schedule != 0) json += fmt::format("  \"schedule\": {},\n", test_case.schedule);
+  if (test_case.kernel) return json + json_members(*test_case.kernel) + "\n}\n";
   json += "  \"steps\": [";
   for (const Step& step : test_case.steps) {
     json += (&step == test_case.steps.data() ? "\n    " : ",\n    ") + to_json(step);

@@ -34,6 +34,7 @@ JsonObject finding_json(const Finding& finding) {
       .add("signature", finding.signature())
       .add("message", finding.message);
   if (finding.step) object.add("step", *finding.step);
+  if (finding.line) object.add("line", *finding.line);
   if (finding.address) object.add("address", *finding.address);
   for (const auto& [key, text] : {std::pair{"core", &finding.core},
                                   {"kernel", &finding.kernel},

@@ -37,6 +37,22 @@ enum class FindingKind : uint8_t {
   crash,
   hang,
   bad_reply,
+  // A loop kernel's own faults.
+  broken_promise,
+  unwritten_output,
+  undefined_accumulation,
+  tile_limit,
+  capacity,
+  overlap,
+  // Its analysis and scheduling.
+  wrong_dependence,
+  bad_schedule,
+  needless_wait,
+  // Warnings about it.
+  hoisted_buffer,
+  could_be_affine,
+  spill,
+  rejected_transform,
 };
 
 inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wrong_value",
@@ -61,7 +77,7 @@ inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wron
                                                                            "trace_overwrite",
                                                                            "crash",
                                                                            "hang",
-                                                                           "bad_reply"});
+                                                                           "bad_reply", "broken_promise", "unwritten_output", "undefined_accumulation", "tile_limit", "capacity", "overlap", "wrong_dependence", "bad_schedule", "needless_wait", "hoisted_buffer", "could_be_affine", "spill", "rejected_transform"});
 constexpr Names names_of(FindingKind /*tag*/) { return kFindingKindNames; }
 
 struct Finding {
@@ -78,6 +94,8 @@ struct Finding {
   std::optional<int64_t> address{};
   /// "file:line" in the kernel.
   std::string source{};
+  /// In the source of a loop kernel.
+  std::optional<int64_t> line{};
 
   /// Equal for failures that count as one.
   std::string signature() const {

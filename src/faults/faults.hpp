@@ -57,6 +57,15 @@ enum class Fault : uint8_t {
   scalar_via_host_tensor,
   reshape_on_one_core,
   scalar_in_cache_key,
+  lost_loop_war,
+  wait_deleted_with_instruction,
+  copy_aliases_source,
+  too_few_buffer_copies,
+  split_drops_tail,
+  stale_accumulator,
+  psum_reads_chained,
+  fuse_ignores_anti,
+  psum_counted_in_bytes,
 };
 Names names_of(Fault tag);
 

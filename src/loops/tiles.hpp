@@ -1,0 +1,71 @@
+#pragma once
+
+#include "loops/schedule.hpp"
+
+namespace tilecheck::loops {
+
+/// One operand's part in one tile.
+struct TileUse {
+  Id buffer;
+  int32_t block;
+  int32_t first_partition;
+  int32_t last_partition;
+  bool writes;
+};
+
+/// The tiles that each instance touches, whatever the schedule.
+class TileUses {
+ public:
+  TileUses(const Nest& nest, const std::vector<Instance>& program_order);
+
+  std::span<const TileUse> of(Instance instance) const {
+    const auto [begin, end] = ranges_[nest_.number(instance)];
+    return std::span(uses_).subspan(begin, end - begin);
+  }
+
+ private:
+  const Nest& nest_;
+  std::vector<TileUse> uses_;
+  std::vector<std::pair<uint32_t, uint32_t>> ranges_;
+};
+
+/// One block of one buffer in one trip through its scope. Times are positions in the schedule.
+struct Tile {
+  Id buffer = kNone;
+  int32_t block = 0;
+  int32_t first_use = kNone;
+  int32_t last_use = kNone;
+  int32_t last_write = kNone;
+
+  // Placement fills in the rest.
+  /// The tile whose memory it uses: itself, unless it is a copy that need not be made.
+  int32_t storage = kNone;
+  int64_t partition = 0;
+  int64_t offset = 0;
+};
+
+class Tiles {
+ public:
+  Tiles(const Nest& nest, const TileUses& uses, const Schedule& schedule);
+
+  /// The buffer's tile 0 for this instance. The other blocks follow it.
+  int32_t first_of(Id buffer, Instance instance) const {
+    return bases_[buffer] + nest_.trip(instance, scopes_[buffer]) *
+                                static_cast<int32_t>(nest_.geometry[buffer].blocks);
+  }
+  /// An argument's only tile.
+  const Tile& of_argument(Id buffer) const { return all[bases_[buffer]]; }
+
+  std::vector<Tile> all;
+  /// Those that are touched or are arguments, by their first use.
+  std::vector<int32_t> used;
+
+ private:
+  const Nest& nest_;
+  std::vector<Id> scopes_;
+  std::vector<int32_t> bases_;
+};
+
+Demand demand_of(const Nest& nest, const Tiles& tiles, const Faults& faults);
+
+}  // namespace tilecheck::loops
