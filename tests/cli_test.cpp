@@ -51,7 +51,8 @@ class Cli : public testing::Test {
   std::string folder = fs::temp_directory_path() / "tilecheck-test-XXXXXX";
   fs::path build = fs::read_symlink("/proc/self/exe").parent_path();
   std::string binary = program("tilecheck");
-  bool sanitized = fs::exists(build / "tilecheck-fuzz-cases");
+  bool sanitized = build.filename() == "fuzz";
+  bool has_fuzzers = fs::exists(build / "../fuzz/tilecheck-fuzz-cases");
 };
 
 TEST_F(Cli, FindsShrinksSavesAndPrintsACommandThatReplays) {
@@ -177,16 +178,15 @@ TEST_F(Cli, AKernelAuthorsMistakesAreFoundAndShrunk) {
 }
 
 TEST_F(Cli, TheScoreHasTheFuzzerBesideCheck) {
-  const json score = tilecheck(std::string("faults --score --fault hidden-page-rounding --json") +
-                               (sanitized ? "" : " --no-fuzzer"))
-                         .parsed()["faults"][0];
+  const json score =
+      tilecheck("faults --score --fault hidden-page-rounding --json").parsed()["faults"][0];
   EXPECT_EQ(score["found"], 10);
   EXPECT_EQ(score["oracle"], "size_mismatch");
-  EXPECT_EQ(score.value("/fuzzer/found"_json_pointer, 0), sanitized ? 10 : 0);
+  EXPECT_EQ(score.value("/fuzzer/found"_json_pointer, 0), has_fuzzers ? 10 : 0);
 }
 
 TEST_F(Cli, EveryFuzzTargetRunsAndMergingKeepsAUsersFile) {
-  if (!sanitized) GTEST_SKIP() << "only the fuzz preset builds the fuzzers";
+  if (!has_fuzzers) GTEST_SKIP() << "run `./run build-fuzzers` first";
   EXPECT_EQ(tilecheck("fuzz --merge").status, 2);
   const Result result = tilecheck("fuzz --time 12 --seed 1 --json");
   EXPECT_EQ(result.status, 0) << result.out << result.err;
@@ -200,7 +200,7 @@ TEST_F(Cli, EveryFuzzTargetRunsAndMergingKeepsAUsersFile) {
 }
 
 TEST_F(Cli, TheFuzzerHandsBackAShrunkCase) {
-  if (!sanitized) GTEST_SKIP() << "only the fuzz preset builds the fuzzers";
+  if (!has_fuzzers) GTEST_SKIP() << "run `./run build-fuzzers` first";
   const Result result =
       tilecheck("fuzz --target cases --time 1 --seed 1 --fault hidden-page-rounding --json");
   ASSERT_EQ(result.status, 1) << result.err;

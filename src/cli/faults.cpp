@@ -14,7 +14,8 @@ void append(Row& row, const Row& more) { row.insert(row.end(), more.begin(), mor
 bool scores_the_fuzzer(const Arguments& arguments) {
   if (!arguments.score || arguments.no_fuzzer) return false;
   if (fuzzers_are_built()) return true;
-  fmt::print(stderr, "the fuzzer is left out, as it is not built; `./run fuzz` builds it\n");
+  fmt::print(stderr,
+             "the fuzzer is left out, as it is not built; `./run build-fuzzers` builds it\n");
   return false;
 }
 

@@ -14,7 +14,7 @@ class Adapter:
         # Cases are small, and --jobs starts more processes.
         torch.set_num_threads(1)
         # oneDNN's gelu is wrong at the top of the range: inf gives NaN, and 3e38 gives inf.
-        torch.backends.mkldnn.enabled = False  # type: ignore[assignment, unused-ignore]
+        torch.backends.mkldnn.enabled = False  # type: ignore[assignment, attr-defined, unused-ignore]
         self.reset()
 
     def describe(self) -> Json:

@@ -15,8 +15,8 @@ def decode(data: bytes, type_: Json) -> torch.Tensor:
     values = torch.frombuffer(bytearray(data), dtype=word) if data else torch.empty(0, dtype=word)
     if dtype == "uint32":
         values = values.long() & 0xFFFFFFFF
-    host: torch.dtype = getattr(torch, host_dtype(dtype))
-    return values.reshape(type_["shape"]).to(host)
+    host: torch.Tensor = values.reshape(type_["shape"]).to(getattr(torch, host_dtype(dtype)))
+    return host
 
 
 def encode(values: torch.Tensor, dtype: str) -> Tensor:
