@@ -40,6 +40,23 @@ std::optional<Case> with_sibling(const Group& group, Op op, Finding finding) {
   return probe != *group.witness && try_validate(probe) ? std::optional(probe) : std::nullopt;
 }
 
+/// Whether both are crashes with the same last words. The op then matters little: it is the code
+/// beneath that spoke.
+bool dies_alike(const std::string& signature, const Finding& finding) {
+  return finding.kind == FindingKind::crash && !finding.detail.empty() &&
+         !finding.detail.starts_with("signal_") && signature.starts_with("crash:") &&
+         signature.ends_with(":" + finding.detail);
+}
+
+/// Iota starts with 0, which fresh memory holds too. A shrunk case may then miss an output that is
+/// never written, though it failed in a process that had run others.
+Failure with_random_inputs(Failure failure) {
+  for (Step& step : failure.test_case.steps) {
+    if (step.data.fill == Fill::iota) step.data = {};
+  }
+  return failure;
+}
+
 /// What one thread owns.
 struct Worker {
   Backend& backend;
@@ -127,11 +144,13 @@ class Campaign {
                                .detail = "allocator_model",
                                .message = std::move(*report)};
     }
+    if (external) {
+      const std::scoped_lock lock(mutex_);
+      steering_.learn(trial.test_case, trial.plan, trial.verdict);
+      // Triage is not charged: an op with one bug deserves the time to find its next.
+      steering_.charge(trial.test_case, elapsed() - began);
+    }
     if (count(trial)) triage(trial, worker);
-    if (!external) return true;
-    const std::scoped_lock lock(mutex_);
-    steering_.learn(trial.test_case, trial.plan, trial.verdict);
-    steering_.charge(trial.test_case, elapsed() - began);
     return true;
   }
 
@@ -178,9 +197,13 @@ class Campaign {
     const Traits traits =
         by_needs ? traits_of(test_case, validate(test_case), finding.step) : Traits{};
     for (size_t i = 0; i < groups_.size(); ++i) {
-      if (groups_[i].signature != signature || (by_needs && !meets(traits, groups_[i].needs)))
-        continue;
+      const bool same = groups_[i].signature == signature;
+      if (!same && !dies_alike(groups_[i].signature, finding)) continue;
+      if (by_needs && !meets(traits, groups_[i].needs)) continue;
       count_in(homes_[i]);
+      if (!same && homes_[i] >= options_.known.size())
+        totals_.also_in[labels_[homes_[i]]].insert(finding.op);
+      if (by_needs) steering_.avoid(finding, groups_[i].needs);
       return true;
     }
     return false;
@@ -231,7 +254,9 @@ class Campaign {
   /// The first of the shrunk and the original failure that a fresh process shows again.
   std::optional<Failure> confirmed(const Failure& shrunk, const Failure& original,
                                    Backend& backend) {
-    for (const Failure* failure : {&shrunk, &original}) {
+    const Failure refilled = with_random_inputs(shrunk);
+    for (const Failure* failure : {&shrunk, &refilled, &original}) {
+      if (failure == &refilled && refilled.test_case == shrunk.test_case) continue;
       backend.start_afresh();
       const Verdict again = judge(failure->test_case, validate(failure->test_case), backend);
       if (again.finding && again.finding->signature() == failure->finding.signature())
@@ -268,7 +293,9 @@ class Campaign {
     const std::scoped_lock lock(mutex_);
     if (scope_.backend.external) {
       if (joins_a_group(failure.test_case, failure.finding)) return;
-      discovery.label = open_group({discovery.label, discovery.trigger.needs, failure.test_case});
+      const Needs needs = discovery.trigger.for_grouping();
+      discovery.label = open_group({discovery.label, needs, failure.test_case});
+      steering_.avoid(failure.finding, needs);
     }
     listener_.discovered(discovery);
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/random.hpp"
-#include "properties/shrink/traits.hpp"
 
 namespace tilecheck {
 namespace {
@@ -12,6 +11,8 @@ namespace {
 constexpr int64_t kPatience = 12;
 /// A lost process costs a restart, so it counts as this many refusals.
 constexpr int64_t kLossWeight = 5;
+/// One in this many calls like a known crash is run all the same.
+constexpr uint64_t kLossRetries = 16;
 constexpr double kAllowancePerSkip = 0.0005;
 
 std::vector<size_t> keys_of(const Case& test_case, const Plan& plan, size_t step) {
@@ -41,9 +42,13 @@ std::vector<Op> accounts_of(const Case& test_case) {
   return ops.empty() ? std::vector{Op::input} : ops;
 }
 
+bool is_loss(const Finding& finding) {
+  return finding.kind == FindingKind::crash || finding.kind == FindingKind::hang;
+}
+
 bool lost_the_process(const Verdict& verdict) {
   if (!verdict.finding) return verdict.refusal && verdict.refusal->setup_error;
-  return verdict.finding->kind == FindingKind::crash || verdict.finding->kind == FindingKind::hang;
+  return is_loss(*verdict.finding);
 }
 
 }  // namespace
@@ -60,12 +65,28 @@ bool Steering::is_hopeless(const Case& test_case, const Plan& plan, uint64_t cha
   return worst >= kPatience && chance % worst != 0;
 }
 
+bool Steering::repeats_a_loss(const Case& test_case, const Plan& plan) const {
+  for (size_t step = 0; step < test_case.steps.size(); ++step) {
+    for (const auto& [op, needs] : losses_) {
+      if (op == name_of(test_case.steps[step].op) && meets(traits_of(test_case, plan, step), needs))
+        return true;
+    }
+  }
+  return false;
+}
+
+void Steering::avoid(const Finding& finding, const Needs& needs) {
+  // With no need known, the whole op would be shunned for what may be a rare crash.
+  if (is_loss(finding) && !needs.empty()) losses_.emplace(finding.op, needs);
+}
+
 bool Steering::admits(const Case& test_case, const Plan& plan, uint64_t chance) {
   const auto has_had_its_share = [&](Op op) { return spent_[op] > allowance_ * share_of(op); };
   if (shares_time_ && std::ranges::any_of(accounts_of(test_case), has_had_its_share)) {
     allowance_ += kAllowancePerSkip;
     return false;
   }
+  if (scramble(chance) % kLossRetries != 0 && repeats_a_loss(test_case, plan)) return false;
   return !is_hopeless(test_case, plan, chance);
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "properties/oracles/judge.hpp"
+#include "properties/shrink/traits.hpp"
 
 namespace tilecheck {
 
@@ -17,6 +18,9 @@ class Steering {
   /// `chance` is a random word.
   bool admits(const Case& test_case, const Plan& plan, uint64_t chance);
   void learn(const Case& test_case, const Plan& plan, const Verdict& verdict);
+  /// A crash or hang that is understood costs a restart and teaches nothing, so calls like it are
+  /// mostly passed over.
+  void avoid(const Finding& finding, const Needs& needs);
   /// Splits the time between the case's ops.
   void charge(const Case& test_case, double seconds);
 
@@ -28,8 +32,11 @@ class Steering {
   };
 
   bool is_hopeless(const Case& test_case, const Plan& plan, uint64_t chance) const;
+  bool repeats_a_loss(const Case& test_case, const Plan& plan) const;
 
   bool shares_time_;
+  /// By op.
+  std::set<std::pair<std::string, Needs>> losses_;
   std::unordered_map<size_t, Record> records_;
   std::map<Op, double> spent_;
   /// The seconds that each op may have had. It rises whenever cases are passed over.

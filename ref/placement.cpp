@@ -158,9 +158,10 @@ ElementPlace place_of(const TensorType& type, const Chip& chip, int64_t position
     row = row * sizes.padded_shape[axis] + index[axis];
   const int64_t col = index.back();
 
-  const auto [height, width] = sizes.page_shape;
+  const int64_t height = sizes.page_shape.height;
+  const int64_t width = sizes.page_shape.width;
   ElementPlace place;
-  place_pages(type, chip, sizes, [&, height = height, width = width](const Page& page) {
+  place_pages(type, chip, sizes, [&](const Page& page) {
     if (row < page.top || row >= page.top + height || col < page.left || col >= page.left + width)
       return;
     const int64_t before = type.tiled()

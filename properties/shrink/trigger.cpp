@@ -157,6 +157,10 @@ std::vector<Variant> variants_of(const Failure& failure, const Traits& original)
   return variants;
 }
 
+bool chooses_the_code(const std::string& trait) {
+  return trait == "layout" || trait == "input_buffer" || trait == "result_buffer";
+}
+
 std::string spaced(std::string name) {
   std::ranges::replace(name, '_', ' ');
   return name;
@@ -186,6 +190,8 @@ Trigger find_trigger(const Failure& failure, Attempts& attempts, double seconds)
       (trigger.needs[name] = failing[name]).insert(value);
     } else if (failing.contains(name)) {
       trigger.any.insert(name);
+    } else if (chooses_the_code(name) && failure.finding.kind != FindingKind::crash) {
+      trigger.assumed[name] = {value};
     }
   }
   return trigger;

@@ -10,6 +10,15 @@ struct Trigger {
   Needs needs{};
   /// It failed with every value of these that was run.
   std::set<std::string> any{};
+  /// The layout and buffers, where they could not be varied. Libraries have separate code for
+  /// each, so a failure with another is taken for another bug.
+  Needs assumed{};
+
+  Needs for_grouping() const {
+    Needs all = needs;
+    all.insert(assumed.begin(), assumed.end());
+    return all;
+  }
 };
 
 /// Varies one trait of a shrunk failure at a time, for at most about `seconds`.

@@ -107,7 +107,9 @@ void FindingLog::record(const Finding& finding, const Case& test_case, const std
                         const std::string& origin, const Trigger& trigger,
                         const std::string& label) {
   JsonObject& entry = json_.emplace_back(finding_json(finding));
-  entry.add("file", file).add("trigger", to_text(trigger)).add("needs", needs_json(trigger.needs));
+  entry.add("file", file)
+      .add("trigger", to_text(trigger))
+      .add("needs", needs_json(trigger.for_grouping()));
   if (!test_case.steps.empty()) entry.add_raw("case", one_line_json(test_case));
   saved_[label] = {file, trigger};
   if (arguments_.json) return;

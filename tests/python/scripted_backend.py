@@ -55,6 +55,7 @@ class Scripted:
     def __init__(self):
         self.cases = 0
         self.tensors = {}
+        self.in_l1 = set()
 
     def describe(self):
         greeting = {
@@ -74,23 +75,30 @@ class Scripted:
             return None
         values = array("f", data) if step["op"] == "input" else self.calculate(step, result)
         self.tensors[step.get("out") or step["into"]] = (result["shape"], values)
+        if "out" in step and result["memory"]["buffer_type"] == "l1":
+            self.in_l1.add(step["out"])
         return {"page_bytes": 12345} if "wrong_size" in FLAWS else None
 
     def calculate(self, step, result):
         values = array("f", map(OPS[step["op"]], self.tensors[step["in"][0]][1]))
+        in_l1, tiled = result["memory"]["buffer_type"] == "l1", result["layout"] == "tile"
+        if "exit_on_some_tiles" in FLAWS and tiled and in_l1 and step["in"][0] in self.in_l1:
+            note("died")
+            die("the unpacker is on fire", 1)
         if step["op"] != "neg":
             return values
         for flaw in FLAWS & ON_NEG.keys():
             ON_NEG[flaw]()
         if "clobber" in FLAWS:
             self.tensors[step["in"][0]][1][0] = 99
-        in_l1, tiled = result["memory"]["buffer_type"] == "l1", result["layout"] == "tile"
         wrong = {
             "wrong": True,
             "wrong_in_l1_rows": in_l1 and not tiled,
             "wrong_in_dram_tiles": tiled and not in_l1,
             "wrong_when_worn": self.cases > 3,
         }
+        if "unwritten" in FLAWS:
+            return array("f", [7.0 if self.cases else 0.0] * len(values))
         if any(wrong.get(flaw) for flaw in FLAWS):
             return array("f", [12345.0 if math.isfinite(x) else x for x in values])
         return values
@@ -108,6 +116,7 @@ class Scripted:
     def reset(self):
         self.cases += 1
         self.tensors.clear()
+        self.in_l1.clear()
 
 
 serve(Scripted)

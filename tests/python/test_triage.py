@@ -40,6 +40,20 @@ def test_a_failure_needs_a_fresh_process_to_confirm_it(tilecheck):
     assert list(report["unconfirmed"]) == ["wrong_value:neg"]
 
 
+def test_a_crash_beneath_two_ops_is_one_group_and_is_then_avoided(tilecheck):
+    options = "--seed", 1, "--op", "neg,abs", "--max-steps", 1, "--max-elements", 8
+    _, report = tilecheck.json("check", *options, "--cases", 800, *scripted("exit_on_some_tiles"))
+    (finding,) = report["findings"]
+    assert finding["needs"] == {"layout": ["tile"], "input_buffer": ["l1"], "result_buffer": ["l1"]}
+    # A quarter of the generated cases would crash.
+    assert len((tilecheck.folder / "log").read_text().split()) < 60
+
+
+def test_an_unwritten_output_stays_shrunk_though_fresh_memory_holds_zeros(tilecheck):
+    (finding, *_) = check(tilecheck, "unwritten", cases=3)[1]["findings"]
+    assert finding["case"]["steps"][0]["shape"] == []
+
+
 def test_known_failures(tilecheck):
     known = "--known", tilecheck.write("known.json", check(tilecheck, "wrong_in_l1_rows")[1])
 
