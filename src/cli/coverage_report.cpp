@@ -67,19 +67,23 @@ std::string coverage_text(const CampaignTotals& totals, const Scope& scope) {
     properties += fmt::format("{}{} {}", properties.empty() ? "" : ", ", name, grouped(count));
   std::vector<Row> rows{{"properties", properties}};
   if (coverage.cases > 0) {
-    rows.insert(rows.end(),
-                {{"mean case", fmt::format("{:.1f} ops on {} input elements",
-                                           ratio(coverage.ops, coverage.cases),
-                                           grouped(coverage.input_elements / coverage.cases))},
-                 {"cases with",
-                  fmt::format("shards on several cores {:.0f}%, padded pages {:.0f}%, a trace "
-                              "{:.0f}%, two queues {:.0f}%",
-                              percent(coverage.sharded_over_cores), percent(coverage.padded_pages),
-                              percent(coverage.traced), percent(coverage.two_queues))},
-                 {"programs", fmt::format("{} run, {} cache hits", grouped(coverage.programs),
-                                          grouped(coverage.cache_hits))},
-                 {"dtypes", shares(kDTypeNames, coverage.dtypes)},
-                 {"chips", shares(kArchNames, coverage.archs)}});
+    // An external backend has no counters, and need not tell its page sizes.
+    const bool counted_inside = !scope.backend.external;
+    const std::string padded =
+        counted_inside ? fmt::format("padded pages {:.0f}%, ", percent(coverage.padded_pages)) : "";
+    rows.push_back({"mean case", fmt::format("{:.1f} ops on {} input elements",
+                                             ratio(coverage.ops, coverage.cases),
+                                             grouped(coverage.input_elements / coverage.cases))});
+    rows.push_back(
+        {"cases with",
+         fmt::format("shards on several cores {:.0f}%, {}a trace {:.0f}%, two queues {:.0f}%",
+                     percent(coverage.sharded_over_cores), padded, percent(coverage.traced),
+                     percent(coverage.two_queues))});
+    if (counted_inside)
+      rows.push_back({"programs", fmt::format("{} run, {} cache hits", grouped(coverage.programs),
+                                              grouped(coverage.cache_hits))});
+    rows.push_back({"dtypes", shares(kDTypeNames, coverage.dtypes)});
+    rows.push_back({"chips", shares(kArchNames, coverage.archs)});
   }
   if (coverage.ops == 0) return table(rows, "ll", "  ");
   rows.push_back({"empty cells", grouped(empty_cells(coverage, scope))});

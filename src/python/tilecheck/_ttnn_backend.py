@@ -17,6 +17,7 @@ from tilecheck._protocol import Json, Refused, SetupError, Tensor
 _TRACE_BYTES = 16 << 20
 #: Pooling ops, such as bilinear upsample, keep their tables there.
 _L1_SMALL_BYTES = 16 << 10
+_MOST_ZEROED_BYTES = 64 << 10
 #: The ways in which ttsim says that it cannot model something.
 _SIMULATOR_GAPS = (
     "UnimplementedFunctionality",
@@ -90,8 +91,15 @@ class Adapter:
         for name, trace in self._variables.items():
             if name.startswith("trace"):
                 ttnn.release_trace(self._device, trace)
+        memories = (ttnn.DRAM_MEMORY_CONFIG, ttnn.L1_MEMORY_CONFIG)
+        used = [self._pages_in_use(memory) for memory in memories]
         self._symbols = Symbols()
         self._variables.clear()
+        # Right values left by an earlier case would hide an output that is never written.
+        for memory, shape in zip(memories, used, strict=True):
+            if 0 not in shape:
+                zeros = torch.zeros(shape, dtype=torch.int32)
+                ttnn.from_torch(zeros, dtype=ttnn.int32, device=self._device, memory_config=memory)
         self._variables.update(vars(_ttnn_helpers), device=self._device)
         # A cached program of an earlier case would make this one impossible to replay alone.
         self._device.disable_and_clear_program_cache()
@@ -115,6 +123,11 @@ class Adapter:
         with _refusing():
             ttnn.synchronize_device(self._device)
             return _wire.encode(_ttnn_helpers.download(tensor), tensor.dtype.name.lower())
+
+    def _pages_in_use(self, memory: ttnn.MemoryConfig) -> tuple[int, int]:
+        """The shape of an int32 tensor that takes as much of every bank as is allocated now."""
+        view = ttnn.get_memory_view(self._device, memory.buffer_type)
+        return view.num_banks, min(view.total_bytes_allocated_per_bank, _MOST_ZEROED_BYTES) // 4
 
     def _is_shared(self, name: str) -> bool:
         places = [_place(v) for v in self._variables.values() if isinstance(v, ttnn.Tensor)]
