@@ -12,8 +12,8 @@ enum class DependenceKind : uint8_t { flow, anti, output, reduction };
 inline constexpr auto kDependenceNames = spellings("flow", "anti", "output", "reduction");
 constexpr Names names_of(DependenceKind /*tag*/) { return kDependenceNames; }
 
-/// Two statements touch one element with nothing between them that conflicts with both, or the
-/// later accumulates onto what the earlier left.
+/// An element's accesses fall into phases: one write, or reads, or accumulations of one kind. A
+/// dependence joins accesses of neighbouring phases, or an accumulation and what it builds on.
 struct Dependence {
   DependenceKind kind = DependenceKind::flow;
   Id buffer = kNone;
@@ -97,6 +97,8 @@ struct KernelRun {
   /// In the order of the schedule.
   std::vector<Issued> program;
   bool reorders_accumulations = false;
+  /// Where the schedule declares each buffer.
+  std::vector<Id> scopes;
   /// The buffers that are arguments.
   std::map<Id, HostTensor> values;
   ModelledTime modelled;

@@ -35,6 +35,7 @@ void run_stages(const Nest& nest, const KernelRequest& request, const Faults& fa
 
   const Schedule schedule = transformed(nest, plain, analysis, request.transforms, faults, result);
   result.reorders_accumulations = schedule.reorders_accumulations;
+  result.scopes = schedule.scopes;
   Tiles tiles(nest, uses, schedule);
   const std::vector<int32_t> elided = place(nest, schedule, analysis, faults, tiles);
   if (!check_addresses(nest, tiles, result.findings)) return;

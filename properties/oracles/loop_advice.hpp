@@ -1,0 +1,16 @@
+#pragma once
+
+#include "case/kernel_run.hpp"
+#include "ref/loop_interpreter.hpp"
+
+/// What the dependences mean for the kernel's author.
+namespace tilecheck {
+
+/// One finding for each loop that promises independent iterations and carries a dependence.
+std::vector<Finding> broken_promises(const loops::Kernel& kernel, const loops::Dependences& dependences,
+                                     const ref::KernelValues& expected);
+
+/// The warnings: needlessly hoisted buffers, needlessly sequential loops, and spills.
+std::vector<Finding> advice(const loops::Kernel& kernel, const loops::KernelRun& run);
+
+}  // namespace tilecheck
