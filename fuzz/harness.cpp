@@ -9,6 +9,7 @@
 #include "backend/simulator.hpp"
 #include "case/case_file.hpp"
 #include "properties/oracles/features.hpp"
+#include "properties/oracles/loop_judge.hpp"
 
 namespace tilecheck::fuzz {
 namespace {
@@ -58,6 +59,7 @@ void run_case(const Case& test_case, const Plan& plan, std::span<const Twin> twi
     features[feature % features.size()] = 1;
   if (verdict.refusal) ++settings().refused;
   if (!verdict.finding || blames_the_case(*verdict.finding) ||
+      (test_case.kernel && blames_the_kernel(*verdict.finding)) ||
       settings().known.contains(verdict.finding->signature()))
     return;
   print_refused();

@@ -36,6 +36,7 @@ bool Coverage::is_possible(Op op, size_t placement, const Capabilities& backend)
 }
 
 void Coverage::add(const Case& test_case, const Plan& plan, const Verdict& verdict) {
+  if (test_case.kernel) return kernels.add(*test_case.kernel, verdict);
   ++cases;
   ++archs.at(static_cast<size_t>(test_case.device.arch));
   sharded_over_cores += std::ranges::any_of(plan.tensors, spans_cores) ? 1 : 0;

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "properties/loop_coverage.hpp"
 #include "properties/oracles/judge.hpp"
 
 namespace tilecheck {
@@ -32,6 +33,8 @@ struct Coverage {
   /// Inputs.
   std::array<int64_t, kDTypeNames.size()> dtypes{};
   std::array<int64_t, kArchNames.size()> archs{};
+  /// Counted apart from all of the above.
+  LoopCoverage kernels;
 
   void add(const Case& test_case, const Plan& plan, const Verdict& verdict);
 };

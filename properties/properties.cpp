@@ -1,6 +1,7 @@
 #include "properties/properties.hpp"
 
 #include "properties/generate/generate.hpp"
+#include "properties/generate/loops.hpp"
 
 namespace tilecheck {
 namespace {
@@ -48,6 +49,8 @@ std::span<const Property> all_properties() {
        {Twin::no_cache}},
       {"queues", "traces, events and two queues keep the program's meaning", 2,
        generate_queued_program, has_commands},
+      {"loops", "a loop kernel equals the reference under any legal schedule and timing", 2,
+       generate_kernel, allows_kernels},
       {"allocator", "the bank allocator follows a model of first fit", 1, nullptr,
        has_our_allocator},
   };
@@ -66,13 +69,14 @@ std::vector<const Property*> property_rotation(const std::vector<std::string>& n
   for (int round = 0; round < all_properties()[0].weight; ++round) {
     for (size_t i = 0; i < known.size(); ++i) {
       const Property& property = all_properties()[i];
+      if (scope.neuron_core && property.generate != generate_kernel) continue;
       if (chosen[i] && round < property.weight && property.applies(scope))
         rotation.push_back(&property);
     }
   }
   if (rotation.empty())
     throw InvalidInput("",
-                       "no property can run with this choice of --property, --op, --dtype, "
+                       "no property can run with this choice of --property, --op, --dtype, --arch, "
                        "--max-steps and --backend");
   return rotation;
 }

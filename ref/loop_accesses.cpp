@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "ref/loop_interpreter.hpp"
 
@@ -28,7 +29,8 @@ int64_t tile_bytes(const Buffer& buffer) {
 
 TileCoordinates tile_coordinates(const Buffer& buffer, int64_t element) {
   int64_t columns = 1;
-  for (int64_t dim = buffer.on_chip() ? buffer.partition_dim + 1 : 0; dim < rank_of(buffer.shape); ++dim)
+  for (int64_t dim = buffer.on_chip() ? buffer.partition_dim + 1 : 0; dim < rank_of(buffer.shape);
+       ++dim)
     columns *= buffer.shape[dim];
   const int64_t partitions = buffer.on_chip() ? buffer.shape[buffer.partition_dim] : 1;
   const int64_t bytes = bytes_of(buffer.type);
@@ -191,7 +193,8 @@ Demand Accesses::demand() const {
     const auto space = static_cast<size_t>(kernel_.buffers[id].space);
     for (int32_t at = span.first; at <= span.second; ++at) {
       own.most_live = std::max(own.most_live, ++live[id][at]);
-      demand.peak.at(space) = std::max(demand.peak.at(space), bytes[at].at(space) += own.tile_bytes);
+      demand.peak.at(space) =
+          std::max(demand.peak.at(space), bytes[at].at(space) += own.tile_bytes);
     }
   }
   return demand;

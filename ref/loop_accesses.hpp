@@ -16,12 +16,15 @@ class Accesses {
   /// Whether the two touch an element in ways that do not commute.
   bool conflict(loops::InstancePair pair) const;
   /// Any such pair that `order` turns round. It holds each instance once.
-  std::optional<loops::InstancePair> first_reversed(const std::vector<loops::Instance>& order) const;
+  std::optional<loops::InstancePair> first_reversed(
+      const std::vector<loops::Instance>& order) const;
   loops::Demand demand() const;
 
   /// In program order.
   const std::vector<loops::Instance>& instances() const { return order_; }
-  const Footprint& footprint(loops::Instance instance) const { return footprints_[position(instance)]; }
+  const Footprint& footprint(loops::Instance instance) const {
+    return footprints_[position(instance)];
+  }
 
  private:
   /// Accumulations have one way for each function, and one for matmuls.

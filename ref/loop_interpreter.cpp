@@ -9,8 +9,8 @@ using namespace loops;
 using Values = std::vector<double>;
 
 /// Lists the statements [begin, end), which lie `depth` loops deep or more.
-void list_instances(const Kernel& kernel, const std::vector<std::vector<Id>>& nests, Id begin, Id end,
-                    size_t depth, int64_t trip, Id reversed, std::vector<Instance>& order) {
+void list_instances(const Kernel& kernel, const std::vector<std::vector<Id>>& nests, Id begin,
+                    Id end, size_t depth, int64_t trip, Id reversed, std::vector<Instance>& order) {
   while (begin < end) {
     if (nests[begin].size() == depth) {
       order.push_back({begin++, static_cast<int32_t>(trip)});
@@ -43,7 +43,8 @@ class Storage {
       Values& values = arguments[id] = Values(element_count(buffer.shape), kUnwritten);
       if (!buffer.data) continue;
       const HostTensor host = host_values(buffer);
-      for (size_t i = 0; i < values.size(); ++i) values[i] = stored_value(buffer.type, host.value(i));
+      for (size_t i = 0; i < values.size(); ++i)
+        values[i] = stored_value(buffer.type, host.value(i));
     }
   }
 
@@ -52,7 +53,8 @@ class Storage {
   void access(Id id, const LoopValues& loops, const Use& use) {
     const Buffer& buffer = kernel_.buffers[id];
     if (buffer.is_argument()) return use(arguments[id]);
-    const auto [entry, is_new] = locals_.try_emplace({id, trip_through(kernel_, buffer.scope, loops)});
+    const auto [entry, is_new] =
+        locals_.try_emplace({id, trip_through(kernel_, buffer.scope, loops)});
     Local& local = entry->second;
     if (is_new) {
       local = {Values(element_count(buffer.shape), kUnwritten),
@@ -91,7 +93,8 @@ Values matmul(const Values& stationary, const Values& moving, size_t depth) {
     result.insert(result.end(), sums.begin(), sums.end());
   }
   for (size_t i = 0; i < stationary.size(); ++i) {
-    if (is_undefined(stationary[i])) std::fill_n(&result[i % rows * columns], columns, stationary[i]);
+    if (is_undefined(stationary[i]))
+      std::fill_n(&result[i % rows * columns], columns, stationary[i]);
   }
   for (size_t i = 0; i < moving.size(); ++i) {
     for (size_t m = 0; is_undefined(moving[i]) && m < rows; ++m)
@@ -124,7 +127,8 @@ class Execution {
     storage_.access(statement_.dst.buffer, footprint_.values, [&](Values& dst) {
       if (footprint_.accumulates) accumulate(dst, result);
       for (size_t i = 0; i < result.size(); ++i)
-        dst[footprint_.writes[i]] = is_undefined(result[i]) ? result[i] : stored_value(type_, result[i]);
+        dst[footprint_.writes[i]] =
+            is_undefined(result[i]) ? result[i] : stored_value(type_, result[i]);
     });
   }
 
@@ -224,7 +228,8 @@ class Execution {
 std::vector<Instance> program_order(const Kernel& kernel, Id reversed) {
   std::vector<std::vector<Id>> nests;
   nests.reserve(kernel.statements.size());
-  for (const Statement& statement : kernel.statements) nests.push_back(kernel.nest_of(statement.loop));
+  for (const Statement& statement : kernel.statements)
+    nests.push_back(kernel.nest_of(statement.loop));
   std::vector<Instance> order;
   list_instances(kernel, nests, 0, static_cast<Id>(nests.size()), 0, 0, reversed, order);
   return order;

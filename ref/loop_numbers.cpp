@@ -42,7 +42,8 @@ double function_value(loops::Function function, double x, double y) {
     case silu: return x / (std::exp(-x) + 1);
     case softplus: return x > 0 ? x + std::log1p(std::exp(-x)) : std::log1p(std::exp(x));
     case gelu: return 0.5 * x * std::erfc(-x / std::sqrt(2.0));
-    case gelu_tanh: return 0.5 * x * (std::tanh(std::sqrt(2 / kPi) * (0.044715 * x * x * x + x)) + 1);
+    case gelu_tanh:
+      return 0.5 * x * (std::tanh(std::sqrt(2 / kPi) * (0.044715 * x * x * x + x)) + 1);
     case add: return x + y;
     case multiply: return x * y;
     case maximum: return std::isunordered(x, y) ? NAN : std::max(x, y);

@@ -23,7 +23,8 @@ struct BlindRead {
   }
   static BlindRead of(double value) {
     const auto bits = std::bit_cast<uint64_t>(value);
-    return {static_cast<loops::Id>(bits >> 24 & 0xffffff) - 1, static_cast<loops::Id>(bits & 0xffffff)};
+    return {static_cast<loops::Id>(bits >> 24 & 0xffffff) - 1,
+            static_cast<loops::Id>(bits & 0xffffff)};
   }
 };
 

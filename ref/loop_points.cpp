@@ -58,7 +58,8 @@ void add_matmul_elements(const Kernel& kernel, Instance instance, Footprint& foo
 LoopValues loop_values(const Kernel& kernel, Instance instance) {
   LoopValues values;
   int64_t rest = instance.iteration;
-  for (Id id = kernel.statements[instance.statement].loop; id != kNone; id = kernel.loops[id].parent) {
+  for (Id id = kernel.statements[instance.statement].loop; id != kNone;
+       id = kernel.loops[id].parent) {
     values.emplace_back(id, rest % kernel.loops[id].extent);
     rest /= kernel.loops[id].extent;
   }
@@ -174,7 +175,8 @@ Footprint footprint_of(const Kernel& kernel, Instance instance) {
     return footprint;
   }
   const Points points(kernel, instance, footprint.values, lanes_between(0, statement.grid.size()));
-  for (const Access* access : statement.reads()) footprint.reads.push_back(points.elements_of(*access));
+  for (const Access* access : statement.reads())
+    footprint.reads.push_back(points.elements_of(*access));
   footprint.writes = points.elements_of(statement.dst);
   return footprint;
 }

@@ -30,9 +30,10 @@ class Carried {
     for (const Entry& entry : dependences) {
       const Dependence& it = entry.first;
       if (it.carrier == kNone) continue;
-      const bool carries_value = it.kind == DependenceKind::flow || it.kind == DependenceKind::reduction;
+      const bool carries_value =
+          it.kind == DependenceKind::flow || it.kind == DependenceKind::reduction;
       (carries_value ? value_carriers_ : reusers_)[it.buffer].insert(it.carrier);
-      if (!is_accumulation(it)) binding_[it.carrier].push_back(&entry);
+      if (binds_iterations(kernel, it)) binding_[it.carrier].push_back(&entry);
     }
   }
 
@@ -53,19 +54,11 @@ class Carried {
   /// Whether declaring the buffer in the loop would do away with all that the loop carries.
   bool frees(Id buffer, Id loop) const {
     return better_scope(buffer) != kNone && kernel_.encloses(loop, better_scope(buffer)) &&
-           std::ranges::all_of(binding_[loop], [&](const Entry* it) { return it->first.buffer == buffer; });
+           std::ranges::all_of(binding_[loop],
+                               [&](const Entry* it) { return it->first.buffer == buffer; });
   }
 
  private:
-  bool is_accumulation(const Dependence& it) const {
-    // Programs of a launch grid cannot add into one place, as nothing orders them.
-    if (kernel_.loops[it.carrier].kind == LoopKind::grid) return false;
-    return it.kind == DependenceKind::reduction ||
-           (it.earlier == it.later && it.kind == DependenceKind::flow &&
-            it.buffer == kernel_.statements[it.later].dst.buffer &&
-            std::ranges::count(kernel_.statements[it.later].over, it.carrier) > 0);
-  }
-
   const Kernel& kernel_;
   std::vector<std::vector<const Entry*>> binding_;
   std::vector<std::set<Id>> value_carriers_;
@@ -87,8 +80,9 @@ std::string clash_text(const Entry& entry, const Kernel& kernel) {
 std::string demonstration(const Kernel& kernel, Id loop, const ref::KernelValues& expected) {
   const auto difference =
       first_difference(kernel, expected, ref::interpret(kernel, ref::program_order(kernel, loop)));
-  return difference ? "\nwith the loop run backwards, " + *difference
-                    : "\nrun backwards it gives the same values here, but iterations may also overlap";
+  return difference
+             ? "\nwith the loop run backwards, " + *difference
+             : "\nrun backwards it gives the same values here, but iterations may also overlap";
 }
 
 std::string fix_for(const Kernel& kernel, const Carried& carried, Id loop, Id buffer) {
@@ -103,14 +97,16 @@ std::string fix_for(const Kernel& kernel, const Carried& carried, Id loop, Id bu
 Finding hoisted_buffer(const Kernel& kernel, const Carried& carried, Id id, Id loop) {
   const Buffer& buffer = kernel.buffers[id];
   const bool could_be_affine = kernel.dialect == Dialect::legacy &&
-                               kernel.loops[loop].kind == LoopKind::sequential && carried.frees(id, loop);
+                               kernel.loops[loop].kind == LoopKind::sequential &&
+                               carried.frees(id, loop);
   Finding warning = finding_at(
       buffer.source, kernel, FindingKind::hoisted_buffer, "",
-      fmt::format("{0} is declared outside {1}, which carries no value in it. Each iteration must wait "
-                  "for the last to be done with {0}, and compilers have lost that order\n"
-                  "fix: declare {0} inside the loop{2}",
-                  buffer.name, loop_name(loop, kernel),
-                  could_be_affine ? ", which can then be an affine_range" : ""));
+      fmt::format(
+          "{0} is declared outside {1}, which carries no value in it. Each iteration must wait "
+          "for the last to be done with {0}, and compilers have lost that order\n"
+          "fix: declare {0} inside the loop{2}",
+          buffer.name, loop_name(loop, kernel),
+          could_be_affine ? ", which can then be an affine_range" : ""));
   warning.buffer = buffer.name;
   return warning;
 }
@@ -124,18 +120,30 @@ std::optional<Finding> spill(const Kernel& kernel, const Demand& demand, Space s
     return kernel.buffers[id].space == space ? tile_bytes * most_live : 0;
   };
   size_t largest = 0;
-  for (size_t id = 0; id < kernel.buffers.size(); ++id) largest = share(id) > share(largest) ? id : largest;
+  for (size_t id = 0; id < kernel.buffers.size(); ++id)
+    largest = share(id) > share(largest) ? id : largest;
   const Buffer& buffer = kernel.buffers[largest];
   Finding warning = finding_at(
       buffer.source, kernel, FindingKind::spill, std::string(name_of(space)),
-      fmt::format("{} bytes a partition are live at once, and {} has {}, so tiles will spill and the "
-                  "kernel be slow; the largest share is {}, with {}",
-                  peak, name_of(space), capacity, buffer.name, share(largest)));
+      fmt::format(
+          "{} bytes a partition are live at once, and {} has {}, so tiles will spill and the "
+          "kernel be slow; the largest share is {}, with {}",
+          peak, name_of(space), capacity, buffer.name, share(largest)));
   warning.buffer = buffer.name;
   return warning;
 }
 
 }  // namespace
+
+bool binds_iterations(const Kernel& kernel, const Dependence& it) {
+  // Programs of a launch grid cannot add into one place, as nothing orders them.
+  if (kernel.loops[it.carrier].kind == LoopKind::grid) return true;
+  if (it.kind == DependenceKind::reduction) return false;
+  // A loop_reduce depends on its own first iteration, which overwrites.
+  const Statement& statement = kernel.statements[it.later];
+  return it.earlier != it.later || std::ranges::count(statement.over, it.carrier) == 0 ||
+         std::ranges::count(statement.reads(), it.buffer, &Access::buffer) > 0;
+}
 
 std::vector<Finding> broken_promises(const Kernel& kernel, const Dependences& dependences,
                                      const ref::KernelValues& expected) {
@@ -150,11 +158,12 @@ std::vector<Finding> broken_promises(const Kernel& kernel, const Dependences& de
     findings
         .emplace_back(finding_at(
             loop.source, kernel, FindingKind::broken_promise, std::string(name_of(it.kind)),
-            fmt::format("{} is {}, but carries a dependence on {}: {}{}\nfix: {}", loop_name(id, kernel),
-                        loop.kind == LoopKind::grid ? "a launch grid" : "an affine_range", buffer,
-                        clash_text(entry, kernel),
-                        findings.size() < kMostDemonstrations ? demonstration(kernel, id, expected) : "",
-                        fix_for(kernel, carried, id, it.buffer))))
+            fmt::format(
+                "{} is {}, but carries a dependence on {}: {}{}\nfix: {}", loop_name(id, kernel),
+                loop.kind == LoopKind::grid ? "a launch grid" : "an affine_range", buffer,
+                clash_text(entry, kernel),
+                findings.size() < kMostDemonstrations ? demonstration(kernel, id, expected) : "",
+                fix_for(kernel, carried, id, it.buffer))))
         .buffer = buffer;
   }
   return findings;
@@ -166,17 +175,19 @@ std::vector<Finding> advice(const Kernel& kernel, const KernelRun& run) {
   for (Id id = 0; id < std::ssize(kernel.buffers); ++id) {
     const Id loop = carried.better_scope(id);
     // Under a promise it is a finding, and at a fixed address moving it would change nothing.
-    if (loop != kNone && !promises_independence(kernel.loops[loop].kind) && !kernel.buffers[id].address)
+    if (loop != kNone && !promises_independence(kernel.loops[loop].kind) &&
+        !kernel.buffers[id].address)
       warnings.push_back(hoisted_buffer(kernel, carried, id, loop));
   }
   const bool kinds_matter = kernel.dialect == Dialect::legacy && !kernel.has_addresses();
   for (Id id = 0; kinds_matter && id < std::ssize(kernel.loops); ++id) {
     const Loop& loop = kernel.loops[id];
-    if (loop.kind != LoopKind::sequential || loop.extent < 2 || !carried.binding(id).empty()) continue;
-    warnings.push_back(finding_at(loop.source, kernel, FindingKind::could_be_affine, "",
-                                  loop_name(id, kernel) +
-                                      " carries no dependence at these sizes; as an affine_range its "
-                                      "iterations could overlap"));
+    if (loop.kind != LoopKind::sequential || loop.extent < 2 || !carried.binding(id).empty())
+      continue;
+    warnings.push_back(finding_at(
+        loop.source, kernel, FindingKind::could_be_affine, "",
+        loop_name(id, kernel) + " carries no dependence at these sizes; as an affine_range its "
+                                "iterations could overlap"));
   }
   for (const Space space : {Space::sbuf, Space::psum}) {
     if (auto warning = spill(kernel, run.demand, space)) warnings.push_back(std::move(*warning));

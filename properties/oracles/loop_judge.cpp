@@ -27,8 +27,8 @@ std::optional<Refusal> check_workload(const KernelWorkload& work) {
         {"elements accessed", work.accessed_elements, limit::kAccessedElements},
         {"products", work.products, limit::kProducts}}) {
     if (amount > most) {
-      return Refusal{std::nullopt,
-                     fmt::format("a run is limited to {} {}, and this one has {}", most, what, amount)};
+      return Refusal{std::nullopt, fmt::format("a run is limited to {} {}, and this one has {}",
+                                               most, what, amount)};
     }
   }
   return std::nullopt;
@@ -37,15 +37,16 @@ std::optional<Refusal> check_workload(const KernelWorkload& work) {
 /// As many as fit in a fixed amount of work, so that the count does not depend on the machine.
 int64_t rerun_count(const KernelWorkload& work) {
   constexpr int64_t kBudget = 200'000'000;
-  return std::min(kMostReruns,
-                  kBudget / (1 + work.accessed_elements + work.products / 32 + 500 * work.instances));
+  return std::min(kMostReruns, kBudget / (1 + work.accessed_elements + work.products / 32 +
+                                          500 * work.instances));
 }
 
 std::vector<Transform> with_affine_loops_shuffled(const Kernel& kernel, Random& random) {
   std::vector<Transform> shuffles;
   for (const Loop& loop : kernel.loops) {
     if (!promises_independence(loop.kind) || loop.extent < 2 || kernel.has_addresses()) continue;
-    shuffles.push_back({TransformKind::permute, loop.name, "", static_cast<int64_t>(random.below(1000))});
+    shuffles.push_back(
+        {TransformKind::permute, loop.name, "", static_cast<int64_t>(random.below(1000))});
   }
   for (; shuffles.size() > kLoopsShuffledAtOnce; shuffles.pop_back())
     std::swap(shuffles[random.below(shuffles.size())], shuffles.back());
@@ -60,7 +61,8 @@ void append(std::vector<Finding>& findings, const std::vector<Finding>& more) {
 class KernelJudge {
  public:
   /// Throws ref::OutOfBounds.
-  KernelJudge(const Kernel& kernel, Backend& backend, const KernelWorkload& work, KernelReport& report)
+  KernelJudge(const Kernel& kernel, Backend& backend, const KernelWorkload& work,
+              KernelReport& report)
       : kernel_(kernel),
         backend_(backend),
         report_(report),
@@ -110,7 +112,8 @@ class KernelJudge {
     const std::optional<Finding> values = check_values(kernel_, expected_, run);
     if (values && findings.empty()) return {*values};
     if (values) findings.back().message += "\n" + values->message;
-    if (auto finding = findings.empty() && accesses_ ? check_waits(kernel_, *accesses_, run) : std::nullopt)
+    if (auto finding =
+            findings.empty() && accesses_ ? check_waits(kernel_, *accesses_, run) : std::nullopt)
       findings.push_back(std::move(*finding));
     return findings;
   }
@@ -124,7 +127,8 @@ class KernelJudge {
 
 Finding out_of_bounds(const Kernel& kernel, const ref::OutOfBounds& error) {
   Finding finding = finding_at(
-      kernel.statements[error.instance.statement].source, kernel, FindingKind::out_of_bounds, "index",
+      kernel.statements[error.instance.statement].source, kernel, FindingKind::out_of_bounds,
+      "index",
       fmt::format("{} reaches index {} in dim {} of {}, whose shape is {}; mask it or shorten it",
                   instance_name(error.instance, kernel), error.index, error.dim,
                   kernel.buffers[error.access->buffer].name,

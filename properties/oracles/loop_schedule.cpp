@@ -24,7 +24,8 @@ std::string describe(const Dependence& it, const Kernel& kernel) {
                      it.carrier == kNone ? "no loop" : loop_name(it.carrier, kernel));
 }
 
-std::optional<Finding> check_demand(const Kernel& kernel, const Demand& expected, const Demand& actual) {
+std::optional<Finding> check_demand(const Kernel& kernel, const Demand& expected,
+                                    const Demand& actual) {
   const auto mismatch = [](const std::string& what, int64_t right, int64_t claimed) {
     return Finding{.kind = FindingKind::size_mismatch,
                    .detail = "on_chip",
@@ -50,14 +51,17 @@ std::optional<Finding> check_demand(const Kernel& kernel, const Demand& expected
 std::optional<Finding> check_each_once(const Kernel& kernel, const KernelRun& run) {
   std::vector<std::vector<int32_t>> counts;
   counts.reserve(kernel.statements.size());
-  for (const Statement& statement : kernel.statements) counts.emplace_back(kernel.trips(statement.loop));
-  for (const Issued& issued : run.program) ++counts.at(issued.instance.statement).at(issued.instance.iteration);
+  for (const Statement& statement : kernel.statements)
+    counts.emplace_back(kernel.trips(statement.loop));
+  for (const Issued& issued : run.program)
+    ++counts.at(issued.instance.statement).at(issued.instance.iteration);
   for (Id id = 0; id < std::ssize(counts); ++id) {
     const auto odd = std::ranges::find_if(counts[id], [](int32_t count) { return count != 1; });
     if (odd == counts[id].end()) continue;
     const Instance instance{id, static_cast<int32_t>(odd - counts[id].begin())};
-    return about(id, kernel, FindingKind::bad_schedule, "coverage",
-                 fmt::format("the schedule runs {} {} times", instance_name(instance, kernel), *odd));
+    return about(
+        id, kernel, FindingKind::bad_schedule, "coverage",
+        fmt::format("the schedule runs {} {} times", instance_name(instance, kernel), *odd));
   }
   return std::nullopt;
 }
@@ -74,16 +78,18 @@ std::optional<Finding> check_order(const Kernel& kernel, const ref::Accesses& ac
                                    const KernelRun& run) {
   const std::optional<InstancePair> pair = accesses.first_reversed(issue_order(run));
   if (!pair) return std::nullopt;
-  return about(pair->second.statement, kernel, FindingKind::bad_schedule, "reversed",
-               fmt::format("the schedule runs {} before {}, on which it depends",
-                           instance_name(pair->second, kernel), instance_name(pair->first, kernel)));
+  return about(
+      pair->second.statement, kernel, FindingKind::bad_schedule, "reversed",
+      fmt::format("the schedule runs {} before {}, on which it depends",
+                  instance_name(pair->second, kernel), instance_name(pair->first, kernel)));
 }
 
 std::optional<Finding> check_rejections(const Kernel& kernel, const ref::Accesses& accesses,
                                         const KernelRun& run) {
   for (const auto& [transform, pair] : run.rejections) {
     // A hoist makes dependences that the kernel as written does not have.
-    const auto earlier = std::span(kernel.transforms).first(std::min(transform, kernel.transforms.size()));
+    const auto earlier =
+        std::span(kernel.transforms).first(std::min(transform, kernel.transforms.size()));
     if (!pair || std::ranges::count(earlier, TransformKind::hoist, &Transform::kind) > 0 ||
         accesses.conflict(*pair))
       continue;
@@ -113,7 +119,8 @@ void add_bytes(const Kernel& kernel, const Issued& issued, Id id, const Ints& el
       return it.buffer == id && it.block == at.block;
     });
     if (tile == issued.tiles.end()) continue;
-    const int64_t row = static_cast<int64_t>(buffer.space) << 56 | (tile->partition + at.partition) << 40;
+    const int64_t row = static_cast<int64_t>(buffer.space) << 56 | (tile->partition + at.partition)
+                                                                       << 40;
     const ByteRange range{row + tile->offset + at.first_byte, row + tile->offset + at.end_byte};
     if (!ranges.empty() && ranges.back().second == range.first) {
       ranges.back().second = range.second;
@@ -175,14 +182,16 @@ std::optional<Finding> check_analysis(const Kernel& kernel, const ref::Accesses&
   return check_demand(kernel, accesses.demand(), run.demand);
 }
 
-std::optional<Finding> check_schedule(const Kernel& kernel, const std::optional<ref::Accesses>& accesses,
+std::optional<Finding> check_schedule(const Kernel& kernel,
+                                      const std::optional<ref::Accesses>& accesses,
                                       const KernelRun& run) {
   if (auto finding = check_each_once(kernel, run); finding || !accesses) return finding;
   if (auto finding = check_rejections(kernel, *accesses, run)) return finding;
   const std::optional<Kernel> moved = redeclared(kernel, run);
   if (!moved) return check_order(kernel, *accesses, run);
   const ref::Accesses moved_accesses(*moved);
-  if (flows_of(moved_accesses) == flows_of(*accesses)) return check_order(kernel, moved_accesses, run);
+  if (flows_of(moved_accesses) == flows_of(*accesses))
+    return check_order(kernel, moved_accesses, run);
   return Finding{.kind = FindingKind::bad_schedule,
                  .detail = "scope",
                  .message = "the schedule moves a buffer so that its values reach other readers"};

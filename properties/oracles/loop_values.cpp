@@ -23,10 +23,12 @@ std::string element_name(const Buffer& buffer, int64_t position) {
   return buffer.name + to_text(coordinates_of(position, buffer.shape));
 }
 
-std::string difference_text(const Buffer& buffer, int64_t position, double expected, double actual) {
+std::string difference_text(const Buffer& buffer, int64_t position, double expected,
+                            double actual) {
   const auto text = [&](double value) {
     if (ref::is_undefined(value)) return std::string("undefined");
-    return is_integer(buffer.type) ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
+    return is_integer(buffer.type) ? fmt::format("{}", value)
+                                   : fmt::format("{}", static_cast<float>(value));
   };
   return fmt::format("{} is {} in place of {}", element_name(buffer, position), text(actual),
                      text(expected));
@@ -40,7 +42,8 @@ std::string right_slices(const Buffer& buffer, const std::vector<bool>& slice_is
     if (!slice_is_wrong[i]) names.push_back(fmt::format("{}[{}]", buffer.name, i));
   }
   if (names.empty() || names.size() > kMostNamed) return "";
-  return fmt::format("; only {} {} right", fmt::join(names, ", "), names.size() == 1 ? "is" : "are");
+  return fmt::format("; only {} {} right", fmt::join(names, ", "),
+                     names.size() == 1 ? "is" : "are");
 }
 
 std::optional<Finding> compare(const Kernel& kernel, const Buffer& buffer,
@@ -63,13 +66,15 @@ std::optional<Finding> compare(const Kernel& kernel, const Buffer& buffer,
   return finding;
 }
 
-Finding blind_read(const Kernel& kernel, const Buffer& output, int64_t position, ref::BlindRead read) {
+Finding blind_read(const Kernel& kernel, const Buffer& output, int64_t position,
+                   ref::BlindRead read) {
   const Buffer& buffer = kernel.buffers[read.buffer];
   Finding finding = finding_at(
       kernel.statements[read.statement].source, kernel, FindingKind::uninitialised, "output",
       fmt::format("{} reads elements of {} that nothing has written, and they reach {}; write them "
                   "first, or mask them out",
-                  statement_name(read.statement, kernel), buffer.name, element_name(output, position)));
+                  statement_name(read.statement, kernel), buffer.name,
+                  element_name(output, position)));
   finding.buffer = buffer.name;
   return finding;
 }
@@ -87,17 +92,18 @@ std::vector<Finding> undefined_outputs(const Kernel& kernel, const ref::KernelVa
       if (!ref::is_undefined(values[i])) continue;
       if (ref::is_unwritten(values[i])) {
         if (unwritten++ == 0) first = i;
-      } else if (const auto read = ref::BlindRead::of(values[i]); blamed.insert(read.statement).second) {
+      } else if (const auto read = ref::BlindRead::of(values[i]);
+                 blamed.insert(read.statement).second) {
         findings.push_back(blind_read(kernel, buffer, i, read));
       }
     }
     if (unwritten == 0) continue;
     findings
-        .emplace_back(finding_at(buffer.source, kernel, FindingKind::unwritten_output, "",
-                                 fmt::format("{} of the {} elements of the output {} are never "
-                                             "written, the first being {}",
-                                             unwritten, values.size(), buffer.name,
-                                             element_name(buffer, first))))
+        .emplace_back(finding_at(
+            buffer.source, kernel, FindingKind::unwritten_output, "",
+            fmt::format("{} of the {} elements of the output {} are never "
+                        "written, the first being {}",
+                        unwritten, values.size(), buffer.name, element_name(buffer, first))))
         .buffer = buffer.name;
   }
   return findings;
@@ -111,7 +117,8 @@ std::optional<Finding> check_values(const Kernel& kernel, const ref::KernelValue
     reordered = ref::interpret(moved ? *moved : kernel, issue_order(run));
   }
   for (const auto& [id, values] : run.reorders_accumulations ? reordered : expected) {
-    if (auto finding = compare(kernel, kernel.buffers[id], values, run.values.at(id))) return finding;
+    if (auto finding = compare(kernel, kernel.buffers[id], values, run.values.at(id)))
+      return finding;
   }
   return std::nullopt;
 }

@@ -6,7 +6,8 @@
 namespace tilecheck {
 
 /// Outputs that are unwritten, or that unwritten memory reaches.
-std::vector<Finding> undefined_outputs(const loops::Kernel& kernel, const ref::KernelValues& expected);
+std::vector<Finding> undefined_outputs(const loops::Kernel& kernel,
+                                       const ref::KernelValues& expected);
 
 /// Bit for bit, with NaNs as one. If the schedule reorders accumulations, the reference follows its
 /// order, so no tolerance is needed; `check_schedule` has made sure that it reorders nothing else.

@@ -6,6 +6,7 @@
 #include "case/case_file.hpp"
 #include "properties/generate/repair.hpp"
 #include "properties/shrink/edits.hpp"
+#include "properties/shrink/loop_shrink.hpp"
 
 namespace tilecheck {
 namespace {
@@ -100,6 +101,7 @@ const Attempts::Outcome& Attempts::run(const Case& test_case) {
 }
 
 std::vector<Case> simpler_cases(const Case& test_case) {
+  if (test_case.kernel) return simpler_kernel_cases(test_case);
   const Plan plan = validate(test_case);
   const Complexity complexity = complexity_of(test_case);
   std::vector<Case> cases;
@@ -116,6 +118,7 @@ Failure shrink(Failure failure, Backend& backend, double seconds) {
 }
 
 Failure shrink(Failure failure, Attempts& attempts, double seconds) {
+  if (failure.test_case.kernel) return shrink_kernel(std::move(failure), attempts, seconds);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   const std::string signature = failure.finding.signature();
   const auto still_fails = [&](Case candidate) {

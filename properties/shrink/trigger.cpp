@@ -169,6 +169,7 @@ std::string spaced(std::string name) {
 }  // namespace
 
 Trigger find_trigger(const Failure& failure, Attempts& attempts, double seconds) {
+  if (failure.test_case.kernel) return {};
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   const Traits original =
       traits_of(failure.test_case, validate(failure.test_case), failure.finding.step);

@@ -78,7 +78,8 @@ class Backend {
 
   /// The kernel is valid, within the limits of a run, and keeps in bounds. Null if the backend runs
   /// no loop kernels.
-  virtual std::shared_ptr<loops::KernelRun> run_kernel(const loops::Kernel& /*kernel*/, const loops::KernelRequest& /*request*/) {
+  virtual std::shared_ptr<loops::KernelRun> run_kernel(const loops::Kernel& /*kernel*/,
+                                                       const loops::KernelRequest& /*request*/) {
     return nullptr;
   }
 

@@ -150,7 +150,8 @@ class Simulator : public Backend {
     return run;
   }
 
-  std::shared_ptr<loops::KernelRun> run_kernel(const loops::Kernel& kernel, const loops::KernelRequest& request) override {
+  std::shared_ptr<loops::KernelRun> run_kernel(const loops::Kernel& kernel,
+                                               const loops::KernelRequest& request) override {
     return std::make_shared<loops::KernelRun>(loops::run(kernel, request, faults_));
   }
 

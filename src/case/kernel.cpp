@@ -155,9 +155,11 @@ void for_each_access(Statement& statement, const std::function<void(Access&)>& v
 
 void substitute(Statement& statement, const Replacement& replacement) {
   const auto change = [&](Index& index) { index = substituted(index, replacement); };
-  for_each_access(statement, [&](Access& access) { std::ranges::for_each(access.indices, change); });
+  for_each_access(statement,
+                  [&](Access& access) { std::ranges::for_each(access.indices, change); });
   std::ranges::for_each(statement.mask, change);
-  for (Value& root : statement.src) for_each_value(root, [&](Value& value) { change(value.index); });
+  for (Value& root : statement.src)
+    for_each_value(root, [&](Value& value) { change(value.index); });
 }
 
 void tidy(Kernel& kernel) {

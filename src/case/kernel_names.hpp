@@ -5,7 +5,8 @@
 
 #include "core/names.hpp"
 
-/// The enumerations of a loop kernel, with their spellings. docs/loop-kernels.md gives the meanings.
+/// The enumerations of a loop kernel, with their spellings. docs/loop-kernels.md gives the
+/// meanings.
 namespace tilecheck::loops {
 
 template <class... Text>

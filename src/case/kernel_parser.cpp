@@ -58,7 +58,8 @@ class Parser {
   Value value() {
     const size_t start = at_;
     const std::string_view name = word();
-    if (rest().starts_with('[') || rest().starts_with(".reshape")) return Value::of(access_to(name));
+    if (rest().starts_with('[') || rest().starts_with(".reshape"))
+      return Value::of(access_to(name));
     if (take("(")) return call(name);
     at_ = start;
     return Value::of(number());

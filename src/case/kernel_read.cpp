@@ -103,8 +103,8 @@ class KernelReader {
   }
 
   void read_buffer(const JsonNode& node, Id scope) {
-    node.allow_keys({"name", "space", "shape", "dtype", "partition_dim", "data", "output", "address",
-                     "file", "line"});
+    node.allow_keys({"name", "space", "shape", "dtype", "partition_dim", "data", "output",
+                     "address", "file", "line"});
     Buffer buffer{node["name"].text(), node["space"].name<Space>("space"),
                   read_shape(node["shape"])};
     buffer.scope = scope;
@@ -143,7 +143,8 @@ class KernelReader {
       for (const JsonNode& item : several ? items(node, "combine") : std::vector{node["combine"]})
         statement.combine.push_back(item.name<Function>("function"));
     }
-    if (node.has("accumulate")) statement.accumulate = node["accumulate"].name<Function>("function");
+    if (node.has("accumulate"))
+      statement.accumulate = node["accumulate"].name<Function>("function");
     for (const JsonNode& item : items(node, "over")) {
       const auto loop = visible_.loops.find(item.text());
       if (loop == visible_.loops.end())

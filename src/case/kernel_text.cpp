@@ -78,7 +78,8 @@ std::string to_text(const Value& value, const Kernel& kernel) {
     case Value::Kind::access: return to_text(value.access, kernel);
     case Value::Kind::number: return fmt::format("{}", value.number);
     case Value::Kind::index: return "index(" + to_text(value.index, kernel) + ")";
-    default: return fmt::format("{}({})", name_of(value.function), list_text(value.arguments, kernel));
+    default:
+      return fmt::format("{}({})", name_of(value.function), list_text(value.arguments, kernel));
   }
 }
 

@@ -29,10 +29,12 @@ std::string source_members(const Source& source) {
 }
 
 std::string buffer_json(const Buffer& buffer, const Kernel& kernel) {
-  std::string json =
-      "{\"name\": " + json_string(buffer.name) + text_member("space", name_of(buffer.space)) +
-      member("shape", tilecheck::to_text(buffer.shape)) + text_member("dtype", name_of(buffer.type));
-  if (buffer.partition_dim != 0) json += member("partition_dim", std::to_string(buffer.partition_dim));
+  std::string json = "{\"name\": " + json_string(buffer.name) +
+                     text_member("space", name_of(buffer.space)) +
+                     member("shape", tilecheck::to_text(buffer.shape)) +
+                     text_member("dtype", name_of(buffer.type));
+  if (buffer.partition_dim != 0)
+    json += member("partition_dim", std::to_string(buffer.partition_dim));
   if (buffer.data) json += member("data", tilecheck::to_json(*buffer.data));
   if (buffer.output) json += member("output", "true");
   if (const auto& address = buffer.address) {
@@ -67,7 +69,8 @@ class KernelWriter {
   std::string write() && {
     json_ = "{\"name\": " + json_string(kernel_.name);
     if (!kernel_.file.empty()) json_ += text_member("file", kernel_.file);
-    if (kernel_.dialect != Dialect::legacy) json_ += text_member("dialect", name_of(kernel_.dialect));
+    if (kernel_.dialect != Dialect::legacy)
+      json_ += text_member("dialect", name_of(kernel_.dialect));
     open_scope(kNone);
     walk(kernel_, {[&](Id loop) { open_loop(loop); },
                    [&](Id id) { add_item(statement_json(kernel_.statements[id], kernel_)); },
@@ -132,8 +135,9 @@ std::string_view amount_key(TransformKind kind) {
 }
 
 std::string to_json(const Transform& transform) {
-  std::string json = "{\"transform\": " + json_string(name_of(transform.kind)) +
-                     text_member(acts_on_buffer(transform.kind) ? "buffer" : "loop", transform.target);
+  std::string json =
+      "{\"transform\": " + json_string(name_of(transform.kind)) +
+      text_member(acts_on_buffer(transform.kind) ? "buffer" : "loop", transform.target);
   if (!transform.with.empty()) json += text_member("with", transform.with);
   if (const std::string_view key = amount_key(transform.kind); !key.empty())
     json += member(key, std::to_string(transform.amount));

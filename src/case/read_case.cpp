@@ -176,7 +176,8 @@ Case read_case(const JsonNode& root, const std::optional<std::string>& folder) {
     root["version"].fail(fmt::format("this tilecheck reads version {}, not {}", kFormatVersion,
                                      root["version"].integer()));
   }
-  if (!root.has("kernel")) root.allow_keys({"version", "note", "device", "schedule", "steps", "kernel"});
+  if (!root.has("kernel"))
+    root.allow_keys({"version", "note", "device", "schedule", "steps", "kernel"});
   Case test_case = root.has("kernel") ? case_of(loops::read_kernel(root, folder)) : Case{};
   read_if_given(root, "note", test_case.note);
   if (root.has("schedule")) test_case.schedule = root["schedule"].seed();

@@ -131,7 +131,9 @@ std::string to_json(const Step& step) {
 std::string to_json(const Case& test_case) {
   std::string json = fmt::format("{{\n  \"version\": {},\n", kFormatVersion);
   if (!test_case.note.empty()) json += fmt::format("  \"note\": {},\n", text(test_case.note));
-  json += fmt::format("  \"device\": {},\n", test_case.kernel ? "{\"arch\": " + text(test_case.kernel->core) + "}" : to_json(test_case.device));
+  json += fmt::format("  \"device\": {},\n",
+                      test_case.kernel ? "{\"arch\": " + text(test_case.kernel->core) + "}"
+                                       : to_json(test_case.device));
   if (test_case.schedule != 0) json += fmt::format("  \"schedule\": {},\n", test_case.schedule);
   if (test_case.kernel) return json + json_members(*test_case.kernel) + "\n}\n";
   json += "  \"steps\": [";

@@ -43,7 +43,11 @@ CampaignOptions campaign_options(const Arguments& arguments) {
   if (!arguments.dtypes.empty()) scope.dtypes = {};
   for (const std::string& name : arguments.dtypes)
     scope.dtypes.add(parse_name<DType>(name, "dtype", "--dtype"));
-  if (!arguments.arch.empty()) scope.arch = parse_name<Arch>(arguments.arch, "arch", "--arch");
+  if (arguments.arch.starts_with("neuron")) {
+    scope.neuron_core = parse_name<loops::NeuronCore>(arguments.arch, "arch", "--arch");
+  } else if (!arguments.arch.empty()) {
+    scope.arch = parse_name<Arch>(arguments.arch, "arch", "--arch");
+  }
   scope.max_steps = arguments.max_steps.value_or(scope.max_steps);
   scope.max_elements = arguments.max_elements.value_or(scope.max_elements);
   return options;

@@ -76,7 +76,9 @@ void add_generator_options(CLI::App& command, Arguments& arguments) {
   add_list(command, "--op", arguments.ops, "Only these ops");
   add_list(command, "--dtype", arguments.dtypes, "Only these dtypes");
   command
-      .add_option("--arch", arguments.arch, "Only this chip: wormhole_b0, blackhole or grayskull")
+      .add_option(
+          "--arch", arguments.arch,
+          "Only this chip: wormhole_b0, blackhole, grayskull, neuroncore_v2 or neuroncore_v3")
       ->type_name("NAME");
   add_number<int64_t>(
       command, "--max-steps", arguments.max_steps, 0, 200,
@@ -161,7 +163,7 @@ class CommandLine {
     CLI::App& fuzzing = add_command("fuzz", "Run the libFuzzer targets from the corpus", fuzz,
                                     "Example: tilecheck fuzz --target cases --time 600 --jobs 2");
     add_list(fuzzing, "--target", arguments_.targets,
-             "cases, specs, reader or replies (default: all, sharing 60 seconds)");
+             "cases, specs, loops, reader or replies (default: all, sharing 60 seconds)");
     add_run_options(fuzzing, arguments_);
     fuzzing.add_option("--backend", arguments_.backend, "Only sim can be fuzzed")
         ->check(CLI::IsMember({"sim"}, CLI::ignore_case).description(""))
@@ -223,7 +225,7 @@ class CommandLine {
         add_command("export", "Print a stand-alone reproducer", export_case,
                     "Example: tilecheck export small.json --to ttnn > test_bug.py");
     exporting.add_option("file", arguments_.files, "A case")->required()->expected(1);
-    exporting.add_option("--to", arguments_.export_to, "ttnn or torch for a pytest, or gtest")
+    exporting.add_option("--to", arguments_.export_to, "ttnn or torch for a pytest, gtest, or nki")
         ->required()
         ->type_name("NAME");
     add_python_option(exporting, arguments_);

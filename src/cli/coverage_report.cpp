@@ -1,5 +1,6 @@
 #include "cli/coverage_report.hpp"
 
+#include "cli/kernel_report.hpp"
 #include "cli/table.hpp"
 
 namespace tilecheck::cli {
@@ -85,6 +86,7 @@ std::string coverage_text(const CampaignTotals& totals, const Scope& scope) {
     rows.push_back({"dtypes", shares(kDTypeNames, coverage.dtypes)});
     rows.push_back({"chips", shares(kArchNames, coverage.archs)});
   }
+  for (const Row& row : coverage_rows(coverage.kernels)) rows.push_back(row);
   if (coverage.ops == 0) return table(rows, "ll", "  ");
   rows.push_back({"empty cells", grouped(empty_cells(coverage, scope))});
   return call_table(coverage, scope) + "\n" + table(rows, "ll", "  ");
@@ -101,6 +103,7 @@ JsonObject coverage_json(const CampaignTotals& totals, const Scope& scope) {
       .add("sharded_over_cores", ratio(coverage.sharded_over_cores, coverage.cases))
       .add("padded_pages", ratio(coverage.padded_pages, coverage.cases))
       .add("cache_hits", coverage.cache_hits)
+      .add("loops", coverage_json(coverage.kernels))
       .add("empty_cells", empty_cells(coverage, scope));
 }
 

@@ -2,6 +2,7 @@
 #include "case/type_rules.hpp"
 #include "cli/arguments.hpp"
 #include "cli/json_object.hpp"
+#include "cli/kernel_report.hpp"
 #include "cli/table.hpp"
 #include "tensor/tensor_spec.hpp"
 
@@ -97,6 +98,10 @@ JsonObject tensor_json(const TensorSpec& spec) {
 
 ExitStatus explain(const Arguments& arguments) {
   const Case test_case = load_case(arguments.files.at(0));
+  if (test_case.kernel) {
+    fmt::print("{}", kernel_explanation(*test_case.kernel, arguments.json));
+    return kNothingFound;
+  }
   const Plan plan = validate(test_case);
   const Chip& chip = plan.chip;
   if (!arguments.json) {

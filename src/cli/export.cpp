@@ -9,6 +9,7 @@
 #include "cli/arguments.hpp"
 #include "cli/export_brief.hpp"
 #include "cli/json_object.hpp"
+#include "cli/nki_source.hpp"
 #include "properties/oracles/oracles.hpp"
 
 namespace tilecheck::cli {
@@ -71,7 +72,7 @@ std::string pytest_for(const Arguments& arguments, const std::string& brief) {
 }  // namespace
 
 ExitStatus export_case(const Arguments& arguments) {
-  constexpr std::array<std::string_view, 3> kTargets{"ttnn", "torch", "gtest"};
+  constexpr std::array<std::string_view, 4> kTargets{"ttnn", "torch", "gtest", "nki"};
   const std::string_view target =
       kTargets.at(find_name(arguments.export_to, kTargets, "target", "--to"));
   const std::string& file = arguments.files.at(0);
@@ -81,9 +82,16 @@ ExitStatus export_case(const Arguments& arguments) {
     throw InvalidInput(file,
                        "the case itself is at fault, so no test could pass: " + misuse->message);
   const std::string name = identifier_for(file);
-  const std::string source =
-      target == "gtest" ? gtest_for(test_case, name)
-                        : pytest_for(arguments, export_brief(test_case, plan, target, name));
+  if (target != "gtest" && (target == "nki") != static_cast<bool>(test_case.kernel))
+    throw InvalidInput("--to", "nki is for loop kernels, and ttnn and torch are for steps");
+  std::string source;
+  if (target == "gtest") {
+    source = gtest_for(test_case, name);
+  } else if (target == "nki") {
+    source = nki_module(*test_case.kernel);
+  } else {
+    source = pytest_for(arguments, export_brief(test_case, plan, target, name));
+  }
   if (arguments.json) {
     JsonObject().add("source", source).print();
   } else {

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "case/case_file.hpp"
+#include "cli/nki_source.hpp"
 #include "cli/table.hpp"
 #include "core/files.hpp"
 
@@ -93,7 +94,7 @@ std::string FindingLog::save(const Finding& finding, std::string_view bytes) con
 void FindingLog::add(Failure failure, const std::string& origin, const Trigger& trigger,
                      const std::string& label) {
   failure.test_case.note = fmt::format("{}, {}", failure.finding.signature(), origin);
-  const bool has_case = !failure.test_case.steps.empty();
+  const bool has_case = !failure.test_case.steps.empty() || failure.test_case.kernel;
   record(failure.finding, failure.test_case,
          has_case ? save(failure.finding, to_json(failure.test_case)) : "", origin, trigger,
          label.empty() ? failure.finding.signature() : label);
@@ -111,7 +112,7 @@ void FindingLog::record(const Finding& finding, const Case& test_case, const std
   entry.add("file", file)
       .add("trigger", to_text(trigger))
       .add("needs", needs_json(trigger.for_grouping()));
-  if (!test_case.steps.empty()) entry.add_raw("case", one_line_json(test_case));
+  if (!test_case.steps.empty() || test_case.kernel) entry.add_raw("case", one_line_json(test_case));
   saved_[label] = {file, trigger};
   if (arguments_.json) return;
   fmt::print("FAIL {}, {}\n{}", label, origin, finding_text(finding, test_case));
@@ -120,6 +121,8 @@ void FindingLog::record(const Finding& finding, const Case& test_case, const std
                test_case.device == DeviceConfig{} ? "" : " (on " + to_json(test_case.device) + ")");
     for (const Step& step : test_case.steps) fmt::print("    {}\n", to_json(step));
   }
+  if (test_case.kernel)
+    fmt::print("  shrunk to:\n{}", indented(nki_function(*test_case.kernel), "    "));
   fmt::print("{}\n", advice(label, "  "));
   std::fflush(stdout);
 }

@@ -23,7 +23,8 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kTargets = std::to_array<std::string_view>({"cases", "specs", "reader", "replies"});
+constexpr auto kTargets =
+    std::to_array<std::string_view>({"cases", "specs", "loops", "reader", "replies"});
 constexpr double kDefaultSeconds = 60;
 
 volatile std::sig_atomic_t interrupted = 0;
@@ -35,7 +36,8 @@ fs::path working_corpus(const std::string& out, const std::string& target) {
 
 /// The case that a target runs for an input.
 Case case_run_by(const std::string& target, const std::string& input) {
-  const Case given = parse_case(input);
+  Case given = parse_case(input);
+  if (given.kernel) return given;
   return target == "specs" ? tensors_of(given) : scaled_to_fit(given);
 }
 

@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "case/kernel_file.hpp"
 #include "case/kernel_text.hpp"
 #include "cli/findings.hpp"
 #include "cli/nki_source.hpp"
-#include "cli/table.hpp"
 #include "core/files.hpp"
 #include "core/npy.hpp"
 
@@ -43,11 +41,15 @@ std::string list_text(const std::vector<Finding>& findings, std::string_view lab
   return text;
 }
 
-int64_t peak_of(const Demand& demand, Space space) { return demand.peak.at(static_cast<size_t>(space)); }
+int64_t peak_of(const Demand& demand, Space space) {
+  return demand.peak.at(static_cast<size_t>(space));
+}
 
 /// The on-chip buffers that are used, by falling share.
 std::vector<size_t> largest_buffers(const Demand& demand) {
-  const auto share = [&](size_t id) { return demand.buffers[id].tile_bytes * demand.buffers[id].most_live; };
+  const auto share = [&](size_t id) {
+    return demand.buffers[id].tile_bytes * demand.buffers[id].most_live;
+  };
   std::vector<size_t> ids;
   for (size_t id = 0; id < demand.buffers.size(); ++id) {
     if (share(id) > 0) ids.push_back(id);
@@ -86,7 +88,8 @@ std::string memory_text(const Kernel& kernel, const Demand& demand) {
                     grouped(demand.buffers[id].tile_bytes), grouped(demand.buffers[id].most_live)});
   }
   std::string text = ids.empty() ? "" : table(rows, "lll", "  ");
-  if (ids.size() > kBuffersShown) text += fmt::format("  and {} smaller\n", ids.size() - kBuffersShown);
+  if (ids.size() > kBuffersShown)
+    text += fmt::format("  and {} smaller\n", ids.size() - kBuffersShown);
   for (const Space space : kOnChip) {
     text += fmt::format("  {}: at most {} of {} bytes a partition are live\n", name_of(space),
                         grouped(peak_of(demand, space)),
@@ -122,9 +125,27 @@ JsonObject modelled_json(const ModelledTime& time) {
 std::string modelled_text(const ModelledTime& time, int64_t runs) {
   return fmt::format(
       "  {} and {}, run under {}\n"
-      "  modelled, not measured: {:.1f} us in all; DMA busy {:.1f}, engines {:.1f}, both at once {:.1f}\n",
+      "  modelled, not measured: {:.1f} us in all; DMA busy {:.1f}, engines {:.1f}, both at once "
+      "{:.1f}\n",
       counted(time.instructions, "instruction"), counted(time.semaphore_waits, "semaphore wait"),
       counted(runs, "timing"), time.total_us, time.dma_us, time.compute_us, time.overlap_us);
+}
+
+double per_case(int64_t count, const LoopCoverage& coverage) {
+  return static_cast<double>(count) / static_cast<double>(std::max<int64_t>(coverage.cases, 1));
+}
+
+JsonObject counts_json(const std::map<std::string_view, int64_t>& counts) {
+  JsonObject object;
+  for (const auto& [name, count] : counts) object.add(name, count);
+  return object;
+}
+
+std::string counts_text(const std::map<std::string_view, int64_t>& counts) {
+  std::string text;
+  for (const auto& [name, count] : counts)
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name, grouped(count));
+  return text;
 }
 
 }  // namespace
@@ -149,8 +170,9 @@ JsonObject kernel_json(const std::string& file, const Kernel& kernel, const Verd
 std::string kernel_text(const std::string& file, const Kernel& kernel, const Verdict& verdict,
                         bool brief) {
   const KernelReport& report = *verdict.kernel;
-  std::string text = verdict.finding ? fmt::format("FAIL {}: {}\n", file, verdict.finding->signature())
-                                     : fmt::format("{} {}\n", verdict.word(), file);
+  std::string text = verdict.finding
+                         ? fmt::format("FAIL {}: {}\n", file, verdict.finding->signature())
+                         : fmt::format("{} {}\n", verdict.word(), file);
   if (verdict.refusal) text += indented(verdict.refusal->reason, "  ");
   text += list_text(report.findings, "finding") + list_text(report.warnings, "warning");
   if (brief || !report.run) return text;
@@ -170,6 +192,29 @@ void dump_kernel(const std::string& folder, const Kernel& kernel, const Verdict&
 std::string kernel_explanation(const Kernel& kernel, bool json) {
   if (!json) return fmt::format("# on {}\n{}", name_of(kernel.core), nki_function(kernel));
   return JsonObject().add("tensors", JsonObject()).add("source", nki_function(kernel)).str() + "\n";
+}
+
+std::vector<Row> coverage_rows(const LoopCoverage& coverage) {
+  if (coverage.cases == 0) return {};
+  const auto percent = [&](int64_t count) { return 100 * per_case(count, coverage); };
+  return {{"kernels with",
+           fmt::format("a carried dependence {:.0f}%, a changed schedule {:.0f}%, either {:.0f}%",
+                       percent(coverage.carrying), percent(coverage.rescheduled),
+                       percent(coverage.either))},
+          {"applied", counts_text(coverage.accepted)},
+          {"rejected", counts_text(coverage.rejected)}};
+}
+
+JsonObject coverage_json(const LoopCoverage& coverage) {
+  return JsonObject()
+      .add("cases", coverage.cases)
+      .add("mean_instructions", per_case(coverage.instructions, coverage))
+      .add("carrying", per_case(coverage.carrying, coverage))
+      .add("rescheduled", per_case(coverage.rescheduled, coverage))
+      .add("either", per_case(coverage.either, coverage))
+      .add("overlapping", per_case(coverage.overlapping, coverage))
+      .add("applied", counts_json(coverage.accepted))
+      .add("rejected", counts_json(coverage.rejected));
 }
 
 }  // namespace tilecheck::cli

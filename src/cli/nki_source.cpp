@@ -15,11 +15,12 @@ namespace {
 using namespace loops;
 
 /// Python's keywords, and the names that the module itself needs.
-constexpr auto kReserved = spellings(
-    "False", "None", "True", "and", "as", "assert", "async", "await", "break", "class", "continue",
-    "def", "del", "elif", "else", "except", "finally", "for", "from", "global", "if", "import", "in",
-    "is", "lambda", "nonlocal", "not", "or", "pass", "raise", "return", "try", "while", "with", "yield",
-    "nki", "nl", "nisa", "ncc", "np", "min", "max", "pick", "idx", "pdim_size", "fdim_size");
+constexpr auto kReserved =
+    spellings("False", "None", "True", "and", "as", "assert", "async", "await", "break", "class",
+              "continue", "def", "del", "elif", "else", "except", "finally", "for", "from",
+              "global", "if", "import", "in", "is", "lambda", "nonlocal", "not", "or", "pass",
+              "raise", "return", "try", "while", "with", "yield", "nki", "nl", "nisa", "ncc", "np",
+              "min", "max", "pick", "idx", "pdim_size", "fdim_size");
 
 /// Python has one namespace for loops and buffers.
 Kernel with_python_names(Kernel kernel) {
@@ -36,24 +37,30 @@ Kernel with_python_names(Kernel kernel) {
 std::string placement(const Buffer& buffer, const Kernel& kernel) {
   if (!buffer.on_chip()) return buffer.scope == kNone ? "nl.shared_hbm" : "nl.private_hbm";
   if (!buffer.address) return fmt::format("nl.{}", name_of(buffer.space));
-  // Lanes are printed as _0, _1 and so on, and the inner function takes the block indices by those names.
+  // Lanes are printed as _0, _1 and so on, and the inner function takes the block indices by those
+  // names.
   std::vector<std::string> blocks;
   blocks.reserve(buffer.partition_dim);
-  for (int64_t dim = 0; dim < buffer.partition_dim; ++dim) blocks.push_back(fmt::format("_{}", dim));
+  for (int64_t dim = 0; dim < buffer.partition_dim; ++dim)
+    blocks.push_back(fmt::format("_{}", dim));
   const std::string partition = to_text(buffer.address->partition, kernel);
   const std::string offset = to_text(buffer.address->offset, kernel);
-  const std::string place = buffer.space == Space::sbuf
-                                ? fmt::format("({}, {})", partition, offset)
-                                : fmt::format("(({}) // {}, {}, 0)", offset, Profile::kBankBytes, partition);
+  const std::string place =
+      buffer.space == Space::sbuf
+          ? fmt::format("({}, {})", partition, offset)
+          : fmt::format("(({}) // {}, {}, 0)", offset, Profile::kBankBytes, partition);
   return fmt::format("ncc.{}.alloc(lambda idx, pdim_size, fdim_size: {})", name_of(buffer.space),
-                     blocks.empty() ? place : fmt::format("(lambda {}: {})(*idx)", fmt::join(blocks, ", "), place));
+                     blocks.empty()
+                         ? place
+                         : fmt::format("(lambda {}: {})(*idx)", fmt::join(blocks, ", "), place));
 }
 
 std::string declaration(const Buffer& buffer, const Kernel& kernel) {
   std::vector<std::string> extents;
   for (int64_t dim = 0; dim < rank_of(buffer.shape); ++dim) {
     const bool marked = dim == buffer.partition_dim && dim > 0;
-    extents.push_back(marked ? fmt::format("nl.par_dim({})", buffer.shape[dim]) : std::to_string(buffer.shape[dim]));
+    extents.push_back(marked ? fmt::format("nl.par_dim({})", buffer.shape[dim])
+                             : std::to_string(buffer.shape[dim]));
   }
   return fmt::format("{} = nl.ndarray(({}{}), dtype=nl.{}, buffer={})", buffer.name,
                      fmt::join(extents, ", "), extents.size() == 1 ? "," : "", name_of(buffer.type),
@@ -89,16 +96,19 @@ class FunctionWriter {
   void enter(Id id) {
     const Loop& loop = kernel_.loops[id];
     const bool is_grid = loop.kind == LoopKind::grid;
-    line(fmt::format("for {} in nl.{}_range({}):{}", loop.name, is_grid ? "affine" : name_of(loop.kind),
-                     loop.extent, is_grid ? "  # an axis of the launch grid" : ""));
+    line(fmt::format("for {} in nl.{}_range({}):{}", loop.name,
+                     is_grid ? "affine" : name_of(loop.kind), loop.extent,
+                     is_grid ? "  # an axis of the launch grid" : ""));
     open(id);
   }
 
   void open(Id scope) {
     ++depth_;
-    for (; next_buffer_ < kernel_.buffers.size() && kernel_.buffers[next_buffer_].scope == scope; ++next_buffer_) {
+    for (; next_buffer_ < kernel_.buffers.size() && kernel_.buffers[next_buffer_].scope == scope;
+         ++next_buffer_) {
       const Buffer& buffer = kernel_.buffers[next_buffer_];
-      line(buffer.data ? fmt::format("# {}: {}:{}", buffer.name, fmt::join(buffer.shape, "x"), name_of(buffer.type))
+      line(buffer.data ? fmt::format("# {}: {}:{}", buffer.name, fmt::join(buffer.shape, "x"),
+                                     name_of(buffer.type))
                        : declaration(buffer, kernel_));
     }
   }

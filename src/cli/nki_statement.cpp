@@ -25,7 +25,8 @@ Lanes lanes_between(Id begin, Id end) {
 }
 
 std::string function_name(Function function) {
-  return function == Function::gelu_tanh ? "nl.gelu_apprx_tanh" : fmt::format("nl.{}", name_of(function));
+  return function == Function::gelu_tanh ? "nl.gelu_apprx_tanh"
+                                         : fmt::format("nl.{}", name_of(function));
 }
 
 std::string number_text(double number) {
@@ -56,10 +57,13 @@ class StatementWriter {
   /// The text with its lanes renamed to those of a grid over `lanes`, which it declares.
   std::string on_grid(std::string text, const Lanes& lanes) {
     const bool is_new = std::ranges::count(grids_, lanes) == 0;
-    const auto letter = static_cast<char>('p' + (std::ranges::find(grids_, lanes) - grids_.begin()));
+    const auto letter =
+        static_cast<char>('p' + (std::ranges::find(grids_, lanes) - grids_.begin()));
     bool uses_lanes = false;
     for (size_t at = 0; (at = text.find('_', at)) != std::string::npos; ++at) {
-      if (at > 0 && (std::isalnum(static_cast<unsigned char>(text[at - 1])) != 0 || text[at - 1] == '_')) continue;
+      if (at > 0 &&
+          (std::isalnum(static_cast<unsigned char>(text[at - 1])) != 0 || text[at - 1] == '_'))
+        continue;
       text.insert(++at, 1, letter);
       uses_lanes = true;
     }
@@ -71,9 +75,10 @@ class StatementWriter {
       names.push_back(fmt::format("_{}{}", letter, lane));
       ranges.push_back(fmt::format("0:{}", statement_.grid[lane]));
     }
-    lines_.push_back(lanes.size() == 1
-                         ? fmt::format("{} = nl.arange({})[:, None]", names[0], statement_.grid[lanes[0]])
-                         : fmt::format("{} = nl.mgrid[{}]", joined(names), joined(ranges)));
+    lines_.push_back(
+        lanes.size() == 1
+            ? fmt::format("{} = nl.arange({})[:, None]", names[0], statement_.grid[lanes[0]])
+            : fmt::format("{} = nl.mgrid[{}]", joined(names), joined(ranges)));
     return text;
   }
 
@@ -85,7 +90,8 @@ class StatementWriter {
       Index start = access.indices[dim];
       const bool is_sliced = next < lanes.size() && start.lane_scale(lanes[next]) == 1;
       if (is_sliced) start = std::move(start) - Index::lane(lanes[next]);
-      if (any_variable(start, [](const Term& it) { return it.kind == Term::Kind::lane; })) return std::nullopt;
+      if (any_variable(start, [](const Term& it) { return it.kind == Term::Kind::lane; }))
+        return std::nullopt;
       const int64_t size = is_sliced ? statement_.grid[lanes[next++]] : 0;
       if (!is_sliced) {
         words.push_back(to_text(start, kernel_));
@@ -142,11 +148,13 @@ class StatementWriter {
     if (it.kind == Value::Kind::number) return as_tile ? filled(it.number) : number_text(it.number);
     if (it.kind == Value::Kind::index) {
       std::string text = to_text(it.index, kernel_);
-      for (const Id lane : all_) text += it.index.lane_scale(lane) == 0 ? fmt::format(" + 0*_{}", lane) : "";
+      for (const Id lane : all_)
+        text += it.index.lane_scale(lane) == 0 ? fmt::format(" + 0*_{}", lane) : "";
       return fmt::format("nisa.iota({}, dtype=nl.int32)", on_grid(text, all_));
     }
     Words arguments;
-    for (const Value& argument : it.arguments) arguments.push_back(value(argument, arguments.empty()));
+    for (const Value& argument : it.arguments)
+      arguments.push_back(value(argument, arguments.empty()));
     const bool is_outermost = statement_.op == Opcode::elementwise && &it == statement_.src.data();
     if (!is_outermost || statement_.accumulate) arguments.emplace_back("dtype=nl.float32");
     return call(function_name(it.function), arguments, all_);
@@ -178,7 +186,8 @@ class StatementWriter {
     const Value& initial = statement_.src[2];
     Words arguments{value(statement_.src[0]), value(statement_.src[1])};
     const Lanes others(all_.begin(), all_.end() - 1);
-    const bool is_column = initial.kind == Value::Kind::access && !others.empty() && !initial.access.mentions(all_.back());
+    const bool is_column = initial.kind == Value::Kind::access && !others.empty() &&
+                           !initial.access.mentions(all_.back());
     arguments.push_back(is_column ? operand(initial.access, others) : value(initial, false));
     for (const Function function : statement_.combine) arguments.push_back(function_name(function));
     return call("nisa.tensor_tensor_scan", arguments, all_);
@@ -186,10 +195,12 @@ class StatementWriter {
 
   std::string result() {
     const std::string shape = fmt::format("({},)", fmt::join(statement_.grid, ", "));
-    const std::string dtype = fmt::format("dtype=nl.{}", name_of(kernel_.buffers[statement_.dst.buffer].type));
+    const std::string dtype =
+        fmt::format("dtype=nl.{}", name_of(kernel_.buffers[statement_.dst.buffer].type));
     switch (statement_.op) {
       case Opcode::clear: return fmt::format("nl.zeros({}, {}, buffer=nl.psum)", shape, dtype);
-      case Opcode::memset: return call("nisa.memset", {shape, value(statement_.src[0], false), dtype}, all_);
+      case Opcode::memset:
+        return call("nisa.memset", {shape, value(statement_.src[0], false), dtype}, all_);
       case Opcode::matmul: return matmul();
       case Opcode::reduce: return reduction();
       case Opcode::scan: return scan();
@@ -199,14 +210,18 @@ class StatementWriter {
     if (source.kind == Value::Kind::call) return value(source);
     if (statement_.op == Opcode::transpose && all_.size() == 2 && statement_.mask.empty())
       return "nisa.nc_transpose(" + operand(source.access, {1, 0}) + ")";
-    const bool loads = source.kind == Value::Kind::access && !kernel_.buffers[source.access.buffer].on_chip();
+    const bool loads =
+        source.kind == Value::Kind::access && !kernel_.buffers[source.access.buffer].on_chip();
     return call(loads ? "nl.load" : "nl.copy", {value(source)}, all_);
   }
 
   std::string assignment(const Lanes& lanes) {
     const std::string dst = operand(statement_.dst, lanes);
     if (!kernel_.buffers[statement_.dst.buffer].on_chip() && !statement_.accumulate)
-      return call("nl.store", {dst, "value=" + (statement_.op == Opcode::store ? value(statement_.src[0]) : result())}, all_);
+      return call(
+          "nl.store",
+          {dst, "value=" + (statement_.op == Opcode::store ? value(statement_.src[0]) : result())},
+          all_);
     if (statement_.engine == Engine::dma && statement_.op == Opcode::copy && !statement_.accumulate)
       return call("nisa.dma_copy", {"dst=" + dst, "src=" + value(statement_.src[0])}, all_);
     const std::string right = result();
@@ -219,7 +234,8 @@ class StatementWriter {
     Words loops;
     for (const Id loop : statement_.over) loops.push_back(kernel_.loops[loop].name);
     return dst + " = " +
-           call("nl.loop_reduce", {right, "op=" + function, "loop_indices=[" + joined(loops) + "]"}, lanes);
+           call("nl.loop_reduce", {right, "op=" + function, "loop_indices=[" + joined(loops) + "]"},
+                lanes);
   }
 
   const Statement& statement_;

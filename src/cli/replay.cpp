@@ -3,6 +3,7 @@
 
 #include "case/case_file.hpp"
 #include "cli/findings.hpp"
+#include "cli/kernel_report.hpp"
 #include "cli/table.hpp"
 #include "core/files.hpp"
 #include "core/npy.hpp"
@@ -102,7 +103,10 @@ class Replayer {
       print_text(file, test_case, verdict);
     }
     std::fflush(stdout);
-    dump(fs::path(arguments_.dump) / (several_ ? fs::path(file).stem() : ""), plan, verdict);
+    const fs::path folder = fs::path(arguments_.dump) / (several_ ? fs::path(file).stem() : "");
+    dump(folder, plan, verdict);
+    if (test_case.kernel && !arguments_.dump.empty())
+      dump_kernel(folder, *test_case.kernel, verdict);
   }
 
   ExitStatus finish() {
@@ -137,6 +141,7 @@ class Replayer {
   }
 
   static void print_json(const std::string& file, const Case& test_case, const Verdict& verdict) {
+    if (test_case.kernel) return kernel_json(file, *test_case.kernel, verdict).print();
     std::vector<JsonObject> findings;
     if (verdict.finding) findings.push_back(finding_json(*verdict.finding));
     JsonObject object = line(file, verdict.word(), findings, steps_json(test_case, verdict));
@@ -145,6 +150,8 @@ class Replayer {
   }
 
   void print_text(const std::string& file, const Case& test_case, const Verdict& verdict) const {
+    if (test_case.kernel)
+      return fmt::print("{}", kernel_text(file, *test_case.kernel, verdict, several_));
     if (verdict.finding) {
       fmt::print("FAIL {}: {}\n{}", file, verdict.finding->signature(),
                  finding_text(*verdict.finding, test_case));

@@ -4,6 +4,7 @@
 
 #include "backend/simulator.hpp"
 #include "case/case_file.hpp"
+#include "case/kernel.hpp"
 #include "cli/fuzzer_process.hpp"
 #include "properties/campaign.hpp"
 #include "properties/generate/mutate.hpp"
@@ -24,9 +25,15 @@ void Score::add(const Failure& shrunk, double seconds, int64_t cases) {
   int64_t elements = 0;
   for (const Step& step : shrunk.test_case.steps)
     elements += step.op == Op::input ? element_count(step.shape) : 0;
+  int64_t ops = op_count(shrunk.test_case);
+  if (const auto& kernel = shrunk.test_case.kernel) {
+    ops = std::ssize(kernel->statements);
+    for (const loops::Buffer& buffer : kernel->buffers)
+      elements += buffer.data ? element_count(buffer.shape) : 0;
+  }
   seconds_.push_back(seconds);
   cases_.push_back(static_cast<double>(cases));
-  ops_.push_back(static_cast<double>(op_count(shrunk.test_case)));
+  ops_.push_back(static_cast<double>(ops));
   elements_.push_back(static_cast<double>(elements));
   ++oracles_[name_of(shrunk.finding.kind)];
 }
@@ -69,7 +76,7 @@ Score score_fuzzer(const FaultInfo& info, double seconds) {
   Score score;
   FuzzerProcesses fuzzers;
   const std::unique_ptr<Backend> backend = make_simulator(Faults(info.fault));
-  const std::string target = "cases";
+  const std::string target = info.fault_class.starts_with("loop-") ? "loops" : "cases";
   for (uint64_t seed = 1; seed <= kTrials; ++seed) {
     std::vector<std::string> words = search_options(seed, seconds);
     // Symbols for a stack trace that nobody reads would take longer than most trials.
@@ -78,7 +85,8 @@ Score score_fuzzer(const FaultInfo& info, double seconds) {
     const FuzzerEnd end = fuzzers.wait();
     if (end.succeeded) continue;
     if (!end.input || end.signature().empty()) end.fail(target);
-    const Case test_case = scaled_to_fit(parse_case(*end.input));
+    const Case given = parse_case(*end.input);
+    const Case test_case = given.kernel ? given : scaled_to_fit(given);
     const std::optional<Finding> finding = judge(test_case, validate(test_case), *backend).finding;
     const double taken = end.number_after("tilecheck seconds:");
     if (finding && taken <= seconds)

@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "case/case_file.hpp"
+#include "case/kernel.hpp"
 #include "cli/findings.hpp"
 #include "cli/table.hpp"
 #include "core/files.hpp"
@@ -9,6 +10,10 @@ namespace tilecheck::cli {
 namespace {
 
 std::string size_of(const Case& test_case) {
+  if (const auto& kernel = test_case.kernel) {
+    return fmt::format("{} in {}", counted(std::ssize(kernel->statements), "statement"),
+                       counted(std::ssize(kernel->loops), "loop"));
+  }
   return fmt::format("{} and {}", counted(std::ssize(test_case.steps), "step"),
                      counted(workload_of(test_case, validate(test_case)).elements, "element"));
 }

@@ -77,7 +77,20 @@ inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wron
                                                                            "trace_overwrite",
                                                                            "crash",
                                                                            "hang",
-                                                                           "bad_reply", "broken_promise", "unwritten_output", "undefined_accumulation", "tile_limit", "capacity", "overlap", "wrong_dependence", "bad_schedule", "needless_wait", "hoisted_buffer", "could_be_affine", "spill", "rejected_transform"});
+                                                                           "bad_reply",
+                                                                           "broken_promise",
+                                                                           "unwritten_output",
+                                                                           "undefined_accumulation",
+                                                                           "tile_limit",
+                                                                           "capacity",
+                                                                           "overlap",
+                                                                           "wrong_dependence",
+                                                                           "bad_schedule",
+                                                                           "needless_wait",
+                                                                           "hoisted_buffer",
+                                                                           "could_be_affine",
+                                                                           "spill",
+                                                                           "rejected_transform"});
 constexpr Names names_of(FindingKind /*tag*/) { return kFindingKindNames; }
 
 struct Finding {

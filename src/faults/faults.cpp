@@ -111,11 +111,11 @@ constexpr auto kFaults = std::to_array<FaultInfo>({
    "A split loop runs only its whole chunks."},
   {Fault::stale_accumulator, "stale-accumulator", "loop-storage", "",
    "Only a PSUM buffer's first tile starts an accumulation; later ones add to what was there."},
-  {Fault::psum_reads_chained, "psum-reads-chained", "false-dependence", "nki-samples#69",
+  {Fault::psum_reads_chained, "psum-reads-chained", "loop-ordering", "nki-samples#69",
    "Each access to a PSUM buffer waits for the last, whichever bank that used."},
   {Fault::fuse_ignores_anti, "fuse-ignores-anti", "loop-schedule", "",
    "Fusion is checked against flow and output dependences only."},
-  {Fault::psum_counted_in_bytes, "psum-counted-in-bytes", "size-accounting", "",
+  {Fault::psum_counted_in_bytes, "psum-counted-in-bytes", "loop-storage", "",
    "PSUM demand adds up the tiles' bytes, and not their whole banks."},
 });
 // clang-format on

@@ -12,9 +12,9 @@ constexpr size_t kMostEdges = size_t{1} << 25;
 Mode write_mode(const Cursor& cursor) {
   if (!cursor.accumulates()) return Mode::write;
   const Statement& statement = cursor.statement();
-  const int way = statement.op == Opcode::matmul
-                      ? 0
-                      : 1 + static_cast<int>(*statement.accumulate) - static_cast<int>(Function::add);
+  const int way = statement.op == Opcode::matmul ? 0
+                                                 : 1 + static_cast<int>(*statement.accumulate) -
+                                                       static_cast<int>(Function::add);
   return static_cast<Mode>(static_cast<int>(Mode::first_accumulation) + way);
 }
 
@@ -50,10 +50,12 @@ class Analyser {
       return;
     }
     if (mode_ == Mode::read) return;
-    add(write, last.mode == mode_ ? DependenceKind::reduction : DependenceKind::flow);
+    add(write, last.mode == mode_ ? DependenceKind::reduction : DependenceKind::flow,
+        last.mode == Mode::read);
     const Opcode base = nest_.statement(order_[write.who]).op;
     if (cursor_.statement().op == Opcode::matmul && base != Opcode::matmul && base != Opcode::clear)
-      result_.undefined_accumulations.try_emplace(current().statement, order_[write.who], current());
+      result_.undefined_accumulations.try_emplace(current().statement, order_[write.who],
+                                                  current());
   }
 
  private:
@@ -79,8 +81,8 @@ class Analyser {
                          [&](const Row& row) { history_.record(shadow.cells.data(), row, *this); });
   }
 
-  void add(const History::Touch& earlier, DependenceKind kind) {
-    const Edge edge{order_[earlier.who], current(), kind, buffer_};
+  void add(const History::Touch& earlier, DependenceKind kind, bool is_implied = false) {
+    const Edge edge{order_[earlier.who], current(), kind, buffer_, is_implied};
     if (kind == DependenceKind::flow || kind == DependenceKind::reduction)
       result_.facts[nest_.number(edge.earlier)].result_is_read = true;
     if (result_.edges.size() == kMostEdges) throw TooLarge("it has too many dependences to follow");
@@ -114,7 +116,7 @@ Analysis analyse(const Nest& nest, const std::vector<Instance>& program_order,
 
 Dependences summarise(const Nest& nest, const Analysis& analysis) {
   Dependences dependences;
-  for (const auto& [earlier, later, kind, buffer] : analysis.edges) {
+  for (const auto& [earlier, later, kind, buffer, is_implied] : analysis.edges) {
     dependences.try_emplace(
         {kind, buffer, earlier.statement, later.statement, nest.carrier(earlier, later)}, earlier,
         later);

@@ -11,6 +11,9 @@ struct Edge {
   Instance later;
   DependenceKind kind;
   Id buffer;
+  /// An accumulation builds on a value that was read meanwhile. The edges to and from that read
+  /// keep the order.
+  bool is_implied = false;
   auto operator<=>(const Edge&) const = default;
 };
 

@@ -45,7 +45,8 @@ class Cursor {
     const size_t inner = inner_lane(lanes);
     LaneScales point{};
     do {
-      Row row = plan_->mask.empty() ? Row{0, 0, extent(lanes, inner)} : unmasked(lanes, inner, point);
+      Row row =
+          plan_->mask.empty() ? Row{0, 0, extent(lanes, inner)} : unmasked(lanes, inner, point);
       row.stride = scales[inner];
       row.first = origin + row.first * row.stride;
       for (size_t lane = 0; lane < inner; ++lane) row.first += point[lane] * scales[lane];

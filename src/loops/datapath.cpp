@@ -206,7 +206,8 @@ HostTensor Datapath::download(Id buffer) const {
   Numbers chunk;
   for (int64_t at = 0; at < shape.columns; at += kChunk, chunk.clear()) {
     decode(declared.type, memories_[kHbm].data(),
-           {base + at * shape.element_bytes, shape.element_bytes, std::min(kChunk, shape.columns - at)},
+           {base + at * shape.element_bytes, shape.element_bytes,
+            std::min(kChunk, shape.columns - at)},
            chunk);
     for (const double value : chunk) {
       host.words.push_back(is_integer(declared.type)

@@ -49,12 +49,15 @@ class Sanitizer {
     History::Touch first = other;
     History::Touch second{at_, mode_, current.storage};
     if (second.who < first.who) std::swap(first, second);
-    const auto verb = [](const History::Touch& it) { return it.mode == Mode::read ? "read" : "write"; };
-    race_ = finding(second.who, FindingKind::race, fmt::format("{}_after_{}", verb(second), verb(first)),
-                    fmt::format("{} {}s {}, and nothing makes it wait for {}, which {}s {} there\n{}",
-                                name(second.who), verb(second), place(second.tile), name(first.who),
-                                verb(first), buffer_of(first.tile).name,
-                                timeline(kernel_, program_, times_, first.who, second.who)));
+    const auto verb = [](const History::Touch& it) {
+      return it.mode == Mode::read ? "read" : "write";
+    };
+    race_ = finding(
+        second.who, FindingKind::race, fmt::format("{}_after_{}", verb(second), verb(first)),
+        fmt::format("{} {}s {}, and nothing makes it wait for {}, which {}s {} there\n{}",
+                    name(second.who), verb(second), place(second.tile), name(first.who),
+                    verb(first), buffer_of(first.tile).name,
+                    timeline(kernel_, program_, times_, first.who, second.who)));
   }
 
   void follows(const History::Touch& /*last*/, const History::Touch& write) {
@@ -67,8 +70,8 @@ class Sanitizer {
       return;
     }
     lost_ = finding(at_, FindingKind::overlap, "",
-                    fmt::format("{} reads {}, but {} has written another tile over it\n{}", name(at_),
-                                place(current.storage), name(write.who),
+                    fmt::format("{} reads {}, but {} has written another tile over it\n{}",
+                                name(at_), place(current.storage), name(write.who),
                                 timeline(kernel_, program_, times_, write.who, at_)));
   }
 

@@ -29,9 +29,11 @@ void report(const Buffer& buffer, const Kernel& kernel, const Breach& breach,
       .buffer = buffer.name;
 }
 
-void report(Id statement, const Kernel& kernel, const Breach& breach, std::vector<Finding>& findings) {
+void report(Id statement, const Kernel& kernel, const Breach& breach,
+            std::vector<Finding>& findings) {
   findings.push_back(finding_at(kernel.statements[statement].source, kernel, breach.kind,
-                                breach.detail, statement_name(statement, kernel) + " " + breach.message));
+                                breach.detail,
+                                statement_name(statement, kernel) + " " + breach.message));
 }
 
 std::optional<Breach> check_spaces(const Statement& statement, const StatementPlan& plan,
@@ -66,8 +68,9 @@ std::optional<Breach> check_matmul(const Statement& statement) {
         {"stationary free", element_count(grid.subspan(1, moving - 1)), Profile::kStationaryFree},
         {"moving free", element_count(grid.subspan(moving)), Profile::kMovingFree}}) {
     if (extent > most) {
-      return limit_breach("matmul", fmt::format("has a {} extent of {}, and the most is {}; tile it",
-                                                what, extent, most));
+      return limit_breach(
+          "matmul",
+          fmt::format("has a {} extent of {}, and the most is {}; tile it", what, extent, most));
     }
   }
   return std::nullopt;
@@ -114,9 +117,10 @@ std::optional<Breach> check_address(const Tile& tile, const Nest& nest) {
                               tile.block, tile.offset, end, name_of(space), capacity)};
   }
   if (tile.partition < 0 || tile.partition + shape.partitions > Profile::kPartitions) {
-    return limit_breach("partitions", fmt::format("is placed on partitions {} to {}, and there are {}",
-                                                  tile.partition, tile.partition + shape.partitions - 1,
-                                                  Profile::kPartitions));
+    return limit_breach(
+        "partitions",
+        fmt::format("is placed on partitions {} to {}, and there are {}", tile.partition,
+                    tile.partition + shape.partitions - 1, Profile::kPartitions));
   }
   const int64_t unit = space == Space::psum ? Profile::kBankBytes : shape.element_bytes;
   if (tile.offset % unit == 0) return std::nullopt;
@@ -130,7 +134,8 @@ int64_t unmasked_start(const TileUse& use, Instance instance, const Nest& nest, 
   if (nest.statement(instance).mask.empty()) return start;
   cursor.move_to(instance);
   const Geometry& shape = nest.geometry[use.buffer];
-  for (const Operand& operand : use.writes ? std::span(&cursor.plan().dst, 1) : cursor.plan().reads) {
+  for (const Operand& operand :
+       use.writes ? std::span(&cursor.plan().dst, 1) : cursor.plan().reads) {
     if (operand.access->buffer != use.buffer) continue;
     const int64_t line = cursor.origin(operand) / shape.columns - use.block * shape.partitions;
     start = std::min(start, std::max<int64_t>(line, 0));
@@ -151,8 +156,9 @@ bool check_buffers(const Nest& nest, std::vector<Finding>& findings) {
     if (shape.partitions > Profile::kPartitions) {
       can_run = false;
       report(buffer, kernel,
-             limit_breach("partitions", fmt::format("spans {} partitions, and there are {}; tile that dim",
-                                                    shape.partitions, Profile::kPartitions)),
+             limit_breach("partitions",
+                          fmt::format("spans {} partitions, and there are {}; tile that dim",
+                                      shape.partitions, Profile::kPartitions)),
              findings);
     } else if (shape.tile_bytes > capacity) {
       report(buffer, kernel,
@@ -192,7 +198,8 @@ bool check_addresses(const Nest& nest, const Tiles& tiles, std::vector<Finding>&
     const Buffer& buffer = nest.kernel.buffers[tile.buffer];
     if (!buffer.address) continue;
     const std::optional<Breach> breach = check_address(tile, nest);
-    if (breach && reported.insert(tile.buffer).second) report(buffer, nest.kernel, *breach, findings);
+    if (breach && reported.insert(tile.buffer).second)
+      report(buffer, nest.kernel, *breach, findings);
   }
   return reported.empty();
 }

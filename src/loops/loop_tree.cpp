@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "case/kernel_text.hpp"
 #include "core/random.hpp"

@@ -33,7 +33,8 @@ class Lowerer {
   std::vector<Instruction> finish() && { return std::move(program_); }
 
   void conflicts(const History::Touch& earlier) {
-    if (!faults_.has(Fault::lost_loop_war) || !is_carried_anti_dependence(earlier)) need(earlier.who);
+    if (!faults_.has(Fault::lost_loop_war) || !is_carried_anti_dependence(earlier))
+      need(earlier.who);
   }
 
   void follows(const History::Touch& /*last*/, const History::Touch& write) { need(write.who); }

@@ -68,7 +68,8 @@ class AddressHistory {
     if (nest_.kernel.buffers[buffer].data && !nest_.geometry[buffer].is_written) return;
     int32_t storage = kNone;
     map_.for_each_span(cursor, instance, operand, [&](const Span& span) {
-      if (std::exchange(storage, span.storage) != span.storage) history_.begin({who, mode, storage});
+      if (std::exchange(storage, span.storage) != span.storage)
+        history_.begin({who, mode, storage});
       observer.current = span;
       const int bits = map_.granule_bits(span.space);
       for (int64_t part = 0; part < span.element_bytes >> bits; ++part) {
@@ -81,7 +82,9 @@ class AddressHistory {
 
   /// The storage through which this byte was last written.
   int32_t owner(Space space, int64_t address) const {
-    return history_.last_write(cells_[static_cast<size_t>(space)][address >> map_.granule_bits(space)]).tile;
+    return history_
+        .last_write(cells_[static_cast<size_t>(space)][address >> map_.granule_bits(space)])
+        .tile;
   }
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "case/kernel.hpp"
 
 namespace tilecheck::loops {

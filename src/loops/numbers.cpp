@@ -53,7 +53,8 @@ struct Whole {
   static Integer narrow(double value) {
     using Limits = std::numeric_limits<Integer>;
     if (std::isnan(value)) return 0;
-    return static_cast<Integer>(std::clamp<double>(std::nearbyint(value), Limits::min(), Limits::max()));
+    return static_cast<Integer>(
+        std::clamp<double>(std::nearbyint(value), Limits::min(), Limits::max()));
   }
 };
 
@@ -187,8 +188,9 @@ Numbers multiply_transposed(const Numbers& stationary, const Numbers& moving, si
   for (size_t k = 0; k < depth;) {
     const bool several = k + kAtOnce <= depth;
     for (size_t m = 0; m < rows; ++m) {
-      (several ? add_products<kAtOnce> : add_products<1>)(
-          &sums[m * columns], &stationary[k * rows + m], rows, &narrow[k * columns], columns);
+      (several ? add_products<kAtOnce> : add_products<1>)(&sums[m * columns],
+                                                          &stationary[k * rows + m], rows,
+                                                          &narrow[k * columns], columns);
     }
     k += several ? kAtOnce : 1;
   }

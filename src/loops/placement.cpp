@@ -16,7 +16,8 @@ class FreeList {
   explicit FreeList(int64_t base) : holes_{{base, kSaturated}} {}
 
   std::optional<int64_t> take(int64_t bytes, int64_t limit) {
-    const auto hole = std::ranges::find_if(holes_, [&](const auto& it) { return it.second >= bytes; });
+    const auto hole =
+        std::ranges::find_if(holes_, [&](const auto& it) { return it.second >= bytes; });
     const auto [offset, size] = *hole;
     if (offset + bytes > limit) return std::nullopt;
     holes_.erase(hole);
@@ -171,7 +172,8 @@ bool share_with_source(int32_t id, const Nest& nest, Instance first_use, const F
   if (statement.dst.buffer != tile.buffer || tile.last_write != tile.first_use ||
       !duplicates_a_tile(statement, nest.kernel))
     return false;
-  const int32_t storage = tiles.all[tiles.first_of(statement.src[0].access.buffer, first_use)].storage;
+  const int32_t storage =
+      tiles.all[tiles.first_of(statement.src[0].access.buffer, first_use)].storage;
   Tile& source = tiles.all[storage];
   if (source.last_write > tile.first_use && !faults.has(Fault::copy_aliases_source)) return false;
   tile.storage = storage;
@@ -204,7 +206,8 @@ std::vector<int32_t> place(const Nest& nest, const Schedule& schedule, const Ana
       place_as_told(tile, buffer, cursor);
       const int64_t unit = buffer.space == Space::psum ? Profile::kBankBytes : 4;
       int64_t& base = bases.at(static_cast<size_t>(buffer.space));
-      base = std::max(base, (tile.offset + unit - 1) / unit * unit + nest.geometry[tile.buffer].tile_bytes);
+      base = std::max(
+          base, (tile.offset + unit - 1) / unit * unit + nest.geometry[tile.buffer].tile_bytes);
     } else if (buffer.on_chip() && !analysis.facts[nest.number(first)].reads_unwritten &&
                share_with_source(id, nest, first, faults, tiles)) {
       elided.push_back(tile.first_use);
@@ -213,7 +216,8 @@ std::vector<int32_t> place(const Nest& nest, const Schedule& schedule, const Ana
     }
   }
   Allocator(nest, schedule, faults, tiles, bases).place(automatic);
-  for (const int32_t id : tiles.used) tiles.all[id].offset = tiles.all[tiles.all[id].storage].offset;
+  for (const int32_t id : tiles.used)
+    tiles.all[id].offset = tiles.all[tiles.all[id].storage].offset;
   return elided;
 }
 

@@ -35,8 +35,9 @@ class Scheduler {
   /// Leaves everything as it was if it objects.
   std::optional<Objection> apply(const Transform& transform) {
     if (!acts_on_buffer(transform.kind)) return reorder(transform);
-    const auto buffer = static_cast<Id>(
-        std::ranges::find(kernel_.buffers, transform.target, &Buffer::name) - kernel_.buffers.begin());
+    const auto buffer =
+        static_cast<Id>(std::ranges::find(kernel_.buffers, transform.target, &Buffer::name) -
+                        kernel_.buffers.begin());
     if (kernel_.buffers[buffer].is_argument()) return Objection{"it is an argument of the kernel"};
     if (transform.kind == TransformKind::hoist) return hoist(buffer);
     if (transform.kind == TransformKind::sink) return sink(buffer);
@@ -46,19 +47,21 @@ class Scheduler {
 
   Schedule finish() && {
     schedule_.reorders_accumulations =
-        first_reversed(edges_, schedule_.order,
-                       [](DependenceKind kind) { return kind == DependenceKind::reduction; })
-            .has_value();
+        first_reversed(edges_, schedule_.order, [](DependenceKind kind) {
+          return kind == DependenceKind::reduction;
+        }).has_value();
     return std::move(schedule_);
   }
 
  private:
   template <class Filter>
   std::optional<Edge> first_reversed(const std::vector<Edge>& edges,
-                                     const std::vector<Instance>& order, const Filter& binds) const {
+                                     const std::vector<Instance>& order,
+                                     const Filter& binds) const {
     std::vector<int32_t> positions(nest_.instance_count, kNone);
     for (int32_t at = 0; at < std::ssize(order); ++at) positions[nest_.number(order[at])] = at;
     for (const Edge& edge : edges) {
+      if (edge.is_implied) continue;
       const int32_t later = positions[nest_.number(edge.later)];
       if (later != kNone && later < positions[nest_.number(edge.earlier)] && binds(edge.kind))
         return edge;

@@ -9,7 +9,8 @@ namespace {
 
 constexpr size_t kMostUses = size_t{1} << 25;
 
-void add_uses(const Cursor& cursor, const Operand& operand, bool writes, std::vector<TileUse>& uses) {
+void add_uses(const Cursor& cursor, const Operand& operand, bool writes,
+              std::vector<TileUse>& uses) {
   const size_t first = uses.size();
   cursor.for_each_piece(operand, [&](const Piece& piece) {
     const auto partition = static_cast<int32_t>(piece.partition);
@@ -91,7 +92,8 @@ Demand demand_of(const Nest& nest, const Tiles& tiles, const Faults& faults) {
     const bool unrounded =
         buffers[buffer].space == Space::psum && faults.has(Fault::psum_counted_in_bytes);
     live[buffer] += change;
-    bytes.at(space) += change * (unrounded ? shape.columns * shape.element_bytes : shape.tile_bytes);
+    bytes.at(space) +=
+        change * (unrounded ? shape.columns * shape.element_bytes : shape.tile_bytes);
     demand.buffers[buffer].most_live = std::max(demand.buffers[buffer].most_live, live[buffer]);
     demand.peak.at(space) = std::max(demand.peak.at(space), bytes.at(space));
   }

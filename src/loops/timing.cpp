@@ -33,9 +33,10 @@ double duration_of(Id id, const Nest& nest) {
   const Statement& statement = nest.kernel.statements[id];
   const Engine engine = nest.plans[id].engine;
   if (engine == Engine::dma) {
-    return kTransferLatencyUs + static_cast<double>(element_count(statement.grid)) *
-                                    static_cast<double>(nest.geometry[statement.dst.buffer].element_bytes) /
-                                    kQueueBytesPerUs;
+    return kTransferLatencyUs +
+           static_cast<double>(element_count(statement.grid)) *
+               static_cast<double>(nest.geometry[statement.dst.buffer].element_bytes) /
+               kQueueBytesPerUs;
   }
   return (kIssueCycles + cycles_of(statement, nest)) /
          (1e3 * profile_of(nest.kernel.core).clock_ghz.at(static_cast<size_t>(engine)));
@@ -82,7 +83,8 @@ std::vector<int32_t> neighbours(const std::vector<Interval>& times, int32_t firs
 
 }  // namespace
 
-std::vector<Interval> modelled_times(const Placed& placed, const std::vector<Instruction>& program) {
+std::vector<Interval> modelled_times(const Placed& placed,
+                                     const std::vector<Instruction>& program) {
   return run_streams(placed, program, [](size_t /*stream*/, Interval time) { return time; });
 }
 
@@ -95,7 +97,8 @@ std::vector<Interval> hostile_times(const Placed& placed, const std::vector<Inst
   return run_streams(placed, program, [&](size_t stream, Interval time) {
     const double stall = random.one_in(16) ? 16 : 0.5;
     const double begin = time.begin + slowness.at(stream) * stall * fraction();
-    return Interval{begin, begin + (time.end - time.begin) * slowness.at(stream) * (1 + fraction())};
+    return Interval{begin,
+                    begin + (time.end - time.begin) * slowness.at(stream) * (1 + fraction())};
   });
 }
 
@@ -136,7 +139,8 @@ std::string timeline(const Kernel& kernel, const std::vector<Instruction>& progr
   for (const int32_t at : shown) {
     const size_t begin = column(times[at].begin);
     std::string bar(moments.size(), ' ');
-    std::fill_n(&bar[begin], column(times[at].end) - begin + 1, at == first || at == second ? '#' : '-');
+    std::fill_n(&bar[begin], column(times[at].end) - begin + 1,
+                at == first || at == second ? '#' : '-');
     text += fmt::format("\n  {:7}|{}| {}", stream_name(program[at].stream), bar,
                         instance_name(program[at].instance, kernel));
   }
