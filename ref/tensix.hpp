@@ -1,6 +1,6 @@
 #pragma once
 
-#include "case/capabilities.hpp"
+#include "core/arithmetic_kind.hpp"
 #include "ref/reference.hpp"
 
 namespace tilecheck::ref {

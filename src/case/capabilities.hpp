@@ -7,13 +7,9 @@
 
 #include "case/stand_in.hpp"
 #include "case/validate.hpp"
+#include "core/arithmetic_kind.hpp"
 
 namespace tilecheck {
-
-/// How a backend calculates, which decides the bounds on its results.
-enum class Arithmetic : uint8_t { float32, tensix };
-inline constexpr std::array<std::string_view, 2> kArithmeticNames{"float32", "tensix"};
-constexpr Names names_of(Arithmetic /*tag*/) { return kArithmeticNames; }
 
 /// The values that a backend takes: all, unless it lists some.
 template <class T>
