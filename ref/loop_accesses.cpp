@@ -186,13 +186,15 @@ Demand Accesses::demand() const {
   for (const Buffer& buffer : kernel_.buffers)
     demand.buffers.push_back({buffer.on_chip() ? tile_bytes(buffer) : 0});
   std::vector<std::array<int64_t, 2>> bytes(order_.size());
-  std::vector<Ints> live(kernel_.buffers.size(), Ints(order_.size()));
+  Ints live;
   for (const auto& [tile, span] : tiles) {
     const Id id = std::get<0>(tile);
     Demand::OfBuffer& own = demand.buffers[id];
     const auto space = static_cast<size_t>(kernel_.buffers[id].space);
+    // The tiles come buffer by buffer.
+    if (own.most_live == 0) live.assign(order_.size(), 0);
     for (int32_t at = span.first; at <= span.second; ++at) {
-      own.most_live = std::max(own.most_live, ++live[id][at]);
+      own.most_live = std::max(own.most_live, ++live[at]);
       demand.peak.at(space) =
           std::max(demand.peak.at(space), bytes[at].at(space) += own.tile_bytes);
     }

@@ -175,6 +175,13 @@ class Author {
       const Id to = draft_.declare(Space::sbuf, shape, draft_.draw_scope());
       draft_.copy_type(from, to);
       draft_.add({Opcode::copy, shape, whole_tile(to), {Value::of(whole_tile(from))}});
+      // A copy is often taken because the original is about to change.
+      if (choices_.percent(50)) {
+        draft_.add({Opcode::elementwise,
+                    shape,
+                    whole_tile(from),
+                    {Value::of(Function::add, {Value::of(whole_tile(from)), Value::of(1.0)})}});
+      }
       return draft_.define(to);
     }
     const int64_t columns = draw_columns();

@@ -36,7 +36,7 @@ std::optional<Refusal> check_workload(const KernelWorkload& work) {
 
 /// As many as fit in a fixed amount of work, so that the count does not depend on the machine.
 int64_t rerun_count(const KernelWorkload& work) {
-  constexpr int64_t kBudget = 200'000'000;
+  constexpr int64_t kBudget = 100'000'000;
   return std::min(kMostReruns, kBudget / (1 + work.accessed_elements + work.products / 32 +
                                           500 * work.instances));
 }

@@ -47,13 +47,32 @@ void bypass(Kernel& kernel, size_t at, const Access& source) {
   }
 }
 
-/// A statement that writes the same elements, or more of its tile, from this one value.
+/// A statement that writes the same elements from this one value, without the lanes that it folded.
 void reduce_to(Statement& statement, Opcode op, Value value) {
-  for (Id lane = 0; lane < rank_of(statement.grid); ++lane) {
-    if (!statement.dst.mentions(lane)) statement.grid[lane] = 1;
+  statement = {.op = op,
+               .grid = statement.grid,
+               .dst = statement.dst,
+               .src = {std::move(value)},
+               .mask = statement.mask,
+               .loop = statement.loop,
+               .source = statement.source};
+  for (auto lane = static_cast<Id>(statement.grid.size());
+       lane-- > 0 && statement.grid.size() > 1;) {
+    if (statement.dst.mentions(lane)) continue;
+    statement.grid.erase(statement.grid.begin() + lane);
+    substitute(statement, [=](const Term& term) -> std::optional<Index> {
+      if (term.kind != Term::Kind::lane || term.id < lane) return std::nullopt;
+      return term.id == lane ? Index{} : Index::lane(term.id - 1);
+    });
   }
-  statement = {op, statement.grid, statement.dst,   {std::move(value)}, statement.mask, {}, {}, {},
-               {}, statement.loop, statement.source};
+}
+
+/// Declares the buffer where the hoist would, so that the transform can go.
+void hoist_by_hand(Kernel& kernel, const std::string& name) {
+  Id& scope = std::ranges::find(kernel.buffers, name, &Buffer::name)->scope;
+  if (scope == kNone) return;
+  kernel.loops[scope].kind = LoopKind::sequential;
+  scope = kernel.loops[scope].parent;
 }
 
 /// Each grid that has the extent gets another, so that writers and readers still match.
@@ -125,8 +144,14 @@ class EditList {
         });
       }
     }
-    for (int64_t at = 0; at < std::ssize(kernel_.transforms); ++at)
+    for (int64_t at = 0; at < std::ssize(kernel_.transforms); ++at) {
       add([=](Kernel& it) { it.transforms.erase(it.transforms.begin() + at); });
+      if (kernel_.transforms[at].kind != TransformKind::hoist) continue;
+      add([=](Kernel& it) {
+        hoist_by_hand(it, it.transforms[at].target);
+        it.transforms.erase(it.transforms.begin() + at);
+      });
+    }
     add([](Kernel& it) {
       for (Buffer& buffer : it.buffers) buffer.address.reset();
     });

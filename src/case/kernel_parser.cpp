@@ -72,7 +72,8 @@ class Parser {
   }
 
   void descend() {
-    if (++depth_ > limit::kExpressionDepth)
+    // Validation holds the result to the limit. Its text may need more brackets than that.
+    if (++depth_ > 4 * limit::kExpressionDepth)
       fail(fmt::format("nested deeper than the limit of {}", limit::kExpressionDepth));
   }
 

@@ -15,6 +15,11 @@ using Kind = Term::Kind;
 
 bool is_lane(const Term& term) { return term.kind == Kind::lane; }
 
+void check_depth(int64_t depth, const char* key) {
+  if (depth > limit::kExpressionDepth)
+    reject(key, "nested deeper than the limit of {}", limit::kExpressionDepth);
+}
+
 void check_name(const std::string& name, std::set<std::string>& taken) {
   const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
   const auto fits = [&](char c) { return is_letter(c) || c == '_' || (c >= '0' && c <= '9'); };
@@ -40,10 +45,12 @@ class IndexRules {
       : kernel_(kernel), loop_(loop), lanes_(lanes) {}
 
   /// The largest size that the index can have.
-  int64_t bound(const Index& index, const char* key) const {
+  int64_t bound(const Index& index, const char* key, int64_t depth = 0) const {
+    check_depth(depth, key);
     int64_t total = std::abs(index.constant);
     for (const Term& term : index.terms)
-      total = saturating_add(total, saturating_multiply(std::abs(term.scale), bound(term, key)));
+      total =
+          saturating_add(total, saturating_multiply(std::abs(term.scale), bound(term, key, depth)));
     if (total > limit::kIndex) reject(key, "an index can pass the limit of {}", limit::kIndex);
     return total;
   }
@@ -73,19 +80,20 @@ class IndexRules {
     for (const Index& index : access.indices) check_affine(index, key);
   }
 
-  void check(const Value& value) const {
+  void check(const Value& value, int64_t depth = 0) const {
+    check_depth(depth, "src");
     if (value.kind == Value::Kind::access) check(value.access, "src");
     if (value.kind == Value::Kind::index) check_affine(value.index, "src");
     if (value.kind == Value::Kind::call && value.arguments.size() != arity_of(value.function)) {
       reject("src", "{} takes {} arguments, not {}", name_of(value.function),
              arity_of(value.function), value.arguments.size());
     }
-    for (const Value& argument : value.arguments) check(argument);
+    for (const Value& argument : value.arguments) check(argument, depth + 1);
   }
 
  private:
   /// At least 1, so that a scale is bounded even where its variable is always 0.
-  int64_t bound(const Term& term, const char* key) const {
+  int64_t bound(const Term& term, const char* key, int64_t depth) const {
     if (term.kind == Kind::lane) {
       if (term.id >= std::ssize(lanes_))
         reject(key, "there is no lane _{}: the count of lanes is {}", term.id, lanes_.size());
@@ -98,7 +106,7 @@ class IndexRules {
     }
     int64_t result = 1;
     for (const Index& argument : term.arguments) {
-      const int64_t size = bound(argument, key);
+      const int64_t size = bound(argument, key, depth + 1);
       result = term.kind == Kind::product ? result * size : std::max(result, size);
     }
     return std::min(result, kSaturated);

@@ -88,8 +88,11 @@ class StatementWriter {
     size_t next = 0;
     for (size_t dim = 0; dim < access.indices.size(); ++dim) {
       Index start = access.indices[dim];
-      const bool is_sliced = next < lanes.size() && start.lane_scale(lanes[next]) == 1;
-      if (is_sliced) start = std::move(start) - Index::lane(lanes[next]);
+      const bool steps = next < lanes.size() && start.lane_scale(lanes[next]) == 1;
+      if (steps) start = std::move(start) - Index::lane(lanes[next]);
+      // A lane of extent 1 need not be mentioned, and takes the last dim that it can.
+      const bool is_sliced = steps || (lanes.size() - next == access.indices.size() - dim &&
+                                       statement_.grid[lanes[next]] == 1);
       if (any_variable(start, [](const Term& it) { return it.kind == Term::Kind::lane; }))
         return std::nullopt;
       const int64_t size = is_sliced ? statement_.grid[lanes[next++]] : 0;
