@@ -40,21 +40,24 @@ std::optional<Case> with_sibling(const Group& group, Op op, Finding finding) {
   return probe != *group.witness && try_validate(probe) ? std::optional(probe) : std::nullopt;
 }
 
-/// Whether both are crashes with the same last words. The op then matters little: it is the code
-/// beneath that spoke.
-bool dies_alike(const std::string& signature, const Finding& finding) {
+bool has_last_words(const Finding& finding) {
   return finding.kind == FindingKind::crash && !finding.detail.empty() &&
-         !finding.detail.starts_with("signal_") && signature.starts_with("crash:") &&
+         !finding.detail.starts_with("signal_");
+}
+
+/// The op matters little then: it is the code beneath that spoke.
+bool dies_alike(const std::string& signature, const Finding& finding) {
+  return has_last_words(finding) && signature.starts_with("crash:") &&
          signature.ends_with(":" + finding.detail);
 }
 
 /// Iota starts with 0, which fresh memory holds too. A shrunk case may then miss an output that is
 /// never written, though it failed in a process that had run others.
-Failure with_random_inputs(Failure failure) {
-  for (Step& step : failure.test_case.steps) {
+Case with_random_inputs(Case test_case) {
+  for (Step& step : test_case.steps) {
     if (step.data.fill == Fill::iota) step.data = {};
   }
-  return failure;
+  return test_case;
 }
 
 /// What one thread owns.
@@ -199,7 +202,8 @@ class Campaign {
     for (size_t i = 0; i < groups_.size(); ++i) {
       const bool same = groups_[i].signature == signature;
       if (!same && !dies_alike(groups_[i].signature, finding)) continue;
-      if (by_needs && !meets(traits, groups_[i].needs)) continue;
+      if (by_needs && !(same && has_last_words(finding)) && !meets(traits, groups_[i].needs))
+        continue;
       count_in(homes_[i]);
       if (!same && homes_[i] >= options_.known.size())
         totals_.also_in[labels_[homes_[i]]].insert(finding.op);
@@ -251,16 +255,17 @@ class Campaign {
     return label;
   }
 
-  /// The first of the shrunk and the original failure that a fresh process shows again.
+  /// The smallest form of the failure that a fresh process shows again.
   std::optional<Failure> confirmed(const Failure& shrunk, const Failure& original,
                                    Backend& backend) {
-    const Failure refilled = with_random_inputs(shrunk);
-    for (const Failure* failure : {&shrunk, &refilled, &original}) {
-      if (failure == &refilled && refilled.test_case == shrunk.test_case) continue;
+    std::vector<Case> cases{shrunk.test_case, with_random_inputs(shrunk.test_case),
+                            isolated(original).value_or(original.test_case), original.test_case};
+    cases.erase(std::ranges::unique(cases).begin(), cases.end());
+    for (const Case& test_case : cases) {
       backend.start_afresh();
-      const Verdict again = judge(failure->test_case, validate(failure->test_case), backend);
-      if (again.finding && again.finding->signature() == failure->finding.signature())
-        return Failure{failure->test_case, *again.finding};
+      const Verdict again = judge(test_case, validate(test_case), backend);
+      if (again.finding && again.finding->signature() == original.finding.signature())
+        return Failure{test_case, *again.finding};
     }
     const std::scoped_lock lock(mutex_);
     ++totals_.unconfirmed[original.finding.signature()];

@@ -1,6 +1,7 @@
 #include "properties/steering.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/random.hpp"
 
@@ -11,8 +12,6 @@ namespace {
 constexpr int64_t kPatience = 12;
 /// A lost process costs a restart, so it counts as this many refusals.
 constexpr int64_t kLossWeight = 5;
-/// One in this many calls like a known crash is run all the same.
-constexpr uint64_t kLossRetries = 16;
 constexpr double kAllowancePerSkip = 0.0005;
 
 std::vector<size_t> keys_of(const Case& test_case, const Plan& plan, size_t step) {
@@ -65,19 +64,20 @@ bool Steering::is_hopeless(const Case& test_case, const Plan& plan, uint64_t cha
   return worst >= kPatience && chance % worst != 0;
 }
 
-bool Steering::repeats_a_loss(const Case& test_case, const Plan& plan) const {
+std::vector<Steering::Hazard*> Steering::hazards_of(const Case& test_case, const Plan& plan) {
+  std::vector<Hazard*> found;
   for (size_t step = 0; step < test_case.steps.size(); ++step) {
-    for (const auto& [op, needs] : losses_) {
-      if (op == name_of(test_case.steps[step].op) && meets(traits_of(test_case, plan, step), needs))
-        return true;
+    for (auto& [call, hazard] : hazards_) {
+      if (call.first == name_of(test_case.steps[step].op) &&
+          meets(traits_of(test_case, plan, step), call.second))
+        found.push_back(&hazard);
     }
   }
-  return false;
+  return found;
 }
 
 void Steering::avoid(const Finding& finding, const Needs& needs) {
-  // With no need known, the whole op would be shunned for what may be a rare crash.
-  if (is_loss(finding) && !needs.empty()) losses_.emplace(finding.op, needs);
+  if (is_loss(finding)) hazards_.try_emplace({finding.op, needs});
 }
 
 bool Steering::admits(const Case& test_case, const Plan& plan, uint64_t chance) {
@@ -86,7 +86,11 @@ bool Steering::admits(const Case& test_case, const Plan& plan, uint64_t chance) 
     allowance_ += kAllowancePerSkip;
     return false;
   }
-  if (scramble(chance) % kLossRetries != 0 && repeats_a_loss(test_case, plan)) return false;
+  Random random(chance);
+  for (const Hazard* hazard : hazards_of(test_case, plan)) {
+    if (std::cmp_greater(random.below(hazard->losses + hazard->survivals), hazard->survivals))
+      return false;
+  }
   return !is_hopeless(test_case, plan, chance);
 }
 
@@ -96,6 +100,9 @@ void Steering::learn(const Case& test_case, const Plan& plan, const Verdict& ver
   if (verdict.refusal) last = verdict.refusal->step;
   int64_t setback = verdict.refusal ? 1 : 0;
   if (lost_the_process(verdict)) setback = kLossWeight;
+  for (Hazard* hazard : hazards_of(test_case, plan)) {
+    if (!verdict.refusal) ++(lost_the_process(verdict) ? hazard->losses : hazard->survivals);
+  }
   for (size_t step = 0; last && step <= *last; ++step) {
     for (const size_t key : keys_of(test_case, plan, step)) {
       if (step == *last && setback > 0) {

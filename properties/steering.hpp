@@ -19,7 +19,7 @@ class Steering {
   bool admits(const Case& test_case, const Plan& plan, uint64_t chance);
   void learn(const Case& test_case, const Plan& plan, const Verdict& verdict);
   /// A crash or hang that is understood costs a restart and teaches nothing, so calls like it are
-  /// mostly passed over.
+  /// passed over as often as they have ended that way.
   void avoid(const Finding& finding, const Needs& needs);
   /// Splits the time between the case's ops.
   void charge(const Case& test_case, double seconds);
@@ -31,12 +31,19 @@ class Steering {
     bool ever_ran = false;
   };
 
+  /// Of the calls that are like one known crash or hang. Its trigger may be far too wide.
+  struct Hazard {
+    int64_t losses = 1;
+    int64_t survivals = 0;
+  };
+
   bool is_hopeless(const Case& test_case, const Plan& plan, uint64_t chance) const;
-  bool repeats_a_loss(const Case& test_case, const Plan& plan) const;
+  /// The records of the known losses that a step of the case is like.
+  std::vector<Hazard*> hazards_of(const Case& test_case, const Plan& plan);
 
   bool shares_time_;
   /// By op.
-  std::set<std::pair<std::string, Needs>> losses_;
+  std::map<std::pair<std::string, Needs>, Hazard> hazards_;
   std::unordered_map<size_t, Record> records_;
   std::map<Op, double> spent_;
   /// The seconds that each op may have had. It rises whenever cases are passed over.

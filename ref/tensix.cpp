@@ -56,7 +56,10 @@ Bounded apply(Op op, const Bounded& x) {
     case Op::abs: return y;
     case Op::exp:
     case Op::sqrt:
-    case Op::reciprocal: return widened(y, kFunction * size_of(y));
+    case Op::reciprocal:
+      return widened(y, kFunction * size_of(y));
+      // Its default is three straight lines, and the first gives 0.906 at 1, for 0.762.
+    case Op::tanh: return widened(y, 0.15);
     default: return widened(y, kFunction * std::max(size_of(y), 1.0));
   }
 }

@@ -196,7 +196,7 @@ TEST(Golden, Bfloat16RoundsAsTorchDoes) {
         std::array<std::byte, 2> stored{};
         std::vector<uint32_t> lane(1);
         pack(DType::bfloat16, source.data(), 1, stored.data());
-        unpack(DType::bfloat16, stored.data(), {}, 0, 1, 1, lane.data());
+        unpack(DType::bfloat16, stored.data(), {}, 0, 1, lane);
         EXPECT_EQ(by_class(lane), by_class({hex(out["torch"]) << 16}));
         EXPECT_EQ(by_class(ref::stored({{1}, DType::bfloat16, source}).words), by_class(lane));
       });
@@ -209,7 +209,7 @@ TEST(Golden, BlockFloatGroups) {
     std::array<std::byte, 16> stored{};
     std::vector<uint32_t> lanes(16);
     const std::byte exponent = pack_group(dtype, source.data(), 16, stored.data());
-    unpack(dtype, stored.data(), exponent, 0, 1, 16, lanes.data());
+    unpack(dtype, stored.data(), exponent, 0, 1, lanes);
     EXPECT_EQ(out["shared_exponent"], std::to_integer<int>(exponent));
     EXPECT_EQ(out["data_bytes"], hex_bytes(stored.data(), bytes_for(dtype, 16)));
     EXPECT_EQ(lanes, hex_list(out["decoded_f32"]));

@@ -38,10 +38,40 @@ void maybe_transfer(Draft& draft) {
   }
 }
 
+/// Changes just one of the things that decide where an element is stored.
+void nudge_placement(Choices& choices, const Style& style, TensorType& type) {
+  MemoryConfig& memory = type.memory;
+  const Size2 unit = type.tiled() ? type.tile : Size2{1, 1};
+  switch (choices.between(0, memory.sharded() ? 6 : 2)) {
+    case 0:
+      memory.buffer_type = memory.buffer_type == BufferType::l1 ? BufferType::dram : BufferType::l1;
+      break;
+    case 1:
+      if (type.tiled()) type.tile = draw_tile(choices, style);
+      break;
+    case 2:
+      type.layout = type.tiled() && !is_block_float(type.dtype) ? Layout::row_major : Layout::tile;
+      type.tile = kDefaultTile;
+      break;
+    case 3:
+      memory.orientation = memory.orientation == Orientation::row_major ? Orientation::col_major
+                                                                        : Orientation::row_major;
+      break;
+    case 4:
+      for (CoreRange& range : memory.grid) range = {range.x0 + 1, range.y0, range.x1 + 1, range.y1};
+      break;
+    default:
+      if (memory.memory_layout != MemoryLayout::width_sharded)
+        memory.shard_shape.height += unit.height;
+      if (memory.memory_layout != MemoryLayout::height_sharded)
+        memory.shard_shape.width += unit.width;
+  }
+}
+
 /// A type that a careless cache key would take for this one.
 TensorType near_type(Draft& draft, Choices choices, const TensorType& original) {
   TensorType type = original;
-  const int64_t change = choices.between(0, 5);
+  const int64_t change = choices.between(0, 7);
   if (change == 0) type.memory = draft.draw_placement(type, {}, &type.memory);
   if (change == 1) {
     const DTypeSet alike = draft.scope.dtypes & (is_float(type.dtype) ? kPlainFloats : kIntegers);
@@ -52,7 +82,8 @@ TensorType near_type(Draft& draft, Choices choices, const TensorType& original) 
     extent = draw_extent(choices, std::max<int64_t>(extent, 1));
   }
   if (change == 3) choices.shuffle(type.shape);
-  if (change > 3 && !type.shape.empty()) {
+  if (change > 5) nudge_placement(choices, draft.style, type);
+  if ((change == 4 || change == 5) && !type.shape.empty()) {
     // Counted from the end, so that operands of different ranks still broadcast.
     const size_t other = choices.one_of({2, 2, 2, 3, 4});
     while (type.shape.size() < other) type.shape.insert(type.shape.begin(), 1);

@@ -72,8 +72,8 @@ std::optional<Case> simplified(Case test_case, const Complexity& before, const E
   return std::nullopt;
 }
 
-/// The blamed step alone, on new inputs of the same types. Most bugs need no more, and on a slow
-/// backend this one attempt saves many.
+}  // namespace
+
 std::optional<Case> isolated(const Failure& failure) {
   const Case& whole = failure.test_case;
   const size_t index = failure.finding.step.value_or(0);
@@ -89,8 +89,6 @@ std::optional<Case> isolated(const Failure& failure) {
   if (!repair(alone) || complexity_of(alone) >= complexity_of(whole)) return std::nullopt;
   return alone;
 }
-
-}  // namespace
 
 const Attempts::Outcome& Attempts::run(const Case& test_case) {
   const size_t key = std::hash<std::string>{}(to_json(test_case));

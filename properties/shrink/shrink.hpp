@@ -15,6 +15,10 @@ struct Failure {
 /// the next therefore always ends.
 std::vector<Case> simpler_cases(const Case& test_case);
 
+/// The blamed step alone, on new inputs of the same types. Most bugs need no more, and on a slow
+/// backend this one attempt saves many.
+std::optional<Case> isolated(const Failure& failure);
+
 /// Runs cases on a backend, each at most once. Different failures often shrink by way of the same
 /// small cases.
 class Attempts {

@@ -85,8 +85,8 @@ Download copy_from_device(Memory& memory, const Buffer& buffer) {
       while (!block_float && stored.all_defined(bytes_for(dtype, good + 1))) ++good;
       if (!download.unwritten) download.unwritten = unwritten_at(buffer, stretch.position + good);
     }
-    unpack(dtype, stored.data, *exponent.data, 0, 1, stretch.count,
-           &download.values.words[stretch.position]);
+    unpack(dtype, stored.data, *exponent.data, 0, 1,
+           std::span(download.values.words).subspan(stretch.position, stretch.count));
   });
   return download;
 }

@@ -172,8 +172,7 @@ class Gather {
       const std::byte exponent =
           is_block_float(dtype) ? *staged.get(line.staged_exponent, 1) : std::byte{};
       unpack(dtype, staged.get(line.staged, bytes_for(dtype, line.high - line.low)), exponent,
-             run.position - line.low, run.step, run.count,
-             lanes.put_array<uint32_t>(run.lane, run.count).data());
+             run.position - line.low, run.step, lanes.put_array<uint32_t>(run.lane, run.count));
       total += run.count;
     }
     kernel_.spend(conversion_cycles(kernel_.chip(), std::ssize(locals_.picks), total));
@@ -248,18 +247,15 @@ void unpack_tile(const TensorSpec& spec, const Window& page, const Rect& part, c
                  const Window& lanes) {
   const DType dtype = spec.dtype();
   for (int64_t row = 0; row < part.rows; ++row) {
-    uint32_t* out =
-        lanes
-            .put_array<uint32_t>((part.row - rect.row + row) * rect.cols + part.col - rect.col,
-                                 part.cols)
-            .data();
+    const std::span<uint32_t> out = lanes.put_array<uint32_t>(
+        (part.row - rect.row + row) * rect.cols + part.col - rect.col, part.cols);
     for (int64_t col = 0; col < part.cols; col += kGroup) {
       const int64_t index = spec.index_in_tile(row, col);
       const int64_t count = std::min(kGroup, part.cols - col);
       const bool block_float = is_block_float(dtype);
-      unpack(dtype,
-             page.get(spec.byte_in_page(index), bytes_for(dtype, block_float ? kGroup : count)),
-             block_float ? *page.get(index / kGroup, 1) : std::byte{}, 0, 1, count, out + col);
+      unpack(
+          dtype, page.get(spec.byte_in_page(index), bytes_for(dtype, block_float ? kGroup : count)),
+          block_float ? *page.get(index / kGroup, 1) : std::byte{}, 0, 1, out.subspan(col, count));
     }
   }
 }

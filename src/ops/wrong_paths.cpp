@@ -29,7 +29,7 @@ ConstLanes round_through(DType detour, DType dtype, ConstLanes in, Lanes out) {
   for (uint32_t& lane : out) {
     std::array<std::byte, sizeof lane> stored{};
     pack(detour, &lane, 1, stored.data());
-    unpack(detour, stored.data(), {}, 0, 1, 1, &lane);
+    unpack(detour, stored.data(), {}, 0, 1, {&lane, 1});
   }
   convert(detour, dtype, out, out);
   return out;

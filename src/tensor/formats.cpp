@@ -9,7 +9,8 @@ namespace tilecheck {
 namespace {
 
 template <class Stored, int kShift>
-void widen(const std::byte* stored, int64_t first, int64_t step, int64_t count, uint32_t* lanes) {
+void widen(const std::byte* stored, int64_t first, int64_t step, std::span<uint32_t> lanes) {
+  const int64_t count = std::ssize(lanes);
   const auto at = [&](int64_t index) {
     Stored value;
     std::memcpy(&value, stored + index * sizeof value, sizeof value);
@@ -25,7 +26,7 @@ void widen(const std::byte* stored, int64_t first, int64_t step, int64_t count, 
   } else if (step == 1) {
     for (int64_t i = 0; i < count; ++i) lanes[i] = at(first + i);
   } else if (step == 0) {
-    std::fill_n(lanes, count, at(first));
+    std::ranges::fill(lanes, at(first));
   } else {
     for (int64_t i = 0; i < count; ++i) lanes[i] = at(first + i * step);
   }
@@ -70,17 +71,17 @@ uint32_t decode(uint32_t code, uint32_t shared_exponent, int mantissa_bits) {
 }  // namespace
 
 void unpack(DType dtype, const std::byte* stored, std::byte exponent, int64_t first, int64_t step,
-            int64_t count, uint32_t* lanes) {
+            std::span<uint32_t> lanes) {
   switch (dtype) {
-    case DType::bfloat16: return widen<uint16_t, 16>(stored, first, step, count, lanes);
-    case DType::uint16: return widen<uint16_t, 0>(stored, first, step, count, lanes);
-    case DType::uint8: return widen<uint8_t, 0>(stored, first, step, count, lanes);
+    case DType::bfloat16: return widen<uint16_t, 16>(stored, first, step, lanes);
+    case DType::uint16: return widen<uint16_t, 0>(stored, first, step, lanes);
+    case DType::uint8: return widen<uint8_t, 0>(stored, first, step, lanes);
     case DType::bfloat8_b:
     case DType::bfloat4_b: break;
-    default: return widen<uint32_t, 0>(stored, first, step, count, lanes);
+    default: return widen<uint32_t, 0>(stored, first, step, lanes);
   }
   const int bits = static_cast<int>(element_bits(dtype));
-  for (int64_t i = 0; i < count; ++i) {
+  for (int64_t i = 0; i < std::ssize(lanes); ++i) {
     const int64_t bit = (first + i * step) * bits;
     const uint32_t code =
         std::to_integer<uint32_t>(stored[bit / 8]) >> (bit % 8) & ((1U << bits) - 1);

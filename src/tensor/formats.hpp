@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/dtype.hpp"
 
@@ -26,10 +27,10 @@ constexpr int64_t bytes_for(DType dtype, int64_t elements) {
   return elements * element_bits(dtype) / 8;
 }
 
-/// Takes `count` elements, `step` apart, from element `first` of `stored`.
+/// Fills `lanes` with elements, `step` apart, from element `first` of `stored`.
 /// Only block floats use `exponent`, and stay within one group.
 void unpack(DType dtype, const std::byte* stored, std::byte exponent, int64_t first, int64_t step,
-            int64_t count, uint32_t* lanes);
+            std::span<uint32_t> lanes);
 
 /// For all but block floats. Rounds to nearest even; integers wrap.
 void pack(DType dtype, const uint32_t* lanes, int64_t count, std::byte* stored);

@@ -25,6 +25,11 @@ def test_pytorch_agrees_with_the_reference(tilecheck):
     assert (status, report["findings"], report["refused"], report["cases"]) == (0, [], 0, 1000)
 
 
+def test_pytorch_passes_the_regressions(tilecheck):
+    done = tilecheck("replay", tilecheck.root / "corpus/regressions", "--backend", "torch", *PYTHON)
+    assert done.returncode == 0, done.stdout
+
+
 def test_exported_tests_pass(tilecheck):
     dtypes = "bfloat16,float32,int32,uint32,uint16,uint8"
     options = "--seed", 1, "--cases", 25, "--max-elements", 300, "--dtype", dtypes

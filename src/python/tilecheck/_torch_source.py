@@ -109,6 +109,9 @@ def _arithmetic(call: Call) -> str:
 
 
 def _pad(call: Call, x: str) -> str:
+    if 0 in call.result["shape"]:
+        # PyTorch's pad will not make an empty result.
+        return f"{x}.new_empty({call.result['shape']})"
     amounts = [amount for pair in reversed(call.step["padding"]) for amount in pair]
     dtype, value = call.result["dtype"], call.step.get("value", 0)
     return narrowed(
