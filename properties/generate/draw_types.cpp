@@ -9,8 +9,6 @@
 namespace tilecheck {
 namespace {
 
-int64_t pieces(int64_t extent, int64_t piece) { return (extent + piece - 1) / piece; }
-
 /// A shard extent that cuts `whole` into at most `most` pieces: even, uneven or oversized.
 int64_t draw_shard_extent(Choices& choices, int64_t whole, int64_t unit, int64_t most) {
   const int64_t units = std::max<int64_t>(whole / unit, 1);

@@ -22,6 +22,8 @@ struct Style {
   int64_t large;
 };
 
+inline int64_t pieces(int64_t extent, int64_t piece) { return (extent + piece - 1) / piece; }
+
 Style draw_style(Choices& choices);
 DeviceConfig draw_device(Choices& choices, std::optional<Arch> arch);
 DType draw_dtype(Choices& choices, DTypeSet allowed);

@@ -6,11 +6,10 @@
 #include "case/op_rules.hpp"
 #include "case/type_rules.hpp"
 #include "case/validate.hpp"
+#include "properties/generate/draw_types.hpp"
 
 namespace tilecheck {
 namespace {
-
-int64_t pieces(int64_t extent, int64_t piece) { return (extent + piece - 1) / piece; }
 
 /// The nearest extent that is whole units and cuts `whole` into at most `most` pieces.
 int64_t fit_extent(int64_t extent, int64_t whole, int64_t unit, int64_t most) {

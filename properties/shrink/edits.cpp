@@ -62,9 +62,9 @@ void use_one_queue(Case& test_case) {
   for (Step& step : test_case.steps) step.queue = 0;
 }
 
-class EditList {
+class StepEdits {
  public:
-  EditList(const Case& test_case, const Plan& plan) : case_(test_case), plan_(plan) {}
+  StepEdits(const Case& test_case, const Plan& plan) : case_(test_case), plan_(plan) {}
 
   std::vector<Edit> list() && {
     add_step_removals();
@@ -295,7 +295,7 @@ void replace_extent(Case& test_case, int64_t from, int64_t to) {
 }
 
 std::vector<Edit> simplifying_edits(const Case& test_case, const Plan& plan) {
-  return EditList(test_case, plan).list();
+  return StepEdits(test_case, plan).list();
 }
 
 }  // namespace tilecheck

@@ -24,9 +24,9 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 constexpr auto kTargets = std::to_array<std::string_view>({"cases", "specs", "reader", "replies"});
-constexpr double kDefaultSeconds = 60;
+constexpr double kDefaultFuzzSeconds = 60;
 
-volatile std::sig_atomic_t interrupted = 0;
+volatile std::sig_atomic_t told_to_stop = 0;
 
 /// Hidden, so that replaying the folder replays only the findings.
 fs::path working_corpus(const std::string& out, const std::string& target) {
@@ -55,7 +55,7 @@ class FuzzSession {
     };
     for (int job = 0; job < arguments_.jobs; ++job) start(target, seconds);
     while (fuzzers_.any_running()) {
-      if (collect(target, fuzzers_.wait()) && left() >= 1 && interrupted == 0)
+      if (collect(target, fuzzers_.wait()) && left() >= 1 && told_to_stop == 0)
         start(target, left());
     }
   }
@@ -93,7 +93,7 @@ class FuzzSession {
     cases_ += end.inputs_run();
     refused_ += static_cast<int64_t>(end.number_after("tilecheck refused:"));
     if (!end.input) {
-      if (end.succeeded || interrupted != 0) return false;
+      if (end.succeeded || told_to_stop != 0) return false;
       end.fail(target);
     }
     const std::string origin = fmt::format("found by the {} fuzzer", target);
@@ -184,13 +184,13 @@ ExitStatus fuzz(const Arguments& arguments) {
       throw InvalidInput(folder, "seeds come in a folder, and this is none");
   }
   // Ctrl-C reaches the children too, and they then end in good order.
-  std::signal(SIGINT, [](int /*signal*/) { interrupted = 1; });
+  std::signal(SIGINT, [](int /*signal*/) { told_to_stop = 1; });
   FuzzSession session(arguments);
   const auto start = Clock::now();
   const double seconds =
-      arguments.seconds.value_or(kDefaultSeconds) / static_cast<double>(targets.size());
+      arguments.seconds.value_or(kDefaultFuzzSeconds) / static_cast<double>(targets.size());
   for (const std::string& target : targets) {
-    if (interrupted != 0) break;
+    if (told_to_stop != 0) break;
     fmt::print(stderr, "fuzzing {} for {:.0f} s under ASan and UBSan\n", target, seconds);
     session.run(target, seconds);
   }

@@ -12,7 +12,7 @@ constexpr int64_t kScratchBytes = 4096;
 constexpr int64_t kTransfersPerBarrier = 256;
 
 /// The fast paths run on the cores of the side that is in L1, and move bytes without unpacking.
-struct Config {
+struct ReshardConfig {
   Signature tensors;
   /// Whether that side is the output.
   bool pulls;
@@ -24,7 +24,7 @@ struct Config {
 /// are congruent, and otherwise through scratch.
 class Mover {
  public:
-  Mover(Kernel& kernel, const Config& config)
+  Mover(Kernel& kernel, const ReshardConfig& config)
       : kernel_(kernel),
         pulls_(config.pulls),
         scratch_(kernel.scratch_address(config.scratch)),
@@ -135,7 +135,7 @@ void move_height_shard(const Kernel& kernel, Mover& mover, const Accessor& local
   }
 }
 
-Task move_shard(Kernel& kernel, const Config& config) {
+Task move_shard(Kernel& kernel, const ReshardConfig& config) {
   const Accessor input{*config.tensors.inputs[0], kernel.common_args()[0]};
   const Accessor output{*config.tensors.output, kernel.common_args()[config.tensors.output_arg()]};
   const Accessor& local = config.pulls ? output : input;
@@ -152,7 +152,7 @@ Task move_shard(Kernel& kernel, const Config& config) {
 
 Program build_fast_path(const OpCall& call) {
   const bool pulls = call.output->type() == BufferType::l1;
-  const auto config = std::make_shared<Config>(Config{Signature(call), pulls});
+  const auto config = std::make_shared<ReshardConfig>(ReshardConfig{Signature(call), pulls});
   Program program;
   config->scratch = program.add_scratch("scratch", kScratchBytes);
   const std::vector<int64_t>& cores = (pulls ? call.output : call.inputs[0])->spec->banks();
