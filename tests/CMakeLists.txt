@@ -3,6 +3,7 @@ include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tilecheck-tests ${sources})
+tilecheck_units(tilecheck-tests)
 target_link_libraries(tilecheck-tests PRIVATE tilecheck_properties GTest::gmock GTest::gtest_main)
 add_dependencies(tilecheck-tests tilecheck)
 # Optimising the tests' own code would take longer than running it.

@@ -49,7 +49,7 @@ TEST(KernelFindings, ASumIsExemptOnlyIfWrittenAsOne) {
   });
 }
 
-Case staged(const std::string& kind, bool hoisted) {
+Case tile_in_loop(const std::string& kind, bool hoisted) {
   const Texts body{op("load", {2, 4}, "t[_0, _1]", {"x[i, _0, _1]"}),
                    op("store", {2, 4}, "y[i, _0, _1]", {"t[_0, _1]"})};
   return kernel_case(x_and_y({3, 2, 4}, {3, 2, 4}, hoisted ? Texts{tile("t")} : Texts{}),
@@ -58,16 +58,16 @@ Case staged(const std::string& kind, bool hoisted) {
 
 TEST(KernelFindings, ATileSharedByIterationsThatPromiseIndependence) {
   for (const char* kind : {"affine", "grid"}) {
-    const Finding finding =
-        only_if_broken("broken_promise:anti", [&](bool broken) { return staged(kind, broken); });
+    const Finding finding = only_if_broken("broken_promise:anti",
+                                           [&](bool broken) { return tile_in_loop(kind, broken); });
     EXPECT_THAT(finding.message, HasSubstr("fix: declare t inside loop i"));
   }
 }
 
 TEST(KernelWarnings, FollowTheFixStepByStep) {
-  EXPECT_THAT(warnings_of(staged("sequential", true)), ElementsAre("hoisted_buffer"));
-  EXPECT_THAT(warnings_of(staged("sequential", false)), ElementsAre("could_be_affine"));
-  EXPECT_THAT(warnings_of(staged("affine", false)), IsEmpty());
+  EXPECT_THAT(warnings_of(tile_in_loop("sequential", true)), ElementsAre("hoisted_buffer"));
+  EXPECT_THAT(warnings_of(tile_in_loop("sequential", false)), ElementsAre("could_be_affine"));
+  EXPECT_THAT(warnings_of(tile_in_loop("affine", false)), IsEmpty());
 }
 
 TEST(KernelWarnings, ARunningSumIsNoHoistedTemporary) {
