@@ -123,7 +123,7 @@ TEST(ReportedKernel, LosesAllButTheLastTileWhenTheOrderIsLost) {
   ASSERT_EQ(outcome(verdict), "race:write_after_read");
   EXPECT_THAT(verdict.finding->message, HasSubstr("only out[3] is right"));
   EXPECT_THAT(verdict.finding->message,
-              testing::ContainsRegex("dma1 +\\| *#+ *\\| the load into staging"));
+              testing::ContainsRegex("dma3 +\\| *#+ *\\| the load into staging"));
   const std::vector<double> right = values_of(reported("hoisted"));
   const std::vector<double> got = values_of(verdict);
   const size_t tile = right.size() / 4;

@@ -34,6 +34,20 @@ Kernel with_python_names(Kernel kernel) {
   return kernel;
 }
 
+/// NKI can accumulate only with `+=` and `loop_reduce`. Any other way is written as an assignment,
+/// which is a dependence.
+Kernel with_honest_loops(Kernel kernel) {
+  for (const Statement& statement : kernel.statements) {
+    if (statement.accumulate.value_or(Function::add) == Function::add || !statement.over.empty())
+      continue;
+    for (Id id = statement.loop; id != kernel.buffers[statement.dst.buffer].scope;
+         id = kernel.loops[id].parent) {
+      if (kernel.loops[id].kind == LoopKind::affine) kernel.loops[id].kind = LoopKind::sequential;
+    }
+  }
+  return kernel;
+}
+
 std::string placement(const Buffer& buffer, const Kernel& kernel) {
   if (!buffer.on_chip()) return buffer.scope == kNone ? "nl.shared_hbm" : "nl.private_hbm";
   if (!buffer.address) return fmt::format("nl.{}", name_of(buffer.space));
@@ -69,7 +83,8 @@ std::string declaration(const Buffer& buffer, const Kernel& kernel) {
 
 class FunctionWriter {
  public:
-  explicit FunctionWriter(const Kernel& kernel) : kernel_(with_python_names(kernel)) {}
+  explicit FunctionWriter(const Kernel& kernel)
+      : kernel_(with_honest_loops(with_python_names(kernel))) {}
 
   std::string write() && {
     std::vector<std::string> inputs;

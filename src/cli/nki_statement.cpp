@@ -130,7 +130,10 @@ class StatementWriter {
       const bool needs_others = any_variable(condition, [&](const Term& it) {
         return it.kind == Term::Kind::lane && std::ranges::count(lanes, it.id) == 0;
       });
-      if (!needs_others) conditions.push_back("(" + condition_text(condition, kernel_) + ")");
+      if (needs_others) continue;
+      // Python would make a plain bool of a comparison of two numbers.
+      const std::string lane = condition.terms.empty() ? fmt::format("0*_{} + ", lanes.at(0)) : "";
+      conditions.push_back("(" + lane + condition_text(condition, kernel_) + ")");
     }
     return on_grid(joined(conditions, " & "), lanes);
   }
@@ -185,13 +188,17 @@ class StatementWriter {
                 all_);
   }
 
+  /// NKI takes a number or one column for the initial value.
   std::string scan() {
-    const Value& initial = statement_.src[2];
     Words arguments{value(statement_.src[0]), value(statement_.src[1])};
-    const Lanes others(all_.begin(), all_.end() - 1);
-    const bool is_column = initial.kind == Value::Kind::access && !others.empty() &&
-                           !initial.access.mentions(all_.back());
-    arguments.push_back(is_column ? operand(initial.access, others) : value(initial, false));
+    Statement start = statement_;
+    start.grid.back() = 1;
+    start.mask.clear();
+    StatementWriter column(start, kernel_);
+    // Its grids get other names than ours, of which the mask may need one more.
+    column.grids_.resize(grids_.size() + 1);
+    arguments.push_back(column.value(start.src[2], false));
+    lines_.insert(lines_.end(), column.lines_.begin(), column.lines_.end());
     for (const Function function : statement_.combine) arguments.push_back(function_name(function));
     return call("nisa.tensor_tensor_scan", arguments, all_);
   }
