@@ -1,4 +1,5 @@
 #include "properties/campaign.hpp"
+#include "properties/generate/draw_types.hpp"
 #include "properties/generate/mutate.hpp"
 #include "properties/generate/mutate_specs.hpp"
 #include "properties/oracles/features.hpp"
@@ -41,6 +42,16 @@ void for_each_case(const Scope& scope, uint64_t count,
 TEST(Generators, MakeCasesThatSurviveWritingAndReading) {
   for_each_case({}, 1000, [](const Case& test_case) {
     ASSERT_EQ(parse_case(to_json(test_case)), test_case) << to_json(test_case);
+  });
+}
+
+TEST(Generators, DoNotLetEmptyTensorsGrowWithoutBound) {
+  const Scope scope{
+      .ops = {Op::repeat, Op::repeat_interleave, Op::concat}, .max_steps = 20, .max_elements = 64};
+  for_each_case(scope, 1000, [](const Case& test_case) {
+    const Plan plan = validate(test_case);
+    for (const PlannedTensor& tensor : plan.tensors)
+      ASSERT_LE(bulk_of(tensor.type.shape), 4 * 64) << to_json(test_case);
   });
 }
 

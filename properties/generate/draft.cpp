@@ -63,14 +63,14 @@ void Draft::add(const Step& step) {
 }
 
 int64_t Draft::growth_room(const Shape& shape) const {
-  const int64_t limit = kGrowth * std::min<int64_t>(scope.max_elements,
-                                                    std::max<int64_t>(element_count(shape), 1024));
-  return std::max<int64_t>(limit / std::max<int64_t>(element_count(shape), 1), 1);
+  const int64_t limit =
+      kGrowth * std::min<int64_t>(scope.max_elements, std::max<int64_t>(bulk_of(shape), 1024));
+  return std::max<int64_t>(limit / bulk_of(shape), 1);
 }
 
 bool Draft::is_affordable(const TensorType& type) const {
   const Size2 size = shardable_size(type);
-  const int64_t elements = element_count(type.shape);
+  const int64_t elements = bulk_of(type.shape);
   return elements <= kGrowth * scope.max_elements &&
          size.height * size.width <= 8 * elements + 16384;
 }
@@ -122,7 +122,7 @@ std::string Draft::operand(const Wanted& wanted) {
   if (!live_.empty() && choices.percent(85)) {
     const std::string name = choices.percent(70) ? live_.back() : choices.pick(live_);
     const TensorType& type = *planner_.find(name);
-    if (suits(type, wanted) && element_count(type.shape) <= scope.max_elements) return name;
+    if (suits(type, wanted) && bulk_of(type.shape) <= scope.max_elements) return name;
   }
   return new_input(draw_type(wanted));
 }

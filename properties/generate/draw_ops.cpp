@@ -46,10 +46,8 @@ DTypeSet storable(const Draft& draft, const TensorType& type) {
   return draft.scope.dtypes & (type.tiled() ? kAllDTypes : kPlainFloats | kIntegers);
 }
 
-/// Whether an input of this shape is within the scope. An extent of 0 must not hide the others.
-bool fits_scope(const Draft& draft, Shape shape) {
-  std::erase(shape, 0);
-  return element_count(shape) <= draft.scope.max_elements;
+bool fits_scope(const Draft& draft, const Shape& shape) {
+  return bulk_of(shape) <= draft.scope.max_elements;
 }
 
 /// A shape that broadcasts with `shape`, and may stretch its axes of extent 1.

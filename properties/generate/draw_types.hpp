@@ -24,6 +24,13 @@ struct Style {
 
 inline int64_t pieces(int64_t extent, int64_t piece) { return (extent + piece - 1) / piece; }
 
+/// The element count, as if no extent were 0: that must not hide how large the others grow.
+inline int64_t bulk_of(const Shape& shape) {
+  int64_t bulk = 1;
+  for (const int64_t extent : shape) bulk = saturating_multiply(bulk, std::max<int64_t>(extent, 1));
+  return bulk;
+}
+
 Style draw_style(Choices& choices);
 DeviceConfig draw_device(Choices& choices, std::optional<Arch> arch);
 DType draw_dtype(Choices& choices, DTypeSet allowed);

@@ -189,7 +189,7 @@ void add_similar_call(Draft& draft) {
   const uint64_t change_seed = choices.word();
   for (int64_t i = 0; i < std::ssize(step.in); ++i) {
     const TensorType type = draft.type_of(step.in[i]);
-    const bool may_be_input = element_count(type.shape) <= draft.scope.max_elements;
+    const bool may_be_input = bulk_of(type.shape) <= draft.scope.max_elements;
     const bool changes = i == changed || (together && i < 4);
     if (may_be_input && (changes || !draft.is_live(step.in[i]) || (i < 4 && choices.percent(50)))) {
       step.in[i] = draft.new_input(changes ? near_type(draft, Choices(change_seed), type) : type);
