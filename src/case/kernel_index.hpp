@@ -17,7 +17,7 @@ struct Term;
 /// mentioned exactly if it matters.
 struct Index {
   int64_t constant = 0;
-  std::vector<Term> terms{};
+  std::vector<Term> terms;
 
   static Index of(int64_t value);
   static Index loop(Id id);
