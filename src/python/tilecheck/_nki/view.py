@@ -1,0 +1,229 @@
+"""Which element of a buffer stands at each position of a tensor. No view touches data."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tilecheck._nki.dtypes import DType
+from tilecheck._nki.errors import Invalid, Source, not_modelled
+from tilecheck._nki.expression import Expression, Shape, as_index, common_shape, span_of, widened
+from tilecheck._nki.index import ZERO, Conditions, Index, Variable, lane, lanes, row_major
+
+
+@dataclass(eq=False)
+class Buffer:
+    shape: Shape
+    dtype: DType
+    space: str
+    source: Source
+    # The loops around its declaration, outermost first.
+    nest: tuple[Variable, ...]
+    # What to call it unless the kernel gives it a name.
+    hint: str
+    partition_dim: int = 0
+    name: str = ""
+    keys: dict[str, Any] = field(default_factory=dict)
+    accesses: int = 0
+    writes: int = 0
+    loop_reductions: int = 0
+
+
+@dataclass(frozen=True)
+class View:
+    """`indices`, in terms of the lanes of `shape`, index the buffer reshaped to `dims`."""
+
+    buffer: Buffer
+    dims: Shape
+    indices: tuple[Index, ...]
+    shape: Shape
+    mask: Conditions = ()
+    # On chip, the axes before this one select a tile.
+    partition_axis: int = 0
+
+    @property
+    def on_chip(self) -> bool:
+        return self.buffer.space != "hbm"
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def through(self, shape: Shape, positions: Sequence[Index], partition_axis: int = 0) -> "View":
+        """The view of `shape` whose lanes stand at `positions` of this one."""
+        indices = tuple(index.with_lanes(positions) for index in self.indices)
+        mask = tuple(condition.with_lanes(positions) for condition in self.mask)
+        return View(self.buffer, self.dims, indices, shape, mask, partition_axis)
+
+    def masked(self, mask: Conditions) -> "View":
+        return replace(self, mask=self.mask + mask) if mask else self
+
+    def permuted(self, axes: Sequence[int]) -> "View":
+        if sorted(axes) != list(range(len(self.shape))):
+            raise Invalid(f"{tuple(axes)} does not permute the axes of the shape {self.shape}")
+        shape = tuple(self.shape[axis] for axis in axes)
+        return self.through(shape, [lane(axes.index(axis)) for axis in range(len(axes))])
+
+    def broadcast(self, shape: Shape) -> "View | None":
+        """NumPy's rule, except that a tile's first axis stays first if it can."""
+        spare = len(shape) - len(self.shape)
+        last = list(range(spare, len(shape)))
+        first_and_last = [0, *last[1:]][: len(last)]
+        orders = [first_and_last, list(range(len(last))), last] if self.on_chip else [last]
+        for axes in orders if spare >= 0 else []:
+            pairs = list(zip(axes, self.shape, strict=True))
+            if all(extent in (1, shape[axis]) for axis, extent in pairs):
+                return self.through(
+                    shape, [lane(axis) if extent == shape[axis] else ZERO for axis, extent in pairs]
+                )
+        return None
+
+    def reshaped(self, shape: Shape) -> "View | None":
+        """None if no strides can say it."""
+        if shape == self.shape:
+            return self
+        if math.prod(shape) != self.size:
+            return None
+        view, positions = self, [ZERO] * len(self.shape)
+        for old, new in _matching_axes(self.shape, shape):
+            merged = view if len(old) == 1 else view._merged(old)
+            if merged is None:
+                return None
+            view = merged
+            positions[old[-1]] = row_major([lane(a) for a in new], [shape[a] for a in new])
+        if self.shape[:1] == shape[:1] == (1,):
+            positions[0] = lane(0)
+        blocks = math.prod(self.shape[: self.partition_axis])
+        axis = next((a for a in range(len(shape)) if math.prod(shape[:a]) == blocks), 0)
+        return view.through(shape, positions, axis)
+
+    def _merged(self, axes: list[int]) -> "View | None":
+        """Lets the last of `axes` run over all of them, by flattening the dims that they index."""
+        if any(condition.lanes().keys() & axes for condition in self.mask):
+            return None
+        used = [dim for dim, index in enumerate(self.indices) if index.lanes().keys() & axes]
+        if not used:
+            return self
+        first, end = used[0], used[-1] + 1
+        flat = row_major(self.indices[first:end], self.dims[first:end])
+        strides = flat.lanes()
+        for outer, inner in zip(axes, axes[1:], strict=False):
+            if strides.get(outer, 0) != strides.get(inner, 0) * self.shape[inner]:
+                return None
+        self._check_bounds(range(first + 1, end))
+        dims = (*self.dims[:first], math.prod(self.dims[first:end]), *self.dims[end:])
+        return replace(self, dims=dims, indices=(*self.indices[:first], flat, *self.indices[end:]))
+
+    def _check_bounds(self, dims: range) -> None:
+        """Once dims are flattened, an overrun of one would pass for the start of the next."""
+        for dim in dims:
+            low, high = self.indices[dim].extremes()
+            reach = [s * (self.shape[axis] - 1) for axis, s in self.indices[dim].lanes().items()]
+            low += sum(min(step, 0) for step in reach)
+            high += sum(max(step, 0) for step in reach)
+            if low < 0 or high >= self.dims[dim]:
+                raise not_modelled(
+                    f"reshaping a slice that runs from {low} to {high} in a dim of {self.dims[dim]}"
+                )
+
+    def patterned(self, pattern: Sequence[tuple[int, int]], offset: Index) -> "View":
+        """An access pattern: (stride, count) pairs over the buffer, from this view's start."""
+        start = row_major(self.indices, self.dims).with_lanes([ZERO] * len(self.shape)) + offset
+        shape = tuple(count for _, count in pattern)
+        steps = [lane(axis) * stride for axis, (stride, _) in enumerate(pattern)]
+        whole = self.buffer.shape
+        if not self.on_chip:
+            return View(self.buffer, (math.prod(whole),), (sum(steps, start),), shape)
+        row = math.prod(whole[1:])
+        if start.terms or self.buffer.partition_dim:
+            raise not_modelled("`.ap()` on a tile in the legacy dialect")
+        if pattern[0][0] % row and shape[0] > 1:
+            raise Invalid(
+                f"the pattern's first stride steps over partitions of {row} elements, "
+                f"so it cannot be {pattern[0][0]}"
+            )
+        partition = lane(0) * (pattern[0][0] // row) + start.constant // row
+        free = sum(steps[1:], Index(start.constant % row))
+        return View(self.buffer, (whole[0], row), (partition, free), shape)
+
+    def subscript(self, key: object) -> "View":
+        items = _spelled_out(key if isinstance(key, tuple) else (key,), self.shape)
+        if any(isinstance(item, Expression) and item.shape for item in items):
+            return self._gathered(items)
+        shape: list[int] = []
+        positions: list[Index] = []
+        limits: Conditions = ()
+        partition_axis = 0
+        for item in items:
+            if item is None:
+                shape.append(1)
+                continue
+            axis, position = len(positions), lane(len(shape))
+            if axis == self.partition_axis:
+                partition_axis = len(shape)
+            if isinstance(item, slice):
+                start, stop = _bounds(item, self.shape[axis])
+                span = span_of(start, stop, item.step)
+                if span.extent < 1:
+                    raise Invalid(f"the slice {start}:{stop} of axis {axis} is empty")
+                positions.append(span.at(position))
+                limits += span.limits(position)
+                shape.append(span.extent)
+            else:
+                positions.append(_position(item, self.shape[axis]))
+                shape += [1] if self.on_chip and axis == self.partition_axis else []
+        shape += [1] * (self.on_chip and len(shape) == partition_axis + 1 or not shape)
+        return self.through(tuple(shape), positions, partition_axis).masked(limits)
+
+    def _gathered(self, items: list[Any]) -> "View":
+        if any(item is None or isinstance(item, slice) for item in items):
+            raise Invalid("NKI does not let a subscript mix slices with index tiles")
+        shape = common_shape([item.shape for item in items if isinstance(item, Expression)])
+        positions = [
+            widened(item.index, item.shape, len(shape))
+            if isinstance(item, Expression)
+            else _position(item, extent)
+            for item, extent in zip(items, self.shape, strict=True)
+        ]
+        return self.through(shape, positions)
+
+
+def whole(buffer: Buffer) -> View:
+    indices = tuple(lanes(len(buffer.shape)))
+    return View(buffer, buffer.shape, indices, buffer.shape, (), buffer.partition_dim)
+
+
+def _matching_axes(old: Shape, new: Shape) -> list[tuple[list[int], list[int]]]:
+    """The smallest groups of axes of each shape that hold equally many elements."""
+    left, right = ([axis for axis, extent in enumerate(s) if extent > 1] for s in (old, new))
+    groups = []
+    while left:
+        a, b = [left.pop(0)], [right.pop(0)]
+        while gap := math.prod(old[axis] for axis in a) - math.prod(new[axis] for axis in b):
+            (a if gap < 0 else b).append((left if gap < 0 else right).pop(0))
+        groups.append((a, b))
+    return groups
+
+
+def _spelled_out(items: tuple[Any, ...], shape: Shape) -> list[Any]:
+    """With a slice for each axis that `...` stands for or that is left out."""
+    count = sum(item is not None and item is not ... for item in items)
+    if count > len(shape):
+        raise Invalid(f"{count} indices are too many for the shape {shape}")
+    at = next((place for place, item in enumerate(items) if item is ...), len(items))
+    return [*items[:at], *[slice(None)] * (len(shape) - count), *items[at + 1 :]]
+
+
+def _position(item: object, extent: int) -> Index:
+    index = as_index(item)
+    return index + extent if not index.terms and -extent <= index.constant < 0 else index
+
+
+def _bounds(item: slice, extent: int) -> tuple[object, object]:
+    """Unlike in Python, a slice that is too long is not cut short: it is out of bounds."""
+    backwards = isinstance(item.step, int) and item.step < 0
+    start, stop = (extent - 1, -1) if backwards else (0, extent)
+    return (
+        start if item.start is None else Expression(_position(item.start, extent)),
+        stop if item.stop is None else Expression(_position(item.stop, extent)),
+    )
