@@ -34,6 +34,7 @@ JsonObject finding_json(const Finding& finding) {
       .add("signature", finding.signature())
       .add("message", finding.message);
   if (finding.step) object.add("step", *finding.step);
+  if (finding.line) object.add("line", *finding.line);
   if (finding.address) object.add("address", *finding.address);
   for (const auto& [key, text] : {std::pair{"core", &finding.core},
                                   {"kernel", &finding.kernel},
@@ -107,7 +108,9 @@ void FindingLog::record(const Finding& finding, const Case& test_case, const std
                         const std::string& origin, const Trigger& trigger,
                         const std::string& label) {
   JsonObject& entry = json_.emplace_back(finding_json(finding));
-  entry.add("file", file).add("trigger", to_text(trigger)).add("needs", needs_json(trigger.needs));
+  entry.add("file", file)
+      .add("trigger", to_text(trigger))
+      .add("needs", needs_json(trigger.for_grouping()));
   if (!test_case.steps.empty()) entry.add_raw("case", one_line_json(test_case));
   saved_[label] = {file, trigger};
   if (arguments_.json) return;
