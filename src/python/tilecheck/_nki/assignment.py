@@ -1,95 +1,105 @@
 """Gives instructions their destinations: a new tile, `dst=`, `x[...] = y` and `x += y`."""
 
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from tilecheck._nki.errors import Invalid, not_modelled
-from tilecheck._nki.expression import Expression
-from tilecheck._nki.index import Conditions, Variable, of
+from tilecheck._nki.dtypes import DType
+from tilecheck._nki.errors import Invalid, here, not_modelled
+from tilecheck._nki.expression import Expression, as_mask
+from tilecheck._nki.index import Conditions, Index, Variable, of
 from tilecheck._nki.instruction import Instruction, Operand, as_tile, fill, fitted, mask_on
 from tilecheck._nki.trace import Alternatives, Item, call, current
 from tilecheck._nki.view import View, whole
 
 
-@dataclass
-class _Result:
-    """The instruction that made a tile, and its statements."""
+class _Result(NamedTuple):
+    """How a tile was made."""
 
     instruction: Instruction
     items: list[Item]
+    guards: Conditions
 
 
-def produce(instruction: Instruction, hint: str = "", tile: View | None = None) -> View:
+def produce(instruction: Instruction, hint: str = "result", tile: View | None = None) -> View:
     trace = current()
-    space = instruction.spaces[0]
-    tile = tile or trace.declare(instruction.shape, instruction.dtype, space, hint or instruction.op)
+    tile = tile or trace.declare(instruction.shape, instruction.dtype, instruction.spaces[0], hint)
     with trace.aside() as items:
         instruction.write(tile)
     trace.body += items
-    trace.results[tile.buffer] = _Result(instruction, items)
+    trace.results[tile.buffer] = _Result(instruction, items, trace.guards)
     return tile
 
 
 def write_to(dst: View, instruction: Instruction, **keys: Any) -> None:
     """For `dst=`, which needs as many partitions and elements as the result, in any shape."""
-    tile = as_tile(dst)
     shape = instruction.shape
-    if tile.shape[0] != shape[0] or whole_size(shape) != tile.size:
-        raise Invalid(f"the result has the shape {shape}, which does not fit dst's {tile.shape}")
-    if target := tile.reshaped(shape):
+    if dst.shape[0] != shape[0] or dst.size != math.prod(shape):
+        raise Invalid(f"the result has the shape {shape}, and dst has the shape {dst.shape}")
+    if target := dst.reshaped(shape):
         instruction.write(target, **keys)
     elif instruction.op == "matmul":
-        raise not_modelled(f"a matmul result of shape {shape} in a strided dst of {tile.shape}")
+        raise not_modelled(f"a matmul result of shape {shape} in a strided dst of {dst.shape}")
     else:
-        transfer(tile, produce(replace(instruction, dtype=tile.buffer.dtype)))
+        transfer(dst, produce(replace(instruction, dtype=dst.buffer.dtype)))
 
 
-def whole_size(shape: Sequence[int]) -> int:
-    import math
-
-    return math.prod(shape)
+def _misfit(dst: View, src: View) -> Invalid:
+    return Invalid(f"a value of shape {src.shape} does not fit a destination of shape {dst.shape}")
 
 
-def transfer(dst: View, src: View, mask: Conditions = (), **keys: Any) -> None:
-    """Copies between any two memories. `mask` is on the axes of `dst`."""
-    dst = dst.masked(mask)
+def _paired(dst: View, src: View, by_dma: bool) -> tuple[View, View]:
+    """On one grid. Only DMA can move elements to other partitions."""
+    if not by_dma and src.shape[0] not in (1, dst.shape[0]):
+        raise _misfit(dst, src)
     if source := fitted(src, dst.shape):
-        src = source
-    elif target := dst.reshaped(src.shape):
-        dst = target
-    elif dst.size == src.size:
+        return dst, source
+    if target := dst.reshaped(src.shape):
+        return target, src
+    if dst.size == src.size:
         raise not_modelled(f"a copy between strided views of shapes {src.shape} and {dst.shape}")
-    else:
-        raise Invalid(f"a value of shape {src.shape} does not fit a destination of {dst.shape}")
+    raise _misfit(dst, src)
+
+
+def transfer(dst: View, src: View, engine: str | None = None, **keys: Any) -> None:
+    """Copies between any two memories."""
+    by_dma = engine == "dma" or not (dst.on_chip and src.on_chip)
     op = {(False, True): "load", (True, False): "store"}.get((src.on_chip, dst.on_chip), "copy")
-    if keys.get("accumulate") and op == "copy" and dst.on_chip and not keys.get("engine"):
+    if keys.get("accumulate") and not by_dma:
         op = "elementwise"
-    current().emit(op, dst, src, **keys)
+    current().emit(op, *_paired(dst, src, by_dma), engine=engine, **keys)
+
+
+def masked_copy(dst: View, src: View, mask: object, **keys: Any) -> None:
+    """The mask lines up with whichever side has its rank."""
+    if len(as_mask(mask).shape) == len(src.shape) != len(dst.shape):
+        transfer(dst, src.masked(mask_on(mask, src.shape)), **keys)
+    else:
+        transfer(dst.masked(mask_on(mask, dst.shape)), src, **keys)
+
+
+def in_sbuf(tile: View) -> View:
+    """The copy that the compiler adds where a `nki.language` call cannot read PSUM."""
+    if tile.buffer.space != "psum":
+        return tile
+    staged = current().declare(tile.shape, tile.buffer.dtype, "sbuf", "staged")
+    transfer(staged, tile)
+    return staged.masked(tile.mask)
 
 
 def store(dst: View, value: Operand, mask: object = None) -> None:
-    """The DMA engines read neither PSUM nor a constant, so those go by way of SBUF."""
-    target = dst if len(dst.shape) > 1 else as_tile(dst)
+    target = as_tile(dst)
     if not isinstance(value, View):
-        value = produce(_constant(target, value))
-    elif value.buffer.space == "psum":
-        staged = current().declare(value.shape, value.buffer.dtype, "sbuf", "copy")
-        transfer(staged, value)
-        value = staged.masked(value.mask)
-    if isinstance(mask, Expression) or len(getattr(mask, "shape", ())) == len(value.shape) != len(
-        target.shape
-    ):
-        transfer(target, value.masked(mask_on(mask, value.shape)))
-    else:
-        transfer(target, value, mask_on(mask, target.shape))
+        value = produce(fill(target.shape, _scalar(value), dst.buffer.dtype), "constant")
+    masked_copy(target, in_sbuf(value), mask)
 
 
-def _constant(dst: View, value: Expression | float) -> Instruction:
+def _scalar(value: Expression | float) -> Index | float:
     if isinstance(value, Expression) and value.shape:
         raise not_modelled("an index tile as a value", "make a tile of it with nisa.iota")
-    return fill(dst.shape, value.index if isinstance(value, Expression) else value, dst.buffer.dtype)
+    return value.index if isinstance(value, Expression) else value
 
 
 def fill_tiles(dst: View, value: Expression | float) -> None:
@@ -98,79 +108,89 @@ def fill_tiles(dst: View, value: Expression | float) -> None:
         for extent in dst.shape[: dst.partition_axis]:
             loop = loops.enter_context(current().loop("block", extent, "affine", "a block dim"))
             dst = dst.subscript(Expression(of(loop.variable)))
-        _constant(dst, value).write(dst)
+        fill(dst.shape, _scalar(value), dst.buffer.dtype).write(dst)
 
 
-def assign(dst: View, value: Operand, accumulate: str | None = None) -> None:
-    if not isinstance(value, View):
-        if accumulate:
-            _accumulate_scalar(as_tile(dst), value, accumulate)
-        elif dst.on_chip:
-            fill_tiles(dst, value)
-        else:
-            store(dst, value)
-    elif accumulate or dst != value:
-        if not dst.on_chip and accumulate:
-            raise not_modelled("`+=` on a tensor in HBM", "load it, add, and store it")
-        if not dst.on_chip and value.on_chip:
-            store(dst, as_tile(value))
-        else:
-            _assign_tile(as_tile(dst), value, accumulate)
+def assign(dst: View, value: Operand) -> None:
+    if isinstance(value, View) and value == dst:
+        return  # Python ends `x[i] += y` with `x[i] = x[i]`.
+    if not dst.on_chip and (not isinstance(value, View) or value.on_chip):
+        store(dst, as_tile(value) if isinstance(value, View) else value)
+    elif isinstance(value, View):
+        _assign_tile(as_tile(dst), value, None)
+    else:
+        fill_tiles(dst, value)
 
 
-def _accumulate_scalar(dst: View, value: Expression | float, accumulate: str) -> None:
-    if isinstance(value, Expression) and value.shape:
-        raise not_modelled("an index tile as a value", "make a tile of it with nisa.iota")
-    operand = value.index if isinstance(value, Expression) else value
-    current().emit("elementwise", dst, operand, accumulate=accumulate)
+def update(dst: View, function: str, value: Operand) -> None:
+    """`+=`, `-=` and `*=`, which are accumulations."""
+    if not dst.on_chip:
+        raise not_modelled("updating a tensor in HBM in place", "load it, and store the result")
+    tile = as_tile(dst)
+    if isinstance(value, View) and function != "subtract":
+        _assign_tile(tile, value, function)
+        return
+    tile, term = (
+        _paired(tile, as_tile(value), False) if isinstance(value, View) else (tile, _scalar(value))
+    )
+    if function == "subtract":
+        current().emit("elementwise", tile, call("negative", term), accumulate="add")
+    else:
+        current().emit("elementwise", tile, term, accumulate=function)
 
 
 def _assign_tile(dst: View, value: View, accumulate: str | None) -> None:
-    trace = current()
-    result: _Result | None = trace.results.get(value.buffer)
-    if result is None or value != whole(value.buffer):
+    trace, made = current(), value.buffer
+    result: _Result | None = trace.results.get(made)
+    if result is None or value != whole(made):
         transfer(dst, as_tile(value), accumulate=accumulate)
         return
-    instruction = result.instruction
-    target = dst.reshaped(instruction.shape)
+    instruction, was_written = result.instruction, dst.buffer.is_written
     is_last = bool(trace.body) and trace.body[-1] is result.items[-1]
     with trace.aside() as direct:
-        if target and is_last and _can_write(instruction, target, accumulate):
-            instruction.write(target, **({"accumulate": accumulate} if accumulate else {}))
+        if is_last and result.guards == trace.guards and dst.buffer is not made:
+            _write_directly(instruction, dst, accumulate)
     with trace.aside() as copy:
         transfer(dst, as_tile(value.masked(instruction.mask)), accumulate=accumulate)
     if not direct:
         trace.body += copy
         return
+    dst.buffer.is_written = was_written or instruction.op != "loop_reduce"
     del trace.body[-len(result.items) :]
-    buffer = value.buffer
-    trace.body.append(Alternatives(buffer, buffer.accesses, direct, result.items + copy))
+    trace.body.append(Alternatives(made, made.accesses, direct, result.items + copy))
 
 
-def _can_write(instruction: Instruction, dst: View, accumulate: str | None) -> bool:
-    if dst.buffer.space not in instruction.spaces:
-        return False
-    if accumulate:
-        return instruction.op == "matmul" and accumulate == "add"
-    return not instruction.is_cast or instruction.dtype == dst.buffer.dtype
-
-
-def subtract_from(dst: View, value: Operand) -> None:
-    if not isinstance(value, View):
-        assign(dst, -value, "add")
+def _write_directly(instruction: Instruction, dst: View, accumulate: str | None) -> None:
+    """Emits nothing if the result must first go to a tile of its own."""
+    target = dst.reshaped(instruction.shape)
+    if target is None or dst.buffer.space not in instruction.spaces:
         return
-    tile = as_tile(dst)
-    source = fitted(as_tile(value), tile.shape)
-    if source is None:
-        raise Invalid(f"a value of shape {value.shape} does not fit a destination of {dst.shape}")
-    current().emit("elementwise", tile, call("negative", source), accumulate="add")
+    if instruction.shape[0] != dst.shape[0] and instruction.op != "load":
+        return
+    if accumulate == "add" and instruction.op == "matmul":
+        instruction.write(target, accumulate=accumulate)
+    elif not accumulate and (not instruction.is_cast or instruction.dtype == dst.buffer.dtype):
+        instruction.write(target)
 
 
 def reduce_over_loops(
-    dst: View, value: View, fold: str, loops: Sequence[Variable], mask: Conditions
-) -> None:
-    """The destination takes part in the reduction, unless nothing else has written to it."""
-    buffer = dst.buffer
-    over = [loop.name for loop in loops] if buffer.writes == buffer.loop_reductions else []
-    buffer.loop_reductions += 1
-    transfer(as_tile(dst), value.masked(mask), accumulate=fold, over=over)
+    value: View, fold: str, loops: Sequence[Variable], dtype: DType, mask: Conditions
+) -> View:
+    """`loop_reduce`. What its destination holds takes part, if anything else has written there."""
+    trace, source = current(), here()
+    names = [loop.name for loop in loops]
+
+    def write(dst: View) -> None:
+        over = [] if dst.buffer.is_written else names
+        trace.emit("elementwise", dst, value, mask=mask, at=source, accumulate=fold, over=over)
+
+    total = trace.declare(value.shape, dtype, "sbuf", "reduced")
+    produce(Instruction("loop_reduce", value.shape, dtype, write, mask), tile=total)
+    depth = min((trace.nest.index(loop) for loop in loops), default=len(trace.nest))
+    total.buffer.nest = trace.nest[:depth]
+    if not loops or any(v not in loops and v.extent > 1 for v in trace.nest[depth:]):
+        total.buffer.objection = not_modelled(
+            "this result of loop_reduce", "assign it to a tile, as in `total[...] = `"
+        )
+        total.buffer.objection.source = source
+    return total

@@ -68,6 +68,8 @@ class CaseWriter:
         return {"line": source.line} | ({} if file == self._file else {"file": file})
 
     def _buffer(self, buffer: Buffer) -> Json:
+        if buffer.objection:
+            raise buffer.objection
         return {
             "name": self.names[buffer],
             "space": buffer.space,

@@ -77,6 +77,8 @@ class Expression:
     def __hash__(self) -> int:
         return hash(self.index if self.shape else self.__index__())
 
+    __iter__ = None
+
     def __getitem__(self, key: object) -> "Expression":
         items = key if isinstance(key, tuple) else (key,)
         kept = [axis for axis, item in enumerate(items) if item is not None]

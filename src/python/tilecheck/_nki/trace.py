@@ -141,7 +141,7 @@ class Trace:
         indices = [leaf for leaf in leaves(*src) if isinstance(leaf, Index)]
         for index in (*conditions, *indices, *(i for view in views for i in view.indices)):
             _check_variables(index)
-        dst.buffer.writes += 1
+        dst.buffer.is_written = True
         self.results.pop(dst.buffer, None)
         keys = {key: value for key, value in keys.items() if value}
         conditions = tuple(dict.fromkeys(c for c in conditions if c.terms or c.constant < 0))

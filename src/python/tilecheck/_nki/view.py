@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tilecheck._nki.dtypes import DType
-from tilecheck._nki.errors import Invalid, Source, not_modelled
+from tilecheck._nki.errors import Invalid, Source, Stop, not_modelled
 from tilecheck._nki.expression import Expression, Shape, as_index, common_shape, span_of, widened
 from tilecheck._nki.index import ZERO, Conditions, Index, Variable, lane, lanes, row_major
 
@@ -25,8 +25,9 @@ class Buffer:
     name: str = ""
     keys: dict[str, Any] = field(default_factory=dict)
     accesses: int = 0
-    writes: int = 0
-    loop_reductions: int = 0
+    is_written: bool = False
+    # Stops the trace if the finished kernel still uses the buffer.
+    objection: Stop | None = None
 
 
 @dataclass(frozen=True)

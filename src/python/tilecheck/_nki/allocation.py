@@ -1,0 +1,230 @@
+"""Declaring tensors: `nl.ndarray` and its kin, and direct allocation."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from tilecheck._nki.assignment import fill_tiles, produce
+from tilecheck._nki.dtypes import DTYPES, as_dtype
+from tilecheck._nki.errors import Invalid, expected, not_modelled
+from tilecheck._nki.expression import Expression, Shape, as_index
+from tilecheck._nki.index import ZERO, Index, apply, lanes, row_major
+from tilecheck._nki.instruction import fill, move
+from tilecheck._nki.tensor import Memory, Tensor, as_shape, number, result, view_of
+from tilecheck._nki.trace import current
+from tilecheck._nki.view import View, whole
+
+BANK_BYTES = 2048
+
+
+class PartitionDim(int):
+    """`nl.par_dim(n)`"""
+
+
+class TileLayout(NamedTuple):
+    blocks: Shape
+    partitions: int
+    bytes: int
+
+
+class Placement(NamedTuple):
+    """`locate` gives a tile's first partition and byte, in terms of the lanes of the blocks."""
+
+    space: str
+    locate: Callable[[TileLayout], tuple[Index, Index]]
+
+
+def _rotation(counts: Sequence[int], blocks: Shape) -> Index:
+    """Which of the physical tiles a block gets. Counts without a block dim have no effect."""
+    pairs = list(zip(lanes(len(blocks)), as_shape(counts), strict=False))
+    if any(count < 1 for _, count in pairs):
+        raise Invalid(f"the numbers of tiles, {tuple(counts)}, must be positive")
+    turns = [apply("%", block, Index(count)) if count > 1 else ZERO for block, count in pairs]
+    return row_major(turns, [count for _, count in pairs])
+
+
+def sbuf_mod_alloc(
+    *,
+    base_addr: object,
+    base_partition: object = 0,
+    num_par_tiles: Sequence[int] = (),
+    num_free_tiles: Sequence[int] = (),
+) -> Placement:
+    def locate(tile: TileLayout) -> tuple[Index, Index]:
+        partition = _rotation(num_par_tiles, tile.blocks) * tile.partitions
+        offset = _rotation(num_free_tiles, tile.blocks) * tile.bytes
+        return partition + as_index(base_partition), offset + as_index(base_addr)
+
+    return Placement("sbuf", locate)
+
+
+def psum_mod_alloc(
+    *,
+    base_bank: object,
+    base_addr: object = 0,
+    base_partition: object = 0,
+    num_bank_tiles: Sequence[int] = (),
+    num_par_tiles: Sequence[int] = (),
+    num_free_tiles: Sequence[int] = (),
+) -> Placement:
+    within_bank = sbuf_mod_alloc(
+        base_addr=base_addr,
+        base_partition=base_partition,
+        num_par_tiles=num_par_tiles,
+        num_free_tiles=num_free_tiles,
+    )
+
+    def locate(tile: TileLayout) -> tuple[Index, Index]:
+        partition, offset = within_bank.locate(tile)
+        bank = _rotation(num_bank_tiles, tile.blocks) + as_index(base_bank)
+        return partition, bank * BANK_BYTES + offset
+
+    return Placement("psum", locate)
+
+
+def _tabulated(space: str, place: Callable[..., tuple[Index, Index]]) -> Placement:
+    def locate(tile: TileLayout) -> tuple[Index, Index]:
+        blocks = itertools.product(*map(range, tile.blocks))
+        partitions, offsets = zip(
+            *(place(block, tile.partitions, tile.bytes) for block in blocks), strict=True
+        )
+        which = row_major(lanes(len(tile.blocks)), tile.blocks)
+        return _picked(which, partitions), _picked(which, offsets)
+
+    return Placement(space, locate)
+
+
+def _picked(which: Index, items: Sequence[Index]) -> Index:
+    return items[0] if len(set(items)) == 1 else apply("pick", which, *items)
+
+
+def sbuf_alloc(func: Callable[..., Any]) -> Placement:
+    def place(*tile: object) -> tuple[Index, Index]:
+        partition, offset = map(as_index, func(*tile))
+        return partition, offset
+
+    return _tabulated("sbuf", place)
+
+
+def psum_alloc(func: Callable[..., Any]) -> Placement:
+    def place(*tile: object) -> tuple[Index, Index]:
+        bank, partition, offset = map(as_index, func(*tile))
+        return partition, bank * BANK_BYTES + offset
+
+    return _tabulated("psum", place)
+
+
+def _in_hbm(shape: Shape, dtype: object, is_shared: bool) -> View:
+    trace = current()
+    if is_shared and trace.launch and trace.launch.shared:
+        known = trace.launch.shared.pop(0)
+        if known.shape != shape:
+            raise not_modelled("programs that declare different `shared_hbm` tensors")
+        return whole(known)
+    view = trace.declare(shape, as_dtype(dtype), "hbm", "tensor")
+    if is_shared:
+        view.buffer.nest = ()
+        trace.shared.append(view.buffer)
+    return view
+
+
+def _on_chip(given: Sequence[object], dtype: object, buffer: Memory | Placement) -> View:
+    shape = as_shape(given)
+    marked = [dim for dim, extent in enumerate(given) if isinstance(extent, PartitionDim)]
+    if len(marked) > 1:
+        raise Invalid("a tensor has only one par_dim")
+    first = marked[0] if marked else 0
+    shape += (1,) * (len(shape) == first + 1)
+    space = buffer.space if isinstance(buffer, Placement) else buffer.value
+    made = current().declare(shape, as_dtype(dtype), space, "tile").buffer
+    made.partition_dim = first
+    if isinstance(buffer, Placement):
+        tile_bytes = math.prod(shape[first + 1 :]) * made.dtype.itemsize
+        partition, offset = buffer.locate(TileLayout(shape[:first], shape[first], tile_bytes))
+        made.keys["address"] = {"offset": str(offset), "partition": str(partition)}
+    return whole(made)
+
+
+def ndarray(
+    shape: Any, dtype: object, buffer: object = None, name: str = "", address: Any = None
+) -> Tensor:
+    extents = tuple(shape) if isinstance(shape, list | tuple) else (shape,)
+    if min(as_shape(extents), default=0) < 1:
+        raise Invalid(f"a tensor cannot have the shape {as_shape(extents)}")
+    buffer = Memory.sbuf if buffer is None else buffer
+    if not isinstance(buffer, Memory | Placement):
+        raise expected("a buffer such as nl.sbuf", buffer)
+    if buffer in (Memory.private_hbm, Memory.shared_hbm):
+        if address is not None:
+            raise not_modelled("`address=` in HBM")
+        return Tensor(_in_hbm(as_shape(extents), dtype, buffer is Memory.shared_hbm))
+    if address is not None and isinstance(buffer, Memory):
+        partition, offset = map(as_index, address)
+        buffer = Placement(buffer.value, lambda _: (partition, offset))
+    return Tensor(_on_chip(extents, dtype, buffer))
+
+
+def full(
+    shape: Any, fill_value: object, dtype: object, buffer: object = None, name: str = ""
+) -> Tensor:
+    made = ndarray(shape, dtype, buffer)
+    view = view_of(made)
+    if not view.on_chip:
+        raise Invalid("NKI cannot give a tensor in HBM a first value; use nl.ndarray, and store")
+    if view.partition_axis or isinstance(fill_value, Expression):
+        fill_tiles(view, fill_value if isinstance(fill_value, Expression) else number(fill_value))
+    else:
+        produce(fill(view.shape, number(fill_value), made.dtype), tile=view)
+    return made
+
+
+def zeros(shape: Any, dtype: object, buffer: object = None, name: str = "") -> Tensor:
+    return full(shape, 0, dtype, buffer)
+
+
+def ones(shape: Any, dtype: object, buffer: object = None, name: str = "") -> Tensor:
+    return full(shape, 1, dtype, buffer)
+
+
+def _like(given: object, dtype: object, buffer: object) -> tuple[list[int], object, object]:
+    view = view_of(given)
+    shape = list(view.shape)
+    shape[view.partition_axis] = PartitionDim(shape[view.partition_axis])
+    return shape, view.buffer.dtype if dtype is None else dtype, buffer
+
+
+def zeros_like(a: object, dtype: object = None, buffer: object = None, name: str = "") -> Tensor:
+    return zeros(*_like(a, dtype, buffer))
+
+
+def empty_like(a: object, dtype: object = None, buffer: object = None, name: str = "") -> Tensor:
+    return ndarray(*_like(a, dtype, buffer))
+
+
+def _constant(shape: Shape, values: list[Any], dtype: object) -> Tensor:
+    view = current().declare(shape, as_dtype(dtype), "hbm", "constant")
+    view.buffer.nest = ()
+    convert = _json_float if view.buffer.dtype.is_float else int
+    view.buffer.keys["data"] = {"values": list(map(convert, values))}
+    return Tensor(view)
+
+
+def _json_float(value: Any) -> float | str:
+    return float(value) if math.isfinite(value) else str(float(value))
+
+
+def shared_constant(constant: Any, dtype: object = None) -> Tensor:
+    if not hasattr(constant, "flatten"):
+        raise expected("a NumPy array", constant)
+    own = str(constant.dtype).replace("64", "32")
+    values = constant.flatten().tolist()
+    return _constant(tuple(constant.shape) or (1,), values, own if dtype is None else dtype)
+
+
+def shared_identity_matrix(n: int, dtype: object = DTYPES["uint8"]) -> Tensor:
+    """In HBM in the legacy dialect, and in SBUF in the current one."""
+    matrix = _constant((n, n), [row == column for row in range(n) for column in range(n)], dtype)
+    if current().dialect == "legacy":
+        return matrix
+    return result(move(view_of(matrix), op="load"), "identity")
