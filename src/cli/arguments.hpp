@@ -42,6 +42,11 @@ struct Arguments {
   std::optional<double> shrink_seconds;
   std::string export_to;
 
+  std::vector<std::string> kernel_arguments;
+  std::string grid;
+  std::string reference;
+  std::optional<double> tolerance;
+
   /// Set by a kernel author's program, in place of --backend.
   BackendFactory own_backend;
 };
@@ -66,6 +71,7 @@ ExitStatus replay(const Arguments& arguments);
 ExitStatus shrink(const Arguments& arguments);
 ExitStatus explain(const Arguments& arguments);
 ExitStatus export_case(const Arguments& arguments);
+ExitStatus nki(const Arguments& arguments);
 ExitStatus faults(const Arguments& arguments);
 ExitStatus fuzz(const Arguments& arguments);
 

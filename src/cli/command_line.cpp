@@ -6,6 +6,7 @@
 #include "backend/external.hpp"
 #include "case/limits.hpp"
 #include "cli/arguments.hpp"
+#include "cli/nki_tracer.hpp"
 #include "properties/campaign.hpp"
 
 namespace tilecheck::cli {
@@ -104,6 +105,7 @@ class CommandLine {
     if (arguments_.own_backend) return;
     add_search_commands();
     add_export_command();
+    add_nki_command();
   }
 
   int run(int argc, char** argv) {
@@ -227,6 +229,42 @@ class CommandLine {
         ->required()
         ->type_name("NAME");
     add_python_option(exporting, arguments_);
+  }
+
+  void add_nki_command() {
+    CLI::App& command =
+        add_command("nki", "Check your own NKI kernel; this runs its file", nki,
+                    "Example: tilecheck nki conv2d.py:fused_conv --arg 4x128x32x16:float32 \\\n"
+                    "           --arg 128x128x3x3:float32 --arg 128:float32 --arg pool_size=2");
+    const auto add_text = [&](const char* name, auto& target, const char* type, const char* help) {
+      return command.add_option(name, target, help)->type_name(type);
+    };
+    add_text("kernel", arguments_.files, "FILE.py:FUNCTION", "The kernel")->required()->expected(1);
+    command
+        .add_option_function<std::string>(
+            "--arg",
+            [this](const std::string& text) { arguments_.kernel_arguments.push_back(text); },
+            "One for each parameter, in order or as NAME=VALUE: a random tensor such as "
+            "128x512:float32, FILE.npy or a Python literal")
+        ->trigger_on_parse()
+        ->type_name("VALUE");
+    add_text("--grid", arguments_.grid, "NxM", "The launch grid");
+    add_text("--arch", arguments_.arch, "NAME", "trn1 (the default), inf2 or trn2");
+    add_text("--reference", arguments_.reference, "FILE.py:FUNCTION",
+             "A NumPy or PyTorch function that should give the same outputs");
+    add_number(command, "--tolerance", arguments_.tolerance, 0.0, 1e9,
+               "The relative error that --reference allows (default: by dtype)");
+    add_number<uint64_t>(command, "--seed", arguments_.seed, 0, UINT64_MAX,
+                         "For the random tensors and the timings (default 0)");
+    add_text("--save", arguments_.out, "FILE", "Keep the case, for `replay` and `shrink`");
+    add_text("--dump", arguments_.dump, "DIR", "Write DIR/arg0.npy... and DIR/out0.npy...");
+    command.add_flag("--strict", arguments_.strict,
+                     "Exit with 1 if the kernel is too large to run");
+    add_fault_option(command, arguments_);
+    add_python_option(command, arguments_);
+    add_number(
+        command, "--timeout", arguments_.timeout, 0.001, 1e6,
+        fmt::format("Seconds for your Python code to run (default {})", kDefaultTraceSeconds));
   }
 
   CLI::App app_{

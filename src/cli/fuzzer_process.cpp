@@ -60,19 +60,12 @@ void FuzzerEnd::fail(const std::string& target) const {
                                  log.substr(log.size() - std::min<size_t>(log.size(), 2000))));
 }
 
-FuzzerProcesses::FuzzerProcesses() : scratch_(fs::temp_directory_path() / "tilecheck-fuzz-XXXXXX") {
-  if (mkdtemp(scratch_.data()) == nullptr)
-    throw HarnessError("cannot make a folder in " + fs::temp_directory_path().string());
-}
-
 FuzzerProcesses::~FuzzerProcesses() {
   for (const auto& child : children_) kill(child.first, SIGKILL);
-  std::error_code ignored;
-  fs::remove_all(scratch_, ignored);
 }
 
 void FuzzerProcesses::start(const std::string& target, const std::vector<std::string>& words) {
-  const std::string stem = fmt::format("{}/{}", scratch_, started_++);
+  const std::string stem = fmt::format("{}/{}", scratch_.path(), started_++);
   std::vector<std::string> command{
       fuzzer_path(target),  "-max_len=16384",       "-timeout=60",
       "-rss_limit_mb=4096", "-print_final_stats=1", "-exact_artifact_path=" + stem + ".input"};

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "core/temporary_folder.hpp"
+
 namespace tilecheck::cli {
 
 /// How one libFuzzer program ended.
@@ -29,7 +31,7 @@ struct FuzzerEnd {
 /// Runs the programs of fuzz/ as children, and ends those that outlive it.
 class FuzzerProcesses {
  public:
-  FuzzerProcesses();
+  FuzzerProcesses() = default;
   FuzzerProcesses(const FuzzerProcesses&) = delete;
   FuzzerProcesses& operator=(const FuzzerProcesses&) = delete;
   ~FuzzerProcesses();
@@ -41,7 +43,7 @@ class FuzzerProcesses {
   FuzzerEnd wait();
 
  private:
-  std::string scratch_;
+  TemporaryFolder scratch_{"tilecheck-fuzz"};
   int64_t started_ = 0;
   /// The stem of each running child's files.
   std::map<pid_t, std::string> children_;

@@ -42,9 +42,12 @@ class CaseWriter:
         self._file = shown_path(file)
         used = {view.buffer for s in statements(trace.top) for view in views_in(s.dst, *s.src)}
         self.buffers = [
-            buffer for buffer in trace.buffers if buffer in used or buffer.keys.get("output")
+            buffer
+            for buffer in trace.buffers
+            if buffer in used
+            or buffer.keys.get("output")
             or (buffer.name and "data" in buffer.keys)
-        ]  # fmt: skip
+        ]
         # The user's own names go first, so that they stay as they are.
         ordered = sorted(self.buffers, key=lambda buffer: not buffer.name)
         self.names = {buffer: trace.unique_name(buffer.name or buffer.hint) for buffer in ordered}

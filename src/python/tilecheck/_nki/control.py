@@ -55,7 +55,7 @@ def _legacy_range(kind: str) -> Callable[..., SymbolicLoop]:
     return function
 
 
-RANGES = {
+RANGES: dict[str, dict[str, Any]] = {
     "legacy": {
         "affine_range": _legacy_range("affine"),
         "sequential_range": _legacy_range("sequential"),

@@ -84,7 +84,9 @@ class Index:
 
     def __str__(self) -> str:
         parts = [
-            ("- " if scale < 0 else "+ ") + (f"{abs(scale)}*" if abs(scale) != 1 else "") + str(atom)
+            ("- " if scale < 0 else "+ ")
+            + (f"{abs(scale)}*" if abs(scale) != 1 else "")
+            + str(atom)
             for atom, scale in self.terms
         ]
         if self.constant or not parts:

@@ -86,7 +86,9 @@ def as_tile(view: View) -> View:
 
 def fitted(view: View, shape: Shape) -> View | None:
     """Broadcast to the shape, or else reshaped to it."""
-    return (view.reshaped(shape) if view.size == math.prod(shape) else None) or view.broadcast(shape)
+    return (view.reshaped(shape) if view.size == math.prod(shape) else None) or view.broadcast(
+        shape
+    )
 
 
 def aligned(operands: Sequence[Operand]) -> tuple[Shape, list[Value]]:
@@ -138,10 +140,14 @@ def elementwise(
 ) -> Instruction:
     grid, values = aligned(operands)
     result = dtype or common_dtype(operands)
-    return single("elementwise", grid, [formula(*values)], result, mask_on(mask, grid), engine=engine)
+    return single(
+        "elementwise", grid, [formula(*values)], result, mask_on(mask, grid), engine=engine
+    )
 
 
-def move(src: View, mask: object = None, op: str = "copy", engine: str | None = None) -> Instruction:
+def move(
+    src: View, mask: object = None, op: str = "copy", engine: str | None = None
+) -> Instruction:
     conditions = mask_on(mask, src.shape)
     moved = single(op, src.shape, [src], src.buffer.dtype, conditions, engine=engine)
     return moved if src.on_chip else replace(moved, spaces=("sbuf",))
@@ -213,7 +219,9 @@ def with_reduction(
     def write(dst: View) -> None:
         # Either destination may be an operand too, so the total waits in a register.
         is_operand = any(view.buffer is total.buffer for view in views_in(value))
-        register = current().declare(column.shape, FLOAT32, "sbuf", "total") if is_operand else column
+        register = (
+            current().declare(column.shape, FLOAT32, "sbuf", "total") if is_operand else column
+        )
         folded.write(register)
         each.write(dst)
         if is_operand:

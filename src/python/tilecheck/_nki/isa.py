@@ -7,16 +7,15 @@ the current one takes `dst` first. The rest are written out for each.
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from enum import Enum, IntEnum
 from functools import reduce
 from typing import Any
 
 from tilecheck._nki import instruction, operators, statistics
-from tilecheck._nki.assignment import masked_copy, transfer, write_to
-from tilecheck._nki.dtypes import FLOAT32, as_dtype
-from tilecheck._nki.errors import Invalid, Unusable, expected, not_modelled
-from tilecheck._nki.expression import Expression, Mask, Shape, as_index, as_int
+from tilecheck._nki.assignment import masked_copy, write_to
+from tilecheck._nki.dtypes import as_dtype
+from tilecheck._nki.errors import Invalid, expected, not_modelled
+from tilecheck._nki.expression import Expression, Shape, as_index, as_int
 from tilecheck._nki.index import Index, lane
 from tilecheck._nki.instruction import Instruction, Operand, as_tile, elementwise, mask_on
 from tilecheck._nki.operators import binary
@@ -66,11 +65,22 @@ def _per_partition(given: object, data: View) -> Operand:
 
 
 def activation(
-    op: object, data: object, bias: object = None, scale: object = 1.0, reduce_op: object = None,
-    reduce_res: object = None, reduce_cmd: object = ReduceCommand.idle, *, mask: object = None,
-) -> Instruction:  # fmt: skip
+    op: object,
+    data: object,
+    bias: object = None,
+    scale: object = 1.0,
+    reduce_op: object = None,
+    reduce_res: object = None,
+    reduce_cmd: object = ReduceCommand.idle,
+    *,
+    mask: object = None,
+) -> Instruction:
     function, view = operators.unary(op), tile(data)
-    operands = [view, _per_partition(scale, view), _per_partition(0 if bias is None else bias, view)]
+    operands = [
+        view,
+        _per_partition(scale, view),
+        _per_partition(0 if bias is None else bias, view),
+    ]
 
     def formula(x: Value, factor: Value, shift: Value) -> Value:
         x = x if factor == 1 else call("multiply", x, factor)
@@ -89,9 +99,15 @@ def activation(
 
 
 def activation_reduce(
-    op: object, data: object, reduce_op: object, reduce_res: object, bias: object = None,
-    scale: object = 1.0, *, mask: object = None,
-) -> Instruction:  # fmt: skip
+    op: object,
+    data: object,
+    reduce_op: object,
+    reduce_res: object,
+    bias: object = None,
+    scale: object = 1.0,
+    *,
+    mask: object = None,
+) -> Instruction:
     command = ReduceCommand.reset_reduce
     return activation(op, data, bias, scale, reduce_op, reduce_res, command, mask=mask)
 
@@ -116,9 +132,17 @@ def _chain(first: operators.Formula, second: operators.Formula) -> operators.For
 
 
 def tensor_scalar(
-    data: object, op0: object, operand0: object, reverse0: bool = False, op1: object = None,
-    operand1: object = None, reverse1: bool = False, engine: object = None, *, mask: object = None,
-) -> Instruction:  # fmt: skip
+    data: object,
+    op0: object,
+    operand0: object,
+    reverse0: bool = False,
+    op1: object = None,
+    operand1: object = None,
+    reverse1: bool = False,
+    engine: object = None,
+    *,
+    mask: object = None,
+) -> Instruction:
     view = tile(data)
     formula, operands = binary(op0, reverse0), [view, _per_partition(operand0, view)]
     if op1 is not None:
@@ -128,9 +152,16 @@ def tensor_scalar(
 
 
 def scalar_tensor_tensor(
-    data: object, op0: object, operand0: object, op1: object, operand1: object,
-    reverse0: bool = False, reverse1: bool = False, *, mask: object = None,
-) -> Instruction:  # fmt: skip
+    data: object,
+    op0: object,
+    operand0: object,
+    op1: object,
+    operand1: object,
+    reverse0: bool = False,
+    reverse1: bool = False,
+    *,
+    mask: object = None,
+) -> Instruction:
     view, other = instruction.same_size(tile(data), tile(operand1))
     formula = _chain(binary(op0, reverse0), binary(op1, reverse1))
     operands = [view, _per_partition(operand0, view), other]
@@ -138,9 +169,16 @@ def scalar_tensor_tensor(
 
 
 def tensor_scalar_reduce(
-    data: object, op0: object, operand0: object, reduce_op: object, reduce_res: object,
-    reverse0: bool = False, reduce_cmd: object = ReduceCommand.reset_reduce, *, mask: object = None,
-) -> Instruction:  # fmt: skip
+    data: object,
+    op0: object,
+    operand0: object,
+    reduce_op: object,
+    reduce_res: object,
+    reverse0: bool = False,
+    reduce_cmd: object = ReduceCommand.reset_reduce,
+    *,
+    mask: object = None,
+) -> Instruction:
     if reduce_cmd is not ReduceCommand.reset_reduce or reduce_res is None:
         raise not_modelled("a reduction that stays in the vector engine's registers between calls")
     view = tile(data)
@@ -151,9 +189,14 @@ def tensor_scalar_reduce(
 
 
 def tensor_reduce(
-    op: object, data: object, axis: object, negate: bool = False, keepdims: bool = False, *,
+    op: object,
+    data: object,
+    axis: object,
+    negate: bool = False,
+    keepdims: bool = False,
+    *,
     mask: object = None,
-) -> Instruction:  # fmt: skip
+) -> Instruction:
     view, fold = tile(data), operators.fold(op)
     fold, value = instruction.negated(fold, view) if negate else (fold, view)
     axes, conditions = instruction.free_axes(axis, view.shape), mask_on(mask, view.shape)
@@ -162,9 +205,16 @@ def tensor_reduce(
 
 
 def tensor_tensor_scan(
-    data0: object, data1: object, initial: object, op0: object, op1: object,
-    reverse0: bool = False, reverse1: bool = False, *, mask: object = None,
-) -> Instruction:  # fmt: skip
+    data0: object,
+    data1: object,
+    initial: object,
+    op0: object,
+    op1: object,
+    reverse0: bool = False,
+    reverse1: bool = False,
+    *,
+    mask: object = None,
+) -> Instruction:
     combine = [operators.binary_name(op0), operators.binary_name(op1)]
     for name, reverse in zip(combine, (reverse0, reverse1), strict=True):
         if reverse and name not in operators.FOLDS:
@@ -196,7 +246,9 @@ def dma_transpose(
     view = as_tile(view_of(src))
     order = {2: (1, 0), 3: (2, 1, 0), 4: (3, 1, 2, 0)}.get(len(view.shape))
     if order is None or (axes is not None and tuple(axes) != order):
-        raise Invalid("the axes must be (1, 0), (2, 1, 0) or (3, 1, 2, 0), to match the tile's rank")
+        raise Invalid(
+            "the axes must be (1, 0), (2, 1, 0) or (3, 1, 2, 0), to match the tile's rank"
+        )
     swapped = view.masked(mask_on(mask, view.shape)).permuted(order)
     return instruction.move(swapped, None, "copy" if view.on_chip else "load", "dma")
 
@@ -209,19 +261,32 @@ def _product(stationary: View, moving: View, is_transpose: bool, mask: object) -
 
 
 def legacy_nc_matmul(
-    stationary: object, moving: object, *, is_stationary_onezero: bool = False,
-    is_moving_onezero: bool = False, is_transpose: bool = False, tile_position: object = (),
-    tile_size: object = (), mask: object = None,
-) -> Tensor:  # fmt: skip
+    stationary: object,
+    moving: object,
+    *,
+    is_stationary_onezero: bool = False,
+    is_moving_onezero: bool = False,
+    is_transpose: bool = False,
+    tile_position: object = (),
+    tile_size: object = (),
+    mask: object = None,
+) -> Tensor:
     return result(_product(tile(stationary), tile(moving), is_transpose, mask), "product")
 
 
 def current_nc_matmul(
-    dst: object, stationary: object, moving: object, is_stationary_onezero: bool = False,
-    is_moving_onezero: bool = False, is_transpose: bool = False, accumulate: bool | None = None,
-    tile_position: object = (), tile_size: object = (), perf_mode: object = PerfMode.none,
+    dst: object,
+    stationary: object,
+    moving: object,
+    is_stationary_onezero: bool = False,
+    is_moving_onezero: bool = False,
+    is_transpose: bool = False,
+    accumulate: bool | None = None,
+    tile_position: object = (),
+    tile_size: object = (),
+    perf_mode: object = PerfMode.none,
     name: str | None = None,
-) -> None:  # fmt: skip
+) -> None:
     if perf_mode not in (PerfMode.none, None):
         raise not_modelled("`perf_mode` in nc_matmul")
     target, columns = tile(dst), tile(moving)
@@ -245,16 +310,26 @@ def _dma(dst: object, src: object, mask: object, oob_mode: object, accumulate: s
 
 
 def legacy_dma_copy(
-    *, dst: object, src: object, mask: object = None, dst_rmw_op: object = None,
-    oob_mode: object = OobMode.error, dge_mode: object = None,
-) -> None:  # fmt: skip
+    *,
+    dst: object,
+    src: object,
+    mask: object = None,
+    dst_rmw_op: object = None,
+    oob_mode: object = OobMode.error,
+    dge_mode: object = None,
+) -> None:
     _dma(dst, src, mask, oob_mode, None if dst_rmw_op is None else operators.fold(dst_rmw_op))
 
 
 def current_dma_copy(
-    dst: object, src: object, priority: object = None, oob_mode: object = OobMode.error,
-    dge_mode: object = None, engine: object = None, name: str | None = None,
-) -> None:  # fmt: skip
+    dst: object,
+    src: object,
+    priority: object = None,
+    oob_mode: object = OobMode.error,
+    dge_mode: object = None,
+    engine: object = None,
+    name: str | None = None,
+) -> None:
     _dma(dst, src, None, oob_mode, None)
 
 
@@ -296,9 +371,13 @@ def _selection(view: View, holds: Value, otherwise: object, mask: object = None)
 
 
 def legacy_affine_select(
-    pred: object, on_true_tile: object, on_false_value: object, *, mask: object = None,
+    pred: object,
+    on_true_tile: object,
+    on_false_value: object,
+    *,
+    mask: object = None,
     dtype: object = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     view = tile(on_true_tile)
     tests = [call("greater_equal", condition, 0.0) for condition in mask_on(pred, view.shape)]
     holds: Value = reduce(lambda a, b: call("logical_and", a, b), tests) if tests else 1.0
@@ -306,9 +385,15 @@ def legacy_affine_select(
 
 
 def current_affine_select(
-    dst: object, pattern: Any, channel_multiplier: int, on_true_tile: object,
-    on_false_value: object, cmp_op: object = None, offset: int = 0, name: str = "",
-) -> None:  # fmt: skip
+    dst: object,
+    pattern: Any,
+    channel_multiplier: int,
+    on_true_tile: object,
+    on_false_value: object,
+    cmp_op: object = None,
+    offset: int = 0,
+    name: str = "",
+) -> None:
     source = tile(on_true_tile)
     shape, index = _pattern(source, pattern, offset, channel_multiplier)
     holds = call("equal" if cmp_op is None else operators.binary_name(cmp_op), index, 0.0)

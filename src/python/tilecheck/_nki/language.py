@@ -13,7 +13,16 @@ from tilecheck._nki.errors import Invalid, here, not_modelled
 from tilecheck._nki.expression import Expression, as_int
 from tilecheck._nki.index import Variable
 from tilecheck._nki.instruction import common_dtype, elementwise, free_axes, mask_on, move
-from tilecheck._nki.tensor import Tensor, applied, float_like, in_hbm, operand, result, tile, view_of
+from tilecheck._nki.tensor import (
+    Tensor,
+    applied,
+    float_like,
+    in_hbm,
+    operand,
+    result,
+    tile,
+    view_of,
+)
 from tilecheck._nki.trace import call, current
 from tilecheck._nki.view import View
 
@@ -34,11 +43,15 @@ def store(dst: object, value: object, *, mask: object = None) -> None:
     store_view(in_hbm(dst), operand(value), mask)
 
 
-def copy(src: object = None, dtype: object = None, *, mask: object = None, x: object = None) -> Tensor:
+def copy(
+    src: object = None, dtype: object = None, *, mask: object = None, x: object = None
+) -> Tensor:
     return result(move(tile(x if src is None else src), mask), "copied", dtype)
 
 
-def broadcast_to(src: object = None, shape: Any = (), dtype: object = None, x: object = None) -> Tensor:
+def broadcast_to(
+    src: object = None, shape: Any = (), dtype: object = None, x: object = None
+) -> Tensor:
     given = Tensor(tile(x if src is None else src))
     spread = given.broadcast_to(shape)
     return given if spread.shape == given.shape and dtype is None else copy(spread, dtype)
@@ -102,7 +115,12 @@ def _of_two(name: str) -> Api:
 
 def _reduction(name: str, fold: str) -> Api:
     def function(
-        x: object, axis: object, dtype: object = None, keepdims: bool = False, *, mask: object = None
+        x: object,
+        axis: object,
+        dtype: object = None,
+        keepdims: bool = False,
+        *,
+        mask: object = None,
     ) -> Tensor:
         view = tile(x)
         axes = free_axes(axis, view.shape)
@@ -167,7 +185,9 @@ def loop_reduce(
     if len(loops) < len(given):
         raise not_modelled("loop_reduce over an unrolled loop", "use affine_range, or `+=`")
     kind = view.buffer.dtype if dtype is None else as_dtype(dtype)
-    return Tensor(reduce_over_loops(view, operators.fold(op), loops, kind, mask_on(mask, view.shape)))
+    return Tensor(
+        reduce_over_loops(view, operators.fold(op), loops, kind, mask_on(mask, view.shape))
+    )
 
 
 def device_print(*_given: object, **_named: object) -> None:

@@ -120,7 +120,9 @@ def program_id(axis: int = 0) -> Expression | int:
         return ids[axis]
     if current().dialect == "current" and axis == 0:
         return 0
-    raise Invalid(f"the launch grid has no axis {axis}; give the grid with --grid, as in --grid 4x2")
+    raise Invalid(
+        f"the launch grid has no axis {axis}; give the grid with --grid, as in --grid 4x2"
+    )
 
 
 def num_programs(axes: int | Sequence[int] | None = None) -> int:

@@ -121,8 +121,12 @@ def split_spec(spec: str) -> tuple[str, str]:
 def _what_it_has(name: str, members: dict[str, Any]) -> str:
     kernels = [key for key, value in members.items() if isinstance(value, Kernel)]
     own = members["__name__"]
-    functions = [k for k, v in members.items() if callable(v) and getattr(v, "__module__", 0) == own]
-    lack = f"has no function {name}" if name else "needs a function after it, as in FILE.py:FUNCTION"
+    functions = [
+        k for k, v in members.items() if callable(v) and getattr(v, "__module__", 0) == own
+    ]
+    lack = (
+        f"has no function {name}" if name else "needs a function after it, as in FILE.py:FUNCTION"
+    )
     if near := difflib.get_close_matches(name, functions, 1):
         return f"{lack}; did you mean {near[0]}?"
     return f"{lack}; it has {', '.join(kernels or functions) or 'none'}"

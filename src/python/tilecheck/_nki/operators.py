@@ -22,7 +22,9 @@ _OF_TWO = (*FOLDS, "subtract", "divide", "power", "mod", *PREDICATES)
 UNARY: dict[str, Formula] = {name: partial(call, name) for name in _OF_ONE} | {
     "copy": lambda x: x,
     "gelu_apprx_tanh": partial(call, "gelu_tanh"),
-    "gelu_apprx_sigmoid": lambda x: call("multiply", x, call("sigmoid", call("multiply", x, 1.702))),
+    "gelu_apprx_sigmoid": lambda x: call(
+        "multiply", x, call("sigmoid", call("multiply", x, 1.702))
+    ),
     "mish": lambda x: call("multiply", x, call("tanh", call("softplus", x))),
     "tan": lambda x: call("divide", call("sin", x), call("cos", x)),
     "trunc": lambda x: call("multiply", call("sign", x), call("floor", call("abs", x))),

@@ -156,7 +156,9 @@ class _Rewriter(ast.NodeTransformer):
 
 
 def _guarded_import(statement: ast.stmt, module: str, names: list[str]) -> ast.stmt:
-    guard: ast.Try = _template(_OPTIONAL_IMPORT, statement, targets=" = ".join(names), module=module)[0]
+    guard: ast.Try = _template(
+        _OPTIONAL_IMPORT, statement, targets=" = ".join(names), module=module
+    )[0]
     guard.body = [statement]
     return guard
 

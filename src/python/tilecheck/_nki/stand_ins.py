@@ -107,7 +107,11 @@ def _language(dialect: str) -> Members:
         members["par_dim"] = lambda extent: allocation.PartitionDim(as_int(extent))
     else:
         del calls["loop_reduce"]
-        members |= {"NKIObject": type("NKIObject", (), {}), "NkiTensor": Tensor, "no_reorder": _hint}
+        members |= {
+            "NKIObject": type("NKIObject", (), {}),
+            "NkiTensor": Tensor,
+            "no_reorder": _hint,
+        }
         members["MemoryRegion"] = Memory
     return members | _calls("nl", dialect, calls)
 
@@ -169,7 +173,8 @@ class StandIn(ModuleType):
 def stand_ins(root: str) -> dict[str, ModuleType]:
     """The modules under `neuronxcc` or `nki`, by full name, each an attribute of its parent."""
     made: dict[str, ModuleType] = {}
-    for name, members in ({root: {}} | _modules(ROOTS[root])).items():
+    modules: dict[str, Members] = {root: {}, **_modules(ROOTS[root])}
+    for name, members in modules.items():
         made[name] = StandIn(name)
         vars(made[name]).update(members)
         parent, _, child = name.rpartition(".")

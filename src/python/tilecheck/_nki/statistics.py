@@ -47,7 +47,9 @@ class _Registers:
         current().emit("elementwise", total, call("divide", total, call("maximum", by, 1.0)))
 
     def read_out(self, dst: View) -> None:
-        current().emit("copy", dst, self.tile.through(dst.shape, [lane(0), lane(1)]), mask=self._mask)
+        current().emit(
+            "copy", dst, self.tile.through(dst.shape, [lane(0), lane(1)]), mask=self._mask
+        )
 
 
 def gather(data: View, mask: object) -> Instruction:

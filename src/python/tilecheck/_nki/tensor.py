@@ -139,7 +139,9 @@ class Tensor:
         return self.reshape(self._with_dims(dim, 1, as_shape(shape)))
 
     def flatten_dims(self, start_dim: int, end_dim: int) -> "Tensor":
-        return self.reshape(self._with_dims(start_dim, (end_dim - start_dim) % self.ndim + 1, (-1,)))
+        return self.reshape(
+            self._with_dims(start_dim, (end_dim - start_dim) % self.ndim + 1, (-1,))
+        )
 
     def broadcast(self, dim: int, size: int) -> "Tensor":
         return self.broadcast_to(self._with_dims(dim, 1, (size,)))
@@ -173,7 +175,9 @@ class Tensor:
             raise Invalid(f"the shape is {self.shape}, not {as_shape(shape)}")
         return self
 
-    def __array_ufunc__(self, ufunc: object, method: str, *inputs: object, **options: object) -> Any:
+    def __array_ufunc__(
+        self, ufunc: object, method: str, *inputs: object, **options: object
+    ) -> Any:
         name = operators.name_of(ufunc)
         if method != "__call__" or options or name not in operators.UNARY | operators.BINARY:
             raise not_modelled(f"this use of NumPy's `{name}` on a tile")
@@ -204,7 +208,7 @@ class Tensor:
     __mod__, __pow__ = _operator("mod"), _operator("power")
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
-    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
     __and__, __or__ = _bitwise("logical_and"), _bitwise("logical_or")
     __xor__ = _bitwise("not_equal")
     __iadd__, __isub__, __imul__ = map(_accumulator, ("add", "subtract", "multiply"))

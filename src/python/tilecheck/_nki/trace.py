@@ -102,7 +102,9 @@ class Trace:
         self.failure: Stop | None = None
         # The instructions that made the tiles, for as long as nothing else has written to these.
         self.results: dict[Buffer, Any] = {}
-        self._names: dict[str, int] = dict.fromkeys(("inf", "nan", "index", "min", "max", "pick"), 1)
+        self._names: dict[str, int] = dict.fromkeys(
+            ("inf", "nan", "index", "min", "max", "pick"), 1
+        )
         self._items = 0
 
     def speak(self, dialect: str) -> None:
@@ -126,9 +128,14 @@ class Trace:
         return whole(self.buffers[-1])
 
     def emit(
-        self, op: str, dst: View, *src: Value, mask: Conditions = (), at: Source | None = None,
+        self,
+        op: str,
+        dst: View,
+        *src: Value,
+        mask: Conditions = (),
+        at: Source | None = None,
         **keys: Any,
-    ) -> None:  # fmt: skip
+    ) -> None:
         """The grid is the shape of `dst`, which the other views share."""
         if len(dst.shape) > _MOST_DIMS:
             raise not_modelled(f"an instruction over more than {_MOST_DIMS} axes")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 from tilecheck._nki.dtypes import DType
@@ -108,7 +109,7 @@ class View:
         first, end = used[0], used[-1] + 1
         flat = row_major(self.indices[first:end], self.dims[first:end])
         strides = flat.lanes()
-        for outer, inner in zip(axes, axes[1:], strict=False):
+        for outer, inner in pairwise(axes):
             if strides.get(outer, 0) != strides.get(inner, 0) * self.shape[inner]:
                 return None
         self._check_bounds(range(first + 1, end))
@@ -173,7 +174,7 @@ class View:
             else:
                 positions.append(_position(item, self.shape[axis]))
                 shape += [1] if self.on_chip and axis == self.partition_axis else []
-        shape += [1] * (self.on_chip and len(shape) == partition_axis + 1 or not shape)
+        shape += [1] * ((self.on_chip and len(shape) == partition_axis + 1) or not shape)
         return self.through(tuple(shape), positions, partition_axis).masked(limits)
 
     def _gathered(self, items: list[Any]) -> "View":
