@@ -1,0 +1,327 @@
+"""Each kernel has one fault, and a twin that differs only where the fault is."""
+
+import re
+from typing import NamedTuple
+
+import pytest
+
+from nki_checking import CURRENT, LEGACY, check, line_of, source
+
+
+class Pair(NamedTuple):
+    """`FAULTY|SOUND` between double braces marks where the two differ."""
+
+    signature: str
+    body: str
+    argument: str = "128x128:float32"
+    header: str = LEGACY
+    options: tuple = ()
+
+    def text(self, side):
+        return source(re.sub(r"\{\{(.*?)\|(.*?)\}\}", rf"\{side}", self.body), self.header)
+
+
+FINDINGS = {
+    "a running sum under affine_range": Pair(
+        "broken_promise:flow",
+        """
+        total = nl.zeros((128, 1), nl.float32)
+        for i in nl.{{affine|sequential}}_range(4):  # here
+            total[...] = total + nl.load(x[:, i])
+            nl.store(out[:, i], total)
+        """,
+        "128x4:float32",
+    ),
+    "a tile shared by affine iterations": Pair(
+        "broken_promise",
+        """
+        tile = nl.ndarray((128, 64), nl.float32)
+        for i in nl.affine_range(2):  # here
+            tile{{[...]|}} = nl.load(x[:, nl.ds(64 * i, 64)])
+            nl.store(out[:, nl.ds(64 * i, 64)], tile)
+        """,
+    ),
+    "a sum spelled as an assignment": Pair(
+        "broken_promise",
+        """
+        total = nl.zeros((128, 128), nl.float32)
+        for i in nl.affine_range(3):  # here
+            total[...] {{= total +|+=}} nl.load(x)
+        nl.store(out, total)
+        """,
+    ),
+    "programs that write one place": Pair(
+        "broken_promise:output",
+        """
+        rows = nl.ds(nl.program_id(0) * {{32|64}}, 64)
+        nl.store(out[rows], nl.load(x[rows]))
+        """,
+        options=("--grid", "2"),
+    ),
+    "a ragged tail that is summed": Pair(
+        "uninitialised",
+        """
+        p, f = nl.mgrid[0:128, 0:128]
+        tile = nl.load(x[p, f], mask=f < 100)
+        total = nl.sum(tile, axis=1{{|, mask=f < 100}})  # here
+        nl.store(out, total)
+        """,
+        "128x100:float32",
+    ),
+    "a last tile that is left out": Pair(
+        "unwritten_output",
+        """
+        p, f = nl.mgrid[0:128, 0:8]
+        for i in nl.affine_range({{300 // 128|3}}):
+            inside = 128 * i + p < 300
+            nl.store(out[128 * i + p, f], nl.load(x[128 * i + p, f], mask=inside), mask=inside)
+        """,
+        "300x8:float32",
+    ),
+    "a ragged load with no mask": Pair(
+        "out_of_bounds",
+        """
+        p, f = nl.mgrid[0:128, 0:8]
+        for i in nl.affine_range(3):
+            inside = 128 * i + p < 300
+            tile = nl.load(x[128 * i + p, f]{{|, mask=inside}})  # here
+            nl.store(out[128 * i + p, f], tile, mask=inside)
+        """,
+        "300x8:float32",
+    ),
+    "a window that runs into the next row": Pair(
+        "out_of_bounds",
+        """
+        tile = nl.load(x).reshape((128, 8, 16))
+        part = nl.copy(tile[:, 0:4, {{9:17|8:16}}])  # here
+        nl.store(out, nl.sum(part, axis=[1, 2]))
+        """,
+    ),
+    "too many partitions": Pair(
+        "tile_limit:partitions",
+        """
+        tile = nl.load(x[0:{{129|128}}])  # here
+        nl.store(out[0:{{129|128}}], tile)
+        nl.store(out[128:], nl.load(x[128:]))
+        """,
+        "129x8:float32",
+    ),
+    "a start on an odd partition": Pair(
+        "tile_limit:start_partition",
+        """
+        tile = nl.load(x)
+        tile[0:32] = nl.copy(tile[{{16:48|32:64}}])  # here
+        nl.store(out, tile)
+        """,
+    ),
+    "a moving operand that is too long": Pair(
+        "tile_limit",
+        """
+        tile = nl.load(x)
+        product = nisa.nc_matmul(tile[:, 0:128], tile[:, 0:{{513|512}}])  # here
+        nl.store(out, nl.max(product, axis=1))
+        """,
+        "128x513:float32",
+    ),
+    "a matmul into SBUF": Pair(
+        "tile_limit:memory_space",
+        """
+        product = on_chip(x, nl.{{sbuf|psum}})
+        nisa.nc_matmul(product, loaded(x), loaded(x))  # here
+        nl.store(out, product)
+        """,
+        header=CURRENT,
+    ),
+    "a tile larger than PSUM": Pair(
+        "capacity:tile",
+        """
+        wide = nl.ndarray((1, {{4097|4096}}), nl.float32, buffer=nl.psum)  # here
+        wide[...] = 1.0
+        nl.store(out, wide[:, 0:1])
+        """,
+        "1x1:float32",
+    ),
+    "operands that do not fit together": Pair(
+        "capacity:operands",
+        """
+        a = nl.ones((1, {{20000|16000}}), nl.float32)
+        b = nl.add(a, nl.ones(a.shape, a.dtype))  # here
+        nl.store(out, nl.sum(b, axis=1))
+        """,
+        "1x1:float32",
+    ),
+    "an address past the end": Pair(
+        "capacity:address",
+        """
+        place = ncc.sbuf.mod_alloc(base_addr=0, num_free_tiles=({{100|10}},))
+        tiles = nl.ndarray((60, nl.par_dim(1), 1000), nl.float32, buffer=place)  # here
+        for i in nl.affine_range(60):
+            tiles[i] = nl.load(x[i : i + 1])
+            nl.store(out[i : i + 1], tiles[i])
+        """,
+        "60x1000:float32",
+    ),
+    "too few physical tiles": Pair(
+        "overlap",
+        """
+        place = ncc.sbuf.mod_alloc(base_addr=0, num_free_tiles=({{1|2}},))
+        tiles = nl.ndarray((2, nl.par_dim(128), 64), nl.float32, buffer=place)
+        for i in nl.affine_range(2):
+            tiles[i] = nl.load(x[:, nl.ds(64 * i, 64)])
+        for i in nl.affine_range(2):
+            nl.store(out[:, nl.ds(64 * i, 64)], tiles[i])
+        """,
+    ),
+    "addresses counted in elements": Pair(
+        "overlap",
+        """
+        a = loaded(x, address=(0, 0))
+        b = loaded(x, address=(0, {{128|512}}))
+        nisa.tensor_tensor(b, a, b, nl.add)
+        nisa.dma_copy(out, b)
+        """,
+        header=CURRENT,
+    ),
+    "a bank that a function gives twice": Pair(
+        "overlap",
+        """
+        place = ncc.psum.alloc(lambda block, _p, _f: ([3, 5, {{3|7}}][block[0]], 0, 0))
+        products = nl.ndarray((3, nl.par_dim(128), 128), nl.float32, buffer=place)
+        tile = nl.load(x)
+        for i in nl.affine_range(3):
+            products[i] = nisa.nc_matmul(tile * i, tile)
+        nl.store(out, nl.copy(products[0]) + products[1] + products[2])
+        """,
+    ),
+    "a bias copied into PSUM": Pair(
+        "undefined_accumulation",
+        """
+        tile = nl.load(x)
+        total = nl.ndarray(x.shape, nl.float32, buffer=nl.psum)
+        total[...] = {{nl.copy(tile)|nisa.nc_matmul(tile, tile)}}
+        total += nisa.nc_matmul(tile, tile)  # here
+        nl.store(out, total)
+        """,
+    ),
+    "a matmul after a memset": Pair(
+        "undefined_accumulation",
+        """
+        total = on_chip(x, nl.psum)
+        nisa.memset(total, 0.0)
+        nisa.nc_matmul(total, loaded(x), loaded(x){{|, accumulate=False}})  # here
+        nl.store(out, total)
+        """,
+        header=CURRENT,
+    ),
+    "accumulating from the first matmul on": Pair(
+        "undefined_accumulation",
+        """
+        total = on_chip(x, nl.psum)
+        for i in range(2):
+            nisa.nc_matmul(total, loaded(x), loaded(x), accumulate={{True|i > 0}})  # here
+        nl.store(out, total)
+        """,
+        header=CURRENT,
+    ),
+}
+
+WARNINGS = {
+    "a staging tile outside a plain range": Pair(
+        "hoisted_buffer",
+        """
+        tile = nl.ndarray((128, 64), nl.float32)  # here
+        total = nl.zeros((128, 64), nl.float32)
+        for i in range(2):
+            tile{{[...]|}} = nl.load(x[:, nl.ds(64 * i, 64)])
+            total[...] = total + tile
+            nl.store(out[:, nl.ds(64 * i, 64)], total)
+        """,
+    ),
+    "a needless sequential_range": Pair(
+        "could_be_affine",
+        """
+        for i in nl.{{sequential|affine}}_range(2):  # here
+            nl.store(out[:, nl.ds(64 * i, 64)], nl.load(x[:, nl.ds(64 * i, 64)]))
+        """,
+    ),
+    "more live tiles than SBUF holds": Pair(
+        "spill",
+        """
+        tiles = nl.ones(({{13|12}}, nl.par_dim(128), 4000), nl.float32)  # here
+        total = nl.zeros((128, 1), nl.float32)
+        for i in nl.affine_range(tiles.shape[0]):
+            total += tiles[i, :, 0]
+        nl.store(out, total)
+        """,
+        "128x1:float32",
+    ),
+}
+
+
+def check_both(tilecheck, pair):
+    faulty, sound = (
+        check(tilecheck, pair.text(side), pair.argument, options=pair.options) for side in (1, 2)
+    )
+    status, report = sound
+    assert (status, report["verdict"], report["findings"], report["warnings"]) == (
+        0,
+        "pass",
+        [],
+        [],
+    )
+    return faulty
+
+
+def assert_reports(entries, pair):
+    assert entries[0]["signature"].startswith(pair.signature), entries
+    assert entries[0]["source"] == f"k.py:{entries[0]['line']}"
+    if "# here" in pair.body:
+        assert entries[0]["line"] == line_of(pair.text(1))
+
+
+@pytest.mark.parametrize("name", FINDINGS)
+def test_a_fault_is_found_and_its_twin_passes(tilecheck, name):
+    status, report = check_both(tilecheck, FINDINGS[name])
+    assert (status, report["verdict"]) == (1, "fail")
+    assert_reports(report["findings"], FINDINGS[name])
+
+
+@pytest.mark.parametrize("name", WARNINGS)
+def test_a_hazard_gets_a_warning_and_its_twin_none(tilecheck, name):
+    status, report = check_both(tilecheck, WARNINGS[name])
+    assert (status, report["verdict"]) == (0, "pass")
+    assert_reports(report["warnings"], WARNINGS[name])
+
+
+def test_a_broken_promise_names_the_tile_the_lines_the_iterations_and_a_value(tilecheck):
+    text = source("""
+        state = nl.zeros((128, 1), nl.float32)
+        for step in nl.affine_range(4):
+            updated = state + nl.load(x[:, step])  # reads
+            state[...] = updated  # writes
+            nl.store(out[:, step], updated)
+        """)
+    _, report = check(tilecheck, text, "128x4:float32")
+    message = report["findings"][0]["message"]
+    assert "dependence on state" in message
+    assert re.search(rf"line {line_of(text, 'reads')}\b.*step ?= ?1", message)
+    assert re.search(rf"line {line_of(text, 'writes')}\b.*step ?= ?0", message)
+    assert re.search(r"out\[0, 0\] is \S+ in place of \S+", message)
+    assert "sequential_range" in message
+
+
+@pytest.mark.parametrize(
+    ("header", "decorator"), [(CURRENT, ""), (LEGACY, "@ncc.skip_middle_end_transformations\n")]
+)
+def test_affine_range_promises_nothing_where_nothing_reorders_it(tilecheck, header, decorator):
+    text = source(
+        """
+        total = nl.zeros((128, 1), nl.float32)
+        for i in nl.affine_range(4):
+            total[...] = nl.add(total, nl.load(x[:, i : i + 1]))
+            nl.store(out[:, i : i + 1], total)
+        """,
+        header,
+    )
+    status, report = check(tilecheck, text.replace("@nki", decorator + "@nki"), "128x4:float32")
+    assert (status, report["findings"], report["warnings"]) == (0, [], [])
