@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tilecheck._nki.dtypes import DTYPES, DType, as_dtype
-from tilecheck._nki.errors import Invalid, Source, Stop
+from tilecheck._nki.errors import Invalid, Stop, definition_of
 from tilecheck._nki.expression import Shape
 
 _MOST_ELEMENTS = 1 << 28
@@ -98,11 +98,6 @@ def split(arguments: Sequence[Argument], values: Sequence[Any]) -> tuple[list[An
     pairs = list(zip(arguments, values, strict=True))
     named = {argument.keyword: value for argument, value in pairs if argument.keyword}
     return [value for argument, value in pairs if not argument.keyword], named
-
-
-def definition_of(function: Callable[..., Any]) -> Source | None:
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return Source(code.co_filename, code.co_firstlineno) if code else None
 
 
 def parameter_names(function: Callable[..., Any], arguments: Sequence[Argument]) -> list[str]:

@@ -50,7 +50,10 @@ class CaseWriter:
         ]
         # The user's own names go first, so that they stay as they are.
         ordered = sorted(self.buffers, key=lambda buffer: not buffer.name)
-        self.names = {buffer: trace.unique_name(buffer.name or buffer.hint) for buffer in ordered}
+        self.names = {
+            buffer: trace.unique_name(buffer.name or buffer.hint, buffer.source)
+            for buffer in ordered
+        }
         self._declared: dict[Variable | None, list[Json]] = defaultdict(list)
         for buffer in self.buffers:
             self._declared[buffer.nest[-1] if buffer.nest else None].append(self._buffer(buffer))

@@ -48,8 +48,10 @@ LARGEST = {"float32": 3.4028234663852886e38, "bfloat16": 3.3895313892515355e38, 
 
 
 def _name_of(given: object) -> str:
-    name = given.__name__ if isinstance(given, type) else str(given)
-    return {"bool_": "bool", "float": "float32", "int": "int32"}.get(name, name.split(".")[-1])
+    if not isinstance(given, type):
+        return str(given).removeprefix("torch.")
+    name = given.__name__
+    return {"bool_": "bool", "float": "float32", "int": "int32"}.get(name, name)
 
 
 def as_dtype(given: object) -> DType:

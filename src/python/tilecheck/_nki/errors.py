@@ -1,5 +1,6 @@
 """Why a trace stops, and where in the user's source."""
 
+import inspect
 import os
 import sys
 import sysconfig
@@ -54,6 +55,11 @@ def here() -> Source:
     while frame.f_back and not is_users(frame.f_code.co_filename):
         frame = frame.f_back
     return Source(frame.f_code.co_filename, frame.f_lineno)
+
+
+def definition_of(function: Callable[..., object]) -> Source | None:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return Source(code.co_filename, code.co_firstlineno) if code else None
 
 
 class Unusable:

@@ -32,6 +32,9 @@ OobMode = Enum("OobMode", "error skip")
 PerfMode = Enum("PerfMode", "none double_row")
 
 _VECTOR_TRANSPOSE_SIDE = 32
+_STALE_PSUM = (
+    "a first matmul has accumulate=True; the stale data that it meets in PSUM is shown as a memset"
+)
 
 
 class Version(IntEnum):
@@ -294,8 +297,12 @@ def current_nc_matmul(
     product = _product(tile(stationary), columns, is_transpose, None)
     if is_transpose or not (accumulate is None or accumulate):
         write_to(target, product)
-    else:
-        write_to(target, product, accumulate="add", continues=bool(accumulate))
+        return
+    if accumulate and not target.buffer.is_written and "address" not in target.buffer.keys:
+        # A loop kernel's matmul overwrites what is unwritten, so the stale data is spelled out.
+        current().emit("memset", target, math.nan, at=target.buffer.source)
+        current().notes[_STALE_PSUM] = None
+    write_to(target, product, accumulate="add")
 
 
 def _dma(dst: object, src: object, mask: object, oob_mode: object, accumulate: str | None) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tilecheck._nki.arguments import Argument, TensorSpec, definition_of, parameter_names, split
+from tilecheck._nki.arguments import Argument, TensorSpec, parameter_names, split
 from tilecheck._nki.case import CaseWriter, Json, statements
-from tilecheck._nki.errors import Invalid, Source, not_modelled
+from tilecheck._nki.errors import Invalid, Source, definition_of, not_modelled
 from tilecheck._nki.expression import Shape
 from tilecheck._nki.index import Unroll
-from tilecheck._nki.launch import Kernel, launch
+from tilecheck._nki.launch import on_grid
 from tilecheck._nki.loader import Importer, split_spec
 from tilecheck._nki.reference import default_tolerance
 from tilecheck._nki.tensor import Tensor, view_of
@@ -59,10 +59,7 @@ def _attempt(
     values = [_given(trace, a.value, name, start) for a, name in zip(arguments, names, strict=True)]
     given, named = split(arguments, values)
     with recording(trace):
-        if grid and not isinstance(function, Kernel):
-            returned = launch(grid, lambda: function(*given, **named))
-        else:
-            returned = (function[grid] if grid else function)(*given, **named)  # type: ignore[index]
+        returned = (on_grid(function, grid) if grid else function)(*given, **named)
     if trace.failure:
         raise trace.failure
     inputs = {at: view_of(v).buffer for at, v in enumerate(values) if isinstance(v, Tensor)}

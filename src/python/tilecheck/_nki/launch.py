@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from itertools import product
 from typing import Any
 
-from tilecheck._nki.errors import Invalid, not_modelled
+from tilecheck._nki.errors import Invalid, Source, definition_of, not_modelled
 from tilecheck._nki.expression import Expression, Shape, as_int
 from tilecheck._nki.index import of
 from tilecheck._nki.tensor import as_shape
@@ -25,11 +25,11 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any], dialect: str, target: object = None) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._function, self._dialect, self._target = function, dialect, target
+        self._function, self.dialect, self._target = function, dialect, target
 
     def __call__(self, *arguments: object, **named: object) -> object:
         trace = current()
-        trace.speak(self._dialect)
+        trace.speak(self.dialect)
         if self._target is not None and trace.arch is None:
             if self._target not in ARCHES:
                 raise not_modelled(f"the platform target {self._target!r}", "choose with --arch")
@@ -37,11 +37,7 @@ class Kernel:
         return self._function(*arguments, **named)
 
     def __getitem__(self, grid: object) -> Callable[..., object]:
-        def launched(*arguments: object, **named: object) -> object:
-            current().speak(self._dialect)
-            return launch(as_shape(grid), lambda: self(*arguments, **named))
-
-        return launched
+        return on_grid(self, as_shape(grid))
 
 
 def jit(dialect: str) -> Callable[..., Any]:
@@ -72,36 +68,42 @@ def skip_middle_end_transformations(function: Callable[..., Any]) -> Kernel:
     return Kernel(in_order, "legacy")
 
 
-def launch(grid: Shape, run: Callable[[], object]) -> object:
-    trace = current()
-    if trace.launch or trace.nest:
-        raise Invalid("a kernel cannot be launched on a grid from inside a loop or another launch")
-    if min(grid, default=0) < 1:
-        raise Invalid(f"the launch grid {grid} is empty")
-    try:
-        if trace.dialect == "legacy":
-            return _launch_once(grid, run)
-        return _launch_each(grid, run)
-    finally:
-        trace.launch = None
+def on_grid(function: Callable[..., Any], grid: Shape) -> Callable[..., object]:
+    def launched(*arguments: object, **named: object) -> object:
+        trace = current()
+        if isinstance(function, Kernel):
+            trace.speak(function.dialect)
+        if trace.launch or trace.nest:
+            raise Invalid("a kernel cannot be launched from inside a loop or another launch")
+        if min(grid, default=0) < 1:
+            raise Invalid(f"the launch grid {grid} is empty")
+        launch = _launch_once if trace.dialect == "legacy" else _launch_each
+        try:
+            return launch(grid, lambda: function(*arguments, **named), definition_of(function))
+        finally:
+            trace.launch = None
+
+    return launched
 
 
-def _launch_once(grid: Shape, run: Callable[[], object]) -> object:
+def _launch_once(grid: Shape, run: Callable[[], object], source: Source | None) -> object:
     trace = current()
     with ExitStack() as stack:
         loops = [
-            stack.enter_context(trace.loop(f"program_id{axis}", extent, "grid", "the launch grid"))
+            stack.enter_context(
+                trace.loop(f"program_id{axis}", extent, "grid", "the launch grid", source)
+            )
             for axis, extent in enumerate(grid)
         ]
         trace.launch = Launch(grid, [Expression(of(loop.variable)) for loop in loops], [])
         return run()
 
 
-def _launch_each(grid: Shape, run: Callable[[], object]) -> object:
+def _launch_each(grid: Shape, run: Callable[[], object], source: Source | None) -> object:
     """In the current dialect a program's id is a plain number, so each is traced by itself."""
     trace = current()
     results, first_shared = [], len(trace.shared)
-    with trace.loop("program", math.prod(grid), "grid", "the launch grid") as loop:
+    with trace.loop("program", math.prod(grid), "grid", "the launch grid", source) as loop:
         for number, ids in enumerate(product(*map(range, grid))):
             trace.launch = Launch(grid, ids, trace.shared[first_shared:])
             offset = of(loop.variable) - number

@@ -112,7 +112,7 @@ class Tensor:
         view = self._view.reshaped(wanted)
         if view is None:
             raise not_modelled(f"reshaping a view with gaps from {self.shape} to {wanted}")
-        return Tensor(view)
+        return Tensor(view.with_own_dims())
 
     def broadcast_to(self, shape: Any) -> "Tensor":
         view = self._view.broadcast(as_shape(shape))

@@ -10,11 +10,10 @@ from tilecheck._nki.dtypes import DType
 from tilecheck._nki.errors import CannotRun, Invalid, Source, Stop, here, not_modelled
 from tilecheck._nki.expression import Expression, Shape
 from tilecheck._nki.index import Conditions, Index, Variable
-from tilecheck._nki.view import Buffer, View, whole
+from tilecheck._nki.view import MOST_DIMS, Buffer, View, whole
 
-# The limits of a case file.
+# The limit of a case file.
 _MOST_ITEMS = 500_000
-_MOST_DIMS = 8
 
 
 class Call(NamedTuple):
@@ -112,8 +111,11 @@ class Trace:
             raise not_modelled("a kernel that mixes `neuronxcc.nki` with `nki`")
         self.dialect = dialect
 
-    def unique_name(self, wish: str) -> str:
+    def unique_name(self, wish: str, source: Source) -> str:
+        """A name that is taken gets its line, by which the user can tell which one is meant."""
         name = stem = re.sub(r"^[^A-Za-z]+", "", re.sub(r"\W", "_", wish, flags=re.A))[:64] or "i"
+        if name in self._names:
+            name = stem = f"{stem}_line{source.line}"
         while name in self._names:
             self._names[stem] += 1
             name = f"{stem}_{self._names[stem]}"
@@ -121,8 +123,8 @@ class Trace:
         return name
 
     def declare(self, shape: Shape, dtype: DType, space: str, hint: str) -> View:
-        if len(shape) > _MOST_DIMS:
-            raise not_modelled(f"a tensor of more than {_MOST_DIMS} dims")
+        if len(shape) > MOST_DIMS:
+            raise not_modelled(f"a tensor of more than {MOST_DIMS} dims")
         self._count()
         self.buffers.append(Buffer(shape, dtype, space, here(), self.nest, hint))
         return whole(self.buffers[-1])
@@ -137,8 +139,8 @@ class Trace:
         **keys: Any,
     ) -> None:
         """The grid is the shape of `dst`, which the other views share."""
-        if len(dst.shape) > _MOST_DIMS:
-            raise not_modelled(f"an instruction over more than {_MOST_DIMS} axes")
+        if len(dst.shape) > MOST_DIMS:
+            raise not_modelled(f"an instruction over more than {MOST_DIMS} axes")
         self._count()
         views = views_in(dst, *src)
         conditions = (*self.guards, *mask, *(c for view in views for c in view.mask))
@@ -180,8 +182,11 @@ class Trace:
             self.guards = outer
 
     @contextmanager
-    def loop(self, name: str, extent: int, kind: str, spelling: str) -> Iterator[Loop]:
-        variable = Variable(self.unique_name(name), extent, spelling, here())
+    def loop(
+        self, name: str, extent: int, kind: str, spelling: str, source: Source | None = None
+    ) -> Iterator[Loop]:
+        source = source or here()
+        variable = Variable(self.unique_name(name, source), extent, spelling, source)
         loop = Loop(variable, kind)
         self.body.append(loop)
         outer = self.body, self.nest

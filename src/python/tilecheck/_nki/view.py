@@ -11,6 +11,9 @@ from tilecheck._nki.errors import Invalid, Source, Stop, not_modelled
 from tilecheck._nki.expression import Expression, Shape, as_index, common_shape, span_of, widened
 from tilecheck._nki.index import ZERO, Conditions, Index, Variable, lane, lanes, row_major
 
+# The limit of a case file.
+MOST_DIMS = 8
+
 
 @dataclass(eq=False)
 class Buffer:
@@ -98,6 +101,22 @@ class View:
         blocks = math.prod(self.shape[: self.partition_axis])
         axis = next((a for a in range(len(shape)) if math.prod(shape[:a]) == blocks), 0)
         return view.through(shape, positions, axis)
+
+    def with_own_dims(self) -> "View":
+        """Splits each dim that several axes cover whole, so that each has bounds of its own."""
+        dims: list[int] = []
+        indices: list[Index] = []
+        for extent, index in zip(self.dims, self.indices, strict=True):
+            axes = sorted(index.lanes())
+            extents, positions = [self.shape[axis] for axis in axes], list(map(lane, axes))
+            covers = (
+                axes and math.prod(extents) == extent and index == row_major(positions, extents)
+            )
+            dims += extents if covers else [extent]
+            indices += positions if covers else [index]
+        if len(dims) > MOST_DIMS:
+            return self
+        return replace(self, dims=tuple(dims), indices=tuple(indices))
 
     def _merged(self, axes: list[int]) -> "View | None":
         """Lets the last of `axes` run over all of them, by flattening the dims that they index."""
