@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "case/case_file.hpp"
+#include "case/limits.hpp"
 #include "cli/findings.hpp"
 #include "cli/kernel_report.hpp"
 #include "cli/nki_tracer.hpp"
@@ -18,6 +19,17 @@ namespace fs = std::filesystem;
 void write_or_refuse(const char* option, const std::string& path, std::string_view bytes) {
   if (!write_new_file(path, bytes))
     throw InvalidInput(option, path + " exists, and is left as it is; choose another name");
+}
+
+void save(const std::string& path, const Case& test_case) {
+  const std::string text = to_json(test_case);
+  if (std::ssize(text) > limits::kFileBytes) {
+    throw InvalidInput("--save",
+                       fmt::format("a case file holds at most {} MiB, and lists the values "
+                                   "of .npy files; give smaller or random tensors",
+                                   limits::kFileBytes >> 20));
+  }
+  write_or_refuse("--save", path, text);
 }
 
 loops::Id buffer_named(const loops::Kernel& kernel, const std::string& name) {
@@ -86,7 +98,7 @@ ExitStatus check_kernel(const Arguments& arguments) {
   const std::unique_ptr<Backend> backend = backend_factory(arguments)();
   NkiTracer tracer(arguments);
   const TracedKernel traced = tracer.trace();
-  if (!arguments.out.empty()) write_or_refuse("--save", arguments.out, to_json(traced.test_case));
+  if (!arguments.out.empty()) save(arguments.out, traced.test_case);
   Verdict verdict = judge(traced.test_case, validate(traced.test_case), *backend);
   std::optional<ReferenceComparison> comparison;
   if (!arguments.reference.empty() && !verdict.finding && has_outputs(verdict)) {

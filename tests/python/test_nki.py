@@ -134,7 +134,7 @@ STOPS = [
     (2, LOOP + "tile = nl.load(x)\nnl.store(out, tile)  # here", "Declare it before the loop"),
     (2, LOOP + "if i: tile = nl.load(x)\n    nl.store(out, tile)  # here", "before the `if`"),
     (3, "nisa.max8(src=nl.load(x))  # here", "does not model neuronxcc.nki.isa.max8"),
-    (3, "try: nl.rand((8, 8))  # here\nexcept Exception: pass", "language.rand"),
+    (3, "try: nl.rand((8, 8))  # here\nexcept: pass", "language.rand"),
     (3, "nl.loadd(x)  # here", "did you mean `load`?"),
     (3, "nl.load(x, cache=True)  # here", "the option `cache` of nl.load"),
     (3, "nl.load(x).view(nl.int32)  # here", "`.view`"),

@@ -124,7 +124,7 @@ def _in_hbm(shape: Shape, dtype: object, is_shared: bool) -> View:
         return whole(known)
     view = trace.declare(shape, as_dtype(dtype), "hbm", "tensor")
     if is_shared:
-        view.buffer.nest = ()
+        view.buffer.nest, view.buffer.is_shared = (), True
         trace.shared.append(view.buffer)
     return view
 

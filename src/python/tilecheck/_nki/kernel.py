@@ -71,6 +71,7 @@ def _given(trace: Trace, value: object, name: str, source: Source) -> object:
         return value
     view = trace.declare(value.shape, value.dtype, "hbm", name)
     view.buffer.name, view.buffer.source, view.buffer.keys["data"] = name, source, value.data
+    view.buffer.is_shared = True
     return Tensor(view)
 
 

@@ -22,6 +22,11 @@ if {it}.otherwise: pass
 if {it}.is_symbolic: [{targets}] = {it}.merge({runtime}.builtins.locals())
 """
 
+_RERAISE = """
+try: pass
+except {runtime}.Stop: raise
+"""
+
 _OPTIONAL_IMPORT = """
 try: pass
 except ModuleNotFoundError as __error__: {targets} = {runtime}.missing(__error__, {module!r})
@@ -126,6 +131,12 @@ class _Rewriter(ast.NodeTransformer):
         made[2].body = node.body
         made[4].body = node.orelse or made[4].body
         return made
+
+    def visit_Try(self, node: ast.Try) -> ast.AST:
+        """Not even a bare `except:` may swallow the reason why a kernel cannot be checked."""
+        self.generic_visit(node)
+        node.handlers.insert(0, _template(_RERAISE, node)[0].handlers[0])
+        return node
 
     def visit_For(self, node: ast.For) -> ast.AST:
         can_trace_once = _is_plain_call(node.iter, "range") and not _jumps_out(node)

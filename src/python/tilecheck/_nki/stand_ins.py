@@ -66,7 +66,7 @@ class _TileSize:
     def __getattr__(self, name: str) -> Any:
         if name in ("total_available_sbuf_size", "sbuf_fmax_bytes"):
             return (176 if isa.get_nc_version() == isa.Version.gen2 else 208) * 1024
-        return Unusable(lambda: not_modelled(f"nl.tile_size.{name}"))
+        raise AttributeError(name) if name[0] == "_" else not_modelled(f"nl.tile_size.{name}")
 
 
 def _finfo(dtype: object) -> SimpleNamespace:

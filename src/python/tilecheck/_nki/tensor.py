@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from tilecheck._nki import operators
 from tilecheck._nki.assignment import assign, produce, update
 from tilecheck._nki.dtypes import BOOL, FLOAT32, DType, as_dtype
-from tilecheck._nki.errors import Invalid, Unusable, expected, not_modelled
+from tilecheck._nki.errors import Invalid, expected, not_modelled
 from tilecheck._nki.expression import Expression, Mask, Shape, as_index, as_int
 from tilecheck._nki.instruction import (
     Instruction,
@@ -72,7 +72,7 @@ class Tensor:
         self.ndim = len(view.shape)
         self.size = view.size
         self.itemsize = self.dtype.itemsize
-        self.buffer = Memory[view.buffer.space] if view.on_chip else Memory.shared_hbm
+        self.buffer = Memory.shared_hbm if view.buffer.is_shared else Memory[view.buffer.space]
 
     def __repr__(self) -> str:
         return f"a {self.dtype} tensor of shape {self.shape} in {self._view.buffer.space.upper()}"
@@ -80,7 +80,7 @@ class Tensor:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return Unusable(lambda: not_modelled(f"the tensor attribute `.{name}`"))
+        raise not_modelled(f"the tensor attribute `.{name}`")
 
     def _needs_data(self) -> NoReturn:
         raise not_modelled("indices or control flow that depend on a tensor's values")

@@ -29,6 +29,7 @@ class Buffer:
     name: str = ""
     keys: dict[str, Any] = field(default_factory=dict)
     accesses: int = 0
+    is_shared: bool = False
     is_written: bool = False
     # Stops the trace if the finished kernel still uses the buffer.
     objection: Stop | None = None
