@@ -21,7 +21,7 @@ void write_or_refuse(const char* option, const std::string& path, std::string_vi
     throw InvalidInput(option, path + " exists, and is left as it is; choose another name");
 }
 
-void save(const std::string& path, const Case& test_case) {
+void save_traced(const std::string& path, const Case& test_case) {
   const std::string text = to_json(test_case);
   if (std::ssize(text) > limits::kFileBytes) {
     throw InvalidInput("--save",
@@ -51,7 +51,7 @@ bool has_outputs(const Verdict& verdict) {
   return verdict.kernel->run && !verdict.kernel->run->values.empty();
 }
 
-void dump(const fs::path& folder, const TracedKernel& traced, const Verdict& verdict) {
+void dump_tensors(const fs::path& folder, const TracedKernel& traced, const Verdict& verdict) {
   const loops::Kernel& kernel = *traced.test_case.kernel;
   for (const auto& [position, name] : traced.inputs) {
     write_or_refuse("--dump", folder / fmt::format("arg{}.npy", position),
@@ -72,8 +72,9 @@ void add_findings(Verdict& verdict, const std::vector<Finding>& findings) {
   verdict.kernel = std::move(report);
 }
 
-void print_report(const Arguments& arguments, const TracedKernel& traced, const Verdict& verdict,
-                  const std::optional<ReferenceComparison>& comparison) {
+void print_nki_report(const Arguments& arguments, const TracedKernel& traced,
+                      const Verdict& verdict,
+                      const std::optional<ReferenceComparison>& comparison) {
   const std::string& name = arguments.files.at(0);
   const loops::Kernel& kernel = *traced.test_case.kernel;
   if (arguments.json) {
@@ -94,20 +95,20 @@ void print_report(const Arguments& arguments, const TracedKernel& traced, const 
     fmt::print("  replay: {}\n", replay_command({.faults = arguments.faults}, arguments.out));
 }
 
-ExitStatus check_kernel(const Arguments& arguments) {
+ExitStatus check_nki_kernel(const Arguments& arguments) {
   const std::unique_ptr<Backend> backend = backend_factory(arguments)();
   NkiTracer tracer(arguments);
   const TracedKernel traced = tracer.trace();
-  if (!arguments.out.empty()) save(arguments.out, traced.test_case);
+  if (!arguments.out.empty()) save_traced(arguments.out, traced.test_case);
   Verdict verdict = judge(traced.test_case, validate(traced.test_case), *backend);
   std::optional<ReferenceComparison> comparison;
   if (!arguments.reference.empty() && !verdict.finding && has_outputs(verdict)) {
-    dump(tracer.folder(), traced, verdict);
+    dump_tensors(tracer.folder(), traced, verdict);
     comparison = tracer.compare();
     add_findings(verdict, comparison->findings);
   }
-  print_report(arguments, traced, verdict, comparison);
-  if (!arguments.dump.empty()) dump(arguments.dump, traced, verdict);
+  print_nki_report(arguments, traced, verdict, comparison);
+  if (!arguments.dump.empty()) dump_tensors(arguments.dump, traced, verdict);
   return verdict.finding || (arguments.strict && verdict.refusal) ? kFinding : kNothingFound;
 }
 
@@ -115,7 +116,7 @@ ExitStatus check_kernel(const Arguments& arguments) {
 
 ExitStatus nki(const Arguments& arguments) {
   try {
-    return check_kernel(arguments);
+    return check_nki_kernel(arguments);
   } catch (const TraceStopped& stop) {
     if (arguments.json) {
       JsonObject line;

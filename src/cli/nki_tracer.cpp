@@ -12,7 +12,7 @@ namespace {
 
 using nlohmann::json;
 
-json parse_reply(const std::string& line) {
+json tracer_reply(const std::string& line) {
   json reply = json::parse(line, nullptr, false);
   if (!reply.is_object()) throw TraceStopped("--python does not answer as the tracer does");
   if (!reply.contains("stopped")) return reply;
@@ -66,7 +66,7 @@ TracedKernel NkiTracer::trace() {
       .add("reference", arguments_.reference)
       .add("folder", folder());
   if (arguments_.tolerance) request.add("tolerance", *arguments_.tolerance);
-  const json reply = parse_reply(exchange(request.str()));
+  const json reply = tracer_reply(exchange(request.str()));
 
   TracedKernel traced{.notes = reply.at("notes"), .tolerance = reply.at("tolerance")};
   for (const json& input : reply.at("inputs"))
@@ -84,7 +84,7 @@ TracedKernel NkiTracer::trace() {
 }
 
 ReferenceComparison NkiTracer::compare() {
-  const json reply = parse_reply(exchange(""));
+  const json reply = tracer_reply(exchange(""));
   ReferenceComparison comparison{.largest_error = reply.at("worst")};
   for (const json& found : reply.at("findings")) {
     comparison.findings.push_back(
