@@ -115,6 +115,23 @@ def test_helpers_in_other_files_keep_their_own_lines(tilecheck):
     assert sorted(path.name for path in tilecheck.folder.iterdir()) == ["helper.py", "k.py"]
 
 
+def test_a_counter_that_cannot_advance_gets_a_note(tilecheck):
+    text = source("""
+        start, total = 0, nl.zeros((8, 4), nl.float32)
+        for i in nl.sequential_range(2):  # here
+            tile = nl.load(x[:, nl.ds(start, 4)])
+            tile = tile * 2
+            total += tile
+            nl.store(out[:, nl.ds(start, 4)], total)
+            start += 4
+        """)
+    _, report = check(tilecheck, text, "8x8:float32")
+    assert report["findings"][0]["kind"] == "unwritten_output"
+    (note,) = report["notes"]
+    assert note.startswith("start is the same")
+    assert f"line {line_of(text)}" in note
+
+
 def test_the_arch_sets_the_capacity(tilecheck):
     text = source("nl.store(out, nl.sum(nl.ones((1, 50000), nl.float32), axis=1))")
     assert check(tilecheck, text, "1x1:float32")[1]["findings"][0]["kind"] == "capacity"

@@ -13,6 +13,12 @@ from tilecheck._nki.index import Unroll, apply, needs_value, of
 from tilecheck._nki.tensor import Tensor, view_of
 from tilecheck._nki.trace import current, is_tracing
 
+_NOT_CARRIED = (
+    "{name} is the same at the start of every iteration of the loop at line {line}, as legacy NKI "
+    "evaluates a body once; compute it from the loop's variable, or if it is a tile assign to "
+    "{name}[...]"
+)
+
 
 @dataclass
 class SymbolicLoop:
@@ -22,12 +28,16 @@ class SymbolicLoop:
     kind: str
     spelling: str
     name: str = "i"
+    # The Python variables that the body seems to hand from one iteration to the next.
+    carried: Sequence[str] = ()
 
     def __iter__(self) -> Iterator[Expression | int]:
         trace, source = current(), here()
         if self.span.extent == 0:
             return
         kind = self.kind if trace.keeps_promises else "static"
+        frame = sys._getframe(1)
+        before = {name: frame.f_locals.get(name) for name in self.carried}
         with trace.loop(self.name, self.span.extent, kind, self.spelling) as loop:
             position = of(loop.variable)
             try:
@@ -39,6 +49,9 @@ class SymbolicLoop:
                 raise
         if not loop.body and self.spelling == "range":
             raise Unroll("", source)  # It only computes in Python.
+        for name, value in before.items():
+            if frame.f_locals.get(name) is not value and self.span.extent > 1:
+                trace.notes[_NOT_CARRIED.format(name=name, line=source.line)] = None
 
     def __len__(self) -> int:
         return self.span.extent
@@ -154,10 +167,10 @@ def plain_range(function: Callable[..., Iterable[object]], *arguments: object) -
     return function(*arguments)
 
 
-def named(name: str, value: object) -> object:
+def named(name: str, value: object, *carried: str) -> object:
     """Lets findings speak of tiles and loops by the user's names."""
     if isinstance(value, SymbolicLoop):
-        value.name = name
+        value.name, value.carried = name, carried
     elif isinstance(value, Tensor):
         view = view_of(value)
         if not view.buffer.name and view.shape == view.buffer.shape:

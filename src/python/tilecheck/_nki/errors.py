@@ -1,6 +1,7 @@
 """Why a trace stops, and where in the user's source."""
 
 import inspect
+import linecache
 import os
 import sys
 import sysconfig
@@ -59,7 +60,12 @@ def here() -> Source:
 
 def definition_of(function: Callable[..., object]) -> Source | None:
     code = getattr(inspect.unwrap(function), "__code__", None)
-    return Source(code.co_filename, code.co_firstlineno) if code else None
+    if code is None:
+        return None
+    first = code.co_firstlineno  # That of the first decorator, if there is one.
+    lines = enumerate(linecache.getlines(code.co_filename)[first - 1 :], first)
+    line = next((number for number, text in lines if f"def {code.co_name}" in text), first)
+    return Source(code.co_filename, line)
 
 
 class Unusable:

@@ -67,6 +67,20 @@ def _jumps_out(node: ast.AST) -> bool:
     return returns or any(isinstance(each, ast.Break | ast.Continue) for each in nearby)
 
 
+def _carried(loop: ast.For) -> list[str]:
+    """The names whose first assignment in the loop reads them, as in `n += 1` or `x = f(x)`."""
+    reads_itself: dict[str, bool] = {}
+    for node in _in_scope(loop):
+        if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            reads_itself.setdefault(node.target.id, True)
+        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            read = {each.id for each in ast.walk(node.value) if isinstance(each, ast.Name)}
+            reads_itself.setdefault(node.targets[0].id, node.targets[0].id in read)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            reads_itself.setdefault(node.id, False)
+    return [name for name, is_carried in reads_itself.items() if is_carried]
+
+
 def _is_plain_call(node: ast.AST, *names: str) -> bool:
     return (
         isinstance(node, ast.Call)
@@ -140,11 +154,14 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_For(self, node: ast.For) -> ast.AST:
         can_trace_once = _is_plain_call(node.iter, "range") and not _jumps_out(node)
+        carried = map(ast.Constant, _carried(node))
         self.generic_visit(node)
         if can_trace_once and isinstance(node.iter, ast.Call):
             node.iter = _runtime_call("plain_range", node, node.iter.func, *node.iter.args)
         if isinstance(node.target, ast.Name):
-            node.iter = _runtime_call("named", node, ast.Constant(node.target.id), node.iter)
+            node.iter = _runtime_call(
+                "named", node, ast.Constant(node.target.id), node.iter, *carried
+            )
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
