@@ -285,6 +285,15 @@ FORMS = {
         """,
         lambda x: (np.exp(x) - rows(np.exp(x).max(1))) / rows(np.exp(x).sum(1)),
     ),
+    "several tiles in one transfer": (
+        """
+        tiles = nl.ndarray((2, nl.par_dim(4), 8), nl.float32)
+        tiles[...] = nl.load(x.reshape(tiles.shape))
+        tiles[1] = tiles[1] - tiles[0]
+        nl.store(out.reshape(tiles.shape), tiles)
+        """,
+        lambda x: np.vstack([x[:4], x[4:] - x[:4]]),
+    ),
     "a DMA that adds": (
         """
         nisa.dma_copy(dst=out, src=x)

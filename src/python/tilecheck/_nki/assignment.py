@@ -93,7 +93,7 @@ def store(dst: View, value: Operand, mask: object = None) -> None:
     target = as_tile(dst)
     if not isinstance(value, View):
         value = produce(fill(target.shape, _scalar(value), dst.buffer.dtype), "constant")
-    masked_copy(target, in_sbuf(value), mask)
+    masked_copy(target, in_sbuf(as_tile(value, for_dma=True)), mask)
 
 
 def _scalar(value: Expression | float) -> Index | float:
@@ -115,9 +115,12 @@ def assign(dst: View, value: Operand) -> None:
     if isinstance(value, View) and value == dst:
         return  # Python ends `x[i] += y` with `x[i] = x[i]`.
     if not dst.on_chip and (not isinstance(value, View) or value.on_chip):
-        store(dst, as_tile(value) if isinstance(value, View) else value)
+        store(dst, value)
     elif isinstance(value, View):
-        _assign_tile(as_tile(dst), value, None)
+        made = current().results.get(value.buffer)
+        _assign_tile(
+            as_tile(dst, for_dma=bool(made and made.instruction.op == "load")), value, None
+        )
     else:
         fill_tiles(dst, value)
 
@@ -151,7 +154,8 @@ def _assign_tile(dst: View, value: View, accumulate: str | None) -> None:
         if is_last and result.guards == trace.guards and dst.buffer is not made:
             _write_directly(instruction, dst, accumulate)
     with trace.aside() as copy:
-        transfer(dst, as_tile(value.masked(instruction.mask)), accumulate=accumulate)
+        source = as_tile(value.masked(instruction.mask))
+        transfer(dst, source, "dma" if dst.partition_axis else None, accumulate=accumulate)
     if not direct:
         trace.body += copy
         return

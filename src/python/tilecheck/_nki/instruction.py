@@ -72,9 +72,11 @@ def single(
     return Instruction(op, shape, dtype, write, written)
 
 
-def as_tile(view: View) -> View:
-    """With the partition axis first and at least one free axis."""
+def as_tile(view: View, for_dma: bool = False) -> View:
+    """With the partition axis first and at least one free axis. DMA may take several tiles."""
     if view.on_chip and math.prod(view.shape[: view.partition_axis]) > 1:
+        if for_dma and view.buffer.space == "sbuf":
+            return view
         raise not_modelled(
             f"an operand of shape {view.shape} with block dims before its partition dim",
             "index them, to get one tile",

@@ -306,7 +306,7 @@ def current_nc_matmul(
 
 
 def _dma(dst: object, src: object, mask: object, oob_mode: object, accumulate: str | None) -> None:
-    target, source = as_tile(view_of(dst)), as_tile(view_of(src))
+    target, source = (as_tile(view_of(side), for_dma=True) for side in (dst, src))
     if oob_mode is not OobMode.error:
         raise not_modelled("`oob_mode.skip`")
     if "psum" in (target.buffer.space, source.buffer.space):

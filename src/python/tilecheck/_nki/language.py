@@ -40,7 +40,8 @@ def load_transpose2d(src: object, dtype: object = None, *, mask: object = None) 
 
 
 def store(dst: object, value: object, *, mask: object = None) -> None:
-    store_view(in_hbm(dst), operand(value), mask)
+    is_on_chip = isinstance(value, Tensor) and view_of(value).on_chip
+    store_view(in_hbm(dst), operand(value, as_it_is=is_on_chip), mask)
 
 
 def copy(
