@@ -119,6 +119,7 @@ class Execution {
 
   void run() {
     std::vector<Values> operands;
+    operands.reserve(statement_.src.size());
     for (const Value& value : statement_.src) operands.push_back(evaluate(value));
     Values result = operands.empty() ? Values(footprint_.writes.size()) : std::move(operands[0]);
     if (statement_.op == Opcode::matmul) result = matmul(result, operands[1], footprint_.depth);
@@ -164,6 +165,7 @@ class Execution {
       return {indices.begin(), indices.end()};
     }
     std::vector<Values> x;
+    x.reserve(value.arguments.size());
     for (const Value& argument : value.arguments) x.push_back(evaluate(argument));
     Values result(footprint_.writes.size(), rounded(value.number));
     for (size_t i = 0; i < result.size() && !x.empty(); ++i) {

@@ -17,6 +17,7 @@ Item& any_of(Choices& choices, std::vector<Item>& items) {
 
 void nudge_index(Choices& choices, const Kernel& kernel, Statement& statement) {
   std::vector<Index*> indices;
+  indices.reserve(statement.mask.size());
   for (Index& condition : statement.mask) indices.push_back(&condition);
   for_each_access(statement, [&](Access& access) {
     for (Index& index : access.indices) indices.push_back(&index);
