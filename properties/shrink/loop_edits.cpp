@@ -167,7 +167,9 @@ class EditList {
 
   void simplify_statement(size_t at) {
     const Statement& statement = kernel_.statements[at];
-    const auto change = [&](const auto& edit) { add([=](Kernel& it) { edit(it.statements[at]); }); };
+    const auto change = [&](const auto& edit) {
+      add([=](Kernel& it) { edit(it.statements[at]); });
+    };
     for (const Access* read : statement.reads()) {
       if (!kernel_.buffers[read->buffer].on_chip()) continue;
       add_removal([at, source = *read](Kernel& it) { bypass(it, at, source); });
