@@ -147,6 +147,7 @@ STOPS = [
     (2, "nl.exp(x)  # here", "load it first"),
     (2, "nl.load(x) + nl.load(x[:, :3])  # here", "(8, 8) and (8, 3) do not broadcast"),
     (2, "nl.load(x[:, 0:1])[...] = nl.load(x[0:1]) + nl.load(x)  # here", "does not fit"),
+    (2, "nl.zeros((1, 513), nl.int32, ncc.psum.mod_alloc(base_bank=0))  # here", "one bank"),
     (2, "nl.program_id(0)  # here", "--grid"),
     (2, LOOP + "tile = nl.load(x)\nnl.store(out, tile)  # here", "Declare it before the loop"),
     (2, LOOP + "if i: tile = nl.load(x)\n    nl.store(out, tile)  # here", "before the `if`"),
@@ -175,10 +176,20 @@ def test_a_kernel_that_cannot_be_traced_gets_a_plain_message(tilecheck, status, 
     assert "Traceback" not in done.stderr
 
 
-def test_the_current_dialect_has_no_masks(tilecheck):
-    text = source("nl.load(x, mask=True)  # here", CURRENT)
-    status, report = check(tilecheck, text, "8x8:float32")
-    assert (status, report["verdict"], report["line"]) == (3, "error", line_of(text))
+@pytest.mark.parametrize(
+    ("verdict", "call"),
+    [
+        ("error", "nl.load(x, mask=True)"),
+        (
+            "invalid",
+            "nisa.nc_matmul(nl.zeros(x.shape, nl.bfloat16, nl.psum), loaded(x), loaded(x))",
+        ),
+    ],
+)
+def test_the_current_dialect_has_rules_of_its_own(tilecheck, verdict, call):
+    text = source(f"{call}  # here", CURRENT)
+    _, report = check(tilecheck, text, "8x8:float32")
+    assert (report["verdict"], report["line"]) == (verdict, line_of(text))
 
 
 @pytest.mark.parametrize(

@@ -141,6 +141,11 @@ def _on_chip(given: Sequence[object], dtype: object, buffer: Memory | Placement)
     made.partition_dim = first
     if isinstance(buffer, Placement):
         tile_bytes = math.prod(shape[first + 1 :]) * made.dtype.itemsize
+        if space == "psum" and tile_bytes > BANK_BYTES and current().dialect == "legacy":
+            raise Invalid(
+                f"a placed PSUM tile must fit in one bank of {BANK_BYTES} bytes a partition, and "
+                f"this one takes {tile_bytes}; split it with a block dim"
+            )
         partition, offset = buffer.locate(TileLayout(shape[:first], shape[first], tile_bytes))
         made.keys["address"] = {"offset": str(offset), "partition": str(partition)}
     return whole(made)

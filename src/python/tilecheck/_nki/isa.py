@@ -293,6 +293,8 @@ def current_nc_matmul(
     if perf_mode not in (PerfMode.none, None):
         raise not_modelled("`perf_mode` in nc_matmul")
     target, columns = tile(dst), tile(moving)
+    if target.buffer.dtype != "float32" and not is_transpose:
+        raise Invalid(f"a matmul writes float32, and dst holds {target.buffer.dtype}")
     columns = columns.reshaped((columns.shape[0], *target.shape[1:])) or columns
     product = _product(tile(stationary), columns, is_transpose, None)
     if is_transpose or not (accumulate is None or accumulate):
