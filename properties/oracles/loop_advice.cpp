@@ -77,12 +77,42 @@ std::string clash_text(const Entry& entry, const Kernel& kernel) {
   }
 }
 
+/// As if the loop were vectorised: each statement of it runs for all iterations before the next.
+std::vector<Instance> lockstep_order(const Kernel& kernel, Id loop) {
+  const auto loop_of = [&](Instance it) { return kernel.statements[it.statement].loop; };
+  const auto is_inside = [&](Instance it) { return kernel.encloses(loop, loop_of(it)); };
+  const auto trip = [&](Instance it) {
+    return it.iteration / (kernel.trips(loop_of(it)) / kernel.trips(loop));
+  };
+  // Counts the steps of one iteration, so that inner loops keep their order.
+  std::map<int64_t, int64_t> steps;
+  std::vector<std::tuple<size_t, int64_t, int64_t, Instance>> keyed;
+  std::map<int64_t, size_t> starts;
+  for (const Instance it : ref::program_order(kernel)) {
+    if (!is_inside(it)) {
+      keyed.emplace_back(keyed.size(), 0, 0, it);
+      continue;
+    }
+    const size_t start =
+        starts.try_emplace(trip(it) / kernel.loops[loop].extent, keyed.size()).first->second;
+    keyed.emplace_back(start, steps[trip(it)]++, trip(it), it);
+  }
+  std::ranges::sort(keyed);
+  std::vector<Instance> order;
+  order.reserve(keyed.size());
+  for (const auto& entry : keyed) order.push_back(std::get<Instance>(entry));
+  return order;
+}
+
 std::string demonstration(const Kernel& kernel, Id loop, const ref::KernelValues& expected) {
-  const auto difference =
-      first_difference(kernel, expected, ref::interpret(kernel, ref::program_order(kernel, loop)));
-  return difference
-             ? "\nwith the loop run backwards, " + *difference
-             : "\nrun backwards it gives the same values here, but iterations may also overlap";
+  const auto difference_in = [&](const std::vector<Instance>& order) {
+    return first_difference(kernel, expected, ref::interpret(kernel, order));
+  };
+  if (const auto difference = difference_in(ref::program_order(kernel, loop)))
+    return "\nwith the loop run backwards, " + *difference;
+  if (const auto difference = difference_in(lockstep_order(kernel, loop)))
+    return "\nwith its iterations run side by side, " + *difference;
+  return "\nthese inputs give the same values backwards and side by side, but others may not";
 }
 
 std::string fix_for(const Kernel& kernel, const Carried& carried, Id loop, Id buffer) {

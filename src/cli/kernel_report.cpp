@@ -78,12 +78,29 @@ JsonObject memory_json(const Kernel& kernel, const Demand& demand) {
   return memory.add("buffers", buffers);
 }
 
+/// An unrolled loop declares a buffer many times over: the first of each kind, with their number.
+std::vector<std::pair<size_t, int64_t>> distinct_buffers(const Kernel& kernel,
+                                                         const Demand& demand) {
+  std::vector<std::pair<size_t, int64_t>> firsts;
+  std::map<std::tuple<std::string, int64_t, Space, Shape>, size_t> places;
+  for (const size_t id : largest_buffers(demand)) {
+    const Buffer& it = kernel.buffers[id];
+    const auto [place, is_new] = places.try_emplace(
+        {it.source.line > 0 ? it.source.file : it.name, it.source.line, it.space, it.shape},
+        firsts.size());
+    if (is_new) firsts.emplace_back(id, 0);
+    ++firsts[place->second].second;
+  }
+  return firsts;
+}
+
 std::string memory_text(const Kernel& kernel, const Demand& demand) {
   std::vector<Row> rows{{"buffer", "space", "shape", "line", "tile bytes", "live tiles"}};
-  const std::vector<size_t> ids = largest_buffers(demand);
-  for (const size_t id : std::span(ids).first(std::min(ids.size(), kBuffersShown))) {
+  const auto ids = distinct_buffers(kernel, demand);
+  for (const auto& [id, count] : std::span(ids).first(std::min(ids.size(), kBuffersShown))) {
     const Buffer& buffer = kernel.buffers[id];
-    rows.push_back({buffer.name, std::string(name_of(buffer.space)), to_text(buffer.shape),
+    rows.push_back({buffer.name + (count > 1 ? " and " + grouped(count - 1) + " like it" : ""),
+                    std::string(name_of(buffer.space)), to_text(buffer.shape),
                     buffer.source.line > 0 ? std::to_string(buffer.source.line) : "",
                     grouped(demand.buffers[id].tile_bytes), grouped(demand.buffers[id].most_live)});
   }

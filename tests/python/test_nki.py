@@ -41,6 +41,13 @@ def test_the_hoisted_form_gets_its_fix_and_the_memory_table(tilecheck):
     assert any(line.split()[:2] == ["staging", "sbuf"] for line in text.splitlines())
 
 
+def test_the_memory_table_has_one_row_for_an_unrolled_line(tilecheck):
+    body = "for i in range(30): nisa.dma_copy(out[:, i], loaded(x[:, i]))"
+    tilecheck.write("k.py", source(body, CURRENT))
+    text = tilecheck(*words("k.py:kernel", "8x30:float32")).stdout
+    assert (text.count("[8, 1]"), "tile and 29 like it" in text) == (1, True)
+
+
 def test_a_saved_case_replays_and_shrinks(tilecheck):
     fault = ["--fault", "lost-loop-war"]
     options = [*fault, "--save", "case.json"]

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 from nki_checking import CURRENT, LEGACY, check, line_of, source
@@ -308,6 +309,16 @@ def test_a_broken_promise_names_the_tile_the_lines_the_iterations_and_a_value(ti
     assert re.search(rf"line {line_of(text, 'writes')}\b.*step ?= ?0", message)
     assert re.search(r"out\[0, 0\] is \S+ in place of \S+", message)
     assert "sequential_range" in message
+
+
+def test_a_shared_tile_shows_a_wrong_value_though_no_order_of_iterations_does(tilecheck):
+    pair = FINDINGS["a tile shared by affine iterations"]
+    _, report = check(tilecheck, pair.text(1), pair.argument, options=["--dump", "."])
+    x = np.load(tilecheck.folder / "arg0.npy")
+    message = report["findings"][0]["message"]
+    values = re.search(r"side by side, out\[0, 0\] is (\S+) in place of (\S+)", message).groups()
+    assert list(map(float, values)) == pytest.approx([x[0, 64], x[0, 0]], rel=1e-4)
+    assert "declare tile inside" in message
 
 
 @pytest.mark.parametrize(
