@@ -167,8 +167,8 @@ std::vector<double> norm_errors(const Step& step, Inputs inputs) {
 std::vector<double> mixing_errors(const Step& step, Inputs inputs, const HostTensor& ideal) {
   const HostTensor& x = *inputs[0];
   const auto scaled = [](const HostTensor& sizes, double factor) {
-    std::vector<double> errors;
-    for (size_t i = 0; i < sizes.words.size(); ++i) errors.push_back(factor * sizes.value(i));
+    std::vector<double> errors(sizes.words.size());
+    for (size_t i = 0; i < errors.size(); ++i) errors[i] = factor * sizes.value(i);
     return errors;
   };
   switch (step.op) {

@@ -15,7 +15,7 @@ namespace {
 std::optional<fs::path> find_fuzzer(const std::string& target) {
   const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
   for (const fs::path& folder : {here, here.parent_path() / "fuzz"}) {
-    if (const fs::path path = folder / ("tilecheck-fuzz-" + target); fs::exists(path)) return path;
+    if (fs::path path = folder / ("tilecheck-fuzz-" + target); fs::exists(path)) return path;
   }
   return std::nullopt;
 }

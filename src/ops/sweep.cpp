@@ -63,7 +63,11 @@ BlockProgram sweep_along(const OpCall& call, SweepProgram sweep) {
       std::clamp<int64_t>(std::max(outputs / call.device.chip().bank_count(BufferType::l1),
                                    1024 / std::max<int64_t>(schedule.length, 1)),
                           1, 256);
-  const int64_t block_cols = std::min(output.cols(), per_block * sweep.lanes_per_output);
+  // A block is at least a tile high, so a wide one would leave cores idle.
+  const int64_t least_rows =
+      output.type().tiled() ? std::min(output.type().tile.height, output.slab_rows()) : 1;
+  const int64_t block_cols =
+      std::clamp<int64_t>(per_block * sweep.lanes_per_output / least_rows, 1, output.cols());
   return {
       .operands = {{{view}}},
       .compute =
