@@ -63,8 +63,7 @@ Program copy_program(Slip slip) {
 std::optional<Finding> run(const Program& program, uint64_t schedule, int64_t l1_filler = 0) {
   Memory memory;
   Device device(chip_of({}), memory, {schedule}, 1);
-  const HostTensor values{
-      {16}, DType::uint32, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}};
+  HostTensor values{{16}, DType::uint32, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}};
   try {
     device.allocate("filler", {{l1_filler}, DType::uint8, {}, kDefaultTile, {BufferType::l1}});
     const DeviceTensor to = device.allocate("to", {values.shape, values.dtype});

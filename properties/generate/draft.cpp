@@ -36,7 +36,7 @@ Style fitted(Style style, const Capabilities& backend) {
 
 }  // namespace
 
-Draft::Draft(Choices& source, const Scope& limits, Case start)
+Draft::Draft(Choices& source, const Scope& limits, const Case& start)
     : choices(source),
       scope(limits),
       style(fitted(draw_style(source), limits.backend)),
@@ -148,6 +148,7 @@ std::string Draft::partner(const Shape& shape, DTypeSet dtypes, const TensorType
 
 bool Draft::add_op(Step step) {
   std::vector<const TensorType*> inputs;
+  inputs.reserve(step.in.size());
   for (const std::string& name : step.in) inputs.push_back(planner_.find(name));
   Step probe = step;
   probe.memory = MemoryConfig{};

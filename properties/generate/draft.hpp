@@ -22,7 +22,7 @@ struct Wanted {
 class Draft {
  public:
   /// Goes on from `start`, which must be valid.
-  Draft(Choices& source, const Scope& limits, Case start);
+  Draft(Choices& source, const Scope& limits, const Case& start);
 
   Choices& choices;
   const Scope& scope;

@@ -207,6 +207,7 @@ void add_similar_call(Draft& draft) {
   step.into = false;
   step.out = draft.new_name();
   std::vector<TensorType> inputs;
+  inputs.reserve(step.in.size());
   for (const std::string& name : step.in) inputs.push_back(draft.type_of(name));
   if (const auto result = repair_step(step, inputs, draft.chip());
       result && draft.is_affordable(*result))

@@ -79,13 +79,13 @@ class StepEdits {
 
  private:
   template <class Change>
-  void on_step(size_t index, Change change) {
+  void on_step(size_t index, const Change& change) {
     edits_.emplace_back([index, change](Case& test_case) { change(test_case.steps[index]); });
   }
 
   /// Calls that must stay alike, to share a cached program, have to change together.
   template <class Change>
-  void on_all_steps(Change change) {
+  void on_all_steps(const Change& change) {
     edits_.emplace_back(
         [change](Case& test_case) { std::ranges::for_each(test_case.steps, change); });
   }

@@ -23,6 +23,7 @@ bool scores_the_fuzzer(const Arguments& arguments) {
 
 ExitStatus faults(const Arguments& arguments) {
   std::vector<Fault> chosen;
+  chosen.reserve(arguments.faults.size());
   for (const std::string& name : arguments.faults)
     chosen.push_back(parse_name<Fault>(name, "fault", "--fault"));
   const double seconds = arguments.seconds.value_or(kDefaultTrialSeconds);

@@ -177,6 +177,7 @@ ExitStatus merge(const Arguments& arguments, const std::vector<std::string>& tar
 
 ExitStatus fuzz(const Arguments& arguments) {
   std::vector<std::string> targets;
+  targets.reserve(kTargets.size());
   for (const std::string& name : arguments.targets)
     targets.emplace_back(kTargets.at(find_name(name, kTargets, "target", "--target")));
   if (targets.empty()) targets.assign(kTargets.begin(), kTargets.end());

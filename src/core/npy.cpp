@@ -44,7 +44,7 @@ double element_value(char kind, size_t size, uint64_t bits) {
 
 /// The header's text after "'key':".
 std::string_view field(std::string_view header, std::string_view key, const std::string& place) {
-  const size_t start = header.find_first_not_of(" ", header.find(':', header.find(key)) + 1);
+  const size_t start = header.find_first_not_of(' ', header.find(':', header.find(key)) + 1);
   if (header.find(key) == std::string_view::npos || start == std::string_view::npos) {
     throw InvalidInput(place, fmt::format("the .npy header has no {}", key));
   }
