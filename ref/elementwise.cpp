@@ -23,6 +23,11 @@ double real_unary(Op op, double x) {
   }
 }
 
+double turning_point(Op op, double low, double high) {
+  const double dip = op == Op::silu ? -1.2784645427610738 : -0.7517915246935645;
+  return std::min(std::max(op == Op::silu || op == Op::gelu ? dip : 0.0, low), high);
+}
+
 double real_binary(Op op, double a, double b) {
   if (std::isnan(a) || std::isnan(b)) return NAN;
   switch (op) {
@@ -53,7 +58,7 @@ double unary_error(Op op, double x, double y) {
   }
 }
 
-/// Applies a function that is monotonic across so short an interval, and rounds to float32.
+/// Applies a function to both ends of an interval, and rounds to float32.
 template <class Function>
 Bounded through(const Bounded& x, const Function& function) {
   Bounded y = function(x.nearest);
@@ -73,11 +78,13 @@ Bounded bounded_unary(Op op, const Bounded& x) {
   const bool spans_zero =
       std::signbit(x.low) != std::signbit(x.high) || (x.low != x.high && x.low * x.high == 0);
   if (op == Op::reciprocal && spans_zero) return Bounded::anything(1 / x.nearest);
-  Bounded y = through(x, [op](double value) {
+  const auto function = [op](double value) {
     const double result = real_unary(op, value);
     return Bounded::within(result, unary_error(op, value, result));
-  });
-  if (op == Op::abs && spans_zero && !y.is_anything()) y.low = std::min(y.low, 0.0);
+  };
+  Bounded y = through(x, function);
+  if (const double turn = turning_point(op, x.low, x.high); x.low < turn && turn < x.high)
+    y.low = std::min<double>(y.low, static_cast<float>(function(turn).low));
   return y;
 }
 

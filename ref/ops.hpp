@@ -18,6 +18,8 @@ HostTensor where(const HostTensor& condition, const HostTensor& a, const HostTen
 
 // elementwise.cpp
 double real_unary(Op op, double x);
+/// The point of [low, high] at which a unary op may have a minimum that neither end shows.
+double turning_point(Op op, double low, double high);
 double real_binary(Op op, double a, double b);
 Expected typecast(const HostTensor& x, DType dtype);
 Expected unary(Op op, const HostTensor& x);

@@ -49,7 +49,7 @@ Bounded apply(Op op, const Bounded& x) {
   const double nearest = real_unary(op, x.nearest);
   if (x.is_anything()) return Bounded::anything(nearest);
   const Bounded y = hull(nearest, {real_unary(op, x.low), real_unary(op, x.high),
-                                   real_unary(op, std::clamp(0.0, x.low, x.high))});
+                                   real_unary(op, turning_point(op, x.low, x.high))});
   switch (op) {
     case Op::relu:
     case Op::neg:
