@@ -65,15 +65,23 @@ std::optional<Finding> compare(const Evidence& evidence, TensorId id, const ref:
   }
   if (got.words == nearest.words) return std::nullopt;
   size_t wrong = 0;
-  size_t first = 0;
-  for (size_t i = 0; i < got.words.size(); ++i) {
-    if (!expected.accepts(i, got.words[i]) && wrong++ == 0) first = i;
+  std::vector<ElementRun> runs;
+  for (int64_t i = 0; i < std::ssize(got.words); ++i) {
+    if (expected.accepts(i, got.words[i])) continue;
+    ++wrong;
+    if (!runs.empty() && runs.back().first + runs.back().count == i) {
+      ++runs.back().count;
+    } else if (runs.size() < kMostWrongRuns) {
+      runs.push_back({i, 1});
+    }
   }
   if (wrong == 0) return std::nullopt;
-  Finding finding{.message =
-                      fmt::format("{}{} is {}, but should be {}", name,
-                                  to_text(coordinates_of(static_cast<int64_t>(first), got.shape)),
-                                  value_text(got, first), value_text(nearest, first))};
+  const size_t first = runs[0].first;
+  Finding finding{
+      .message = fmt::format("{}{} is {}, but should be {}", name,
+                             to_text(coordinates_of(static_cast<int64_t>(first), got.shape)),
+                             value_text(got, first), value_text(nearest, first)),
+      .wrong = std::move(runs)};
   if (!expected.low.empty() && expected.low[first] < expected.high[first]) {
     finding.message += fmt::format(" (from {} to {})", expected.low[first], expected.high[first]);
   }

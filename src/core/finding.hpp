@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/names.hpp"
 
@@ -93,6 +94,14 @@ inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wron
                                                                            "rejected_transform"});
 constexpr Names names_of(FindingKind /*tag*/) { return kFindingKindNames; }
 
+/// Neighbouring elements of a tensor, by their positions in row-major order.
+struct ElementRun {
+  int64_t first = 0;
+  int64_t count = 0;
+};
+
+inline constexpr size_t kMostWrongRuns = 2048;
+
 struct Finding {
   FindingKind kind = FindingKind::wrong_value;
   /// Empty where the cause does not depend on the op.
@@ -109,6 +118,8 @@ struct Finding {
   std::string source{};
   /// In the source of a loop kernel.
   std::optional<int64_t> line{};
+  /// The wrong elements of `buffer`: the first kMostWrongRuns runs of them.
+  std::vector<ElementRun> wrong{};
 
   /// Equal for failures that count as one.
   std::string signature() const {
