@@ -10,7 +10,7 @@ std::string fuzzer_path(const std::string& target);
 
 bool fuzzers_are_built();
 
-/// Puts the checkout's Python package, if it is there, first on children's PYTHONPATH. Call it
+/// Puts our Python package, and nothing else, first on children's PYTHONPATH. Call it
 /// before any thread starts.
 void offer_python_package();
 

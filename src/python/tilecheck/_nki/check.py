@@ -1,16 +1,14 @@
 """`tilecheck.check_nki`: the `nki` command, for a pytest."""
 
 import json
-import os
-import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from tilecheck._command import find_command
 from tilecheck._nki import reference as comparing
 from tilecheck._nki.arguments import parse_argument
 from tilecheck._nki.errors import Stop
@@ -75,17 +73,9 @@ def _as_text(value: Any, path: str) -> str:
     return repr(value.item() if isinstance(value, numpy.generic) else value)
 
 
-def _command() -> str:
-    checkout = Path(__file__).parents[4] / "build/release/tilecheck"
-    found = os.environ.get("TILECHECK") or shutil.which(checkout) or shutil.which("tilecheck")
-    if not found:
-        raise RuntimeError("cannot find the tilecheck command: put its path in $TILECHECK")
-    return found
-
-
 def _run(words: list[str]) -> Json:
     __tracebackhide__ = True
-    command = [_command(), "nki", "--json", f"--python={sys.executable}", *words]
+    command = [find_command(), "nki", "--json", f"--python={sys.executable}", *words]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode not in (0, 1):
         raise (ValueError if done.returncode == 2 else RuntimeError)(done.stderr.strip())

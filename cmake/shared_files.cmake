@@ -1,0 +1,7 @@
+# Installs the files that the command reads, where src/cli/locations.cpp looks for them.
+function(tilecheck_install_shared_files destination)
+  install(DIRECTORY corpus fuzz/replies DESTINATION ${destination} COMPONENT command)
+  # A folder of its own, so that the command can offer it to any interpreter, and nothing with it.
+  install(DIRECTORY src/python/tilecheck DESTINATION ${destination}/python COMPONENT command
+          PATTERN __pycache__ EXCLUDE)
+endfunction()

@@ -1,0 +1,7 @@
+# What a wheel holds besides the Python package. pip lays it out as `cmake --install` would.
+
+include(${CMAKE_CURRENT_LIST_DIR}/shared_files.cmake)
+
+target_link_options(tilecheck PRIVATE -static-libstdc++ -static-libgcc)
+install(TARGETS tilecheck DESTINATION ${SKBUILD_SCRIPTS_DIR})
+tilecheck_install_shared_files(${SKBUILD_DATA_DIR}/share/tilecheck)
