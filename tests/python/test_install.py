@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from conftest import COMMAND, ROOT
 
 KERNEL = ROOT / "tests/python/nki_kernels/staging.py"
