@@ -23,7 +23,7 @@ using Clock = std::chrono::steady_clock;
 constexpr size_t kLineBytes = 1 << 20;
 constexpr size_t kErrorBytes = 4096;
 constexpr int kErrorLines = 8;
-constexpr double kSecondsToLeave = 5;
+constexpr int kSecondsToLeave = 5;
 constexpr int kPollMilliseconds = 50;
 
 void close_if_open(int& descriptor) {
@@ -41,7 +41,9 @@ void take_in(int& descriptor, std::string& text) {
   }
 }
 
-int spawn(pid_t& pid, std::vector<std::string> command, const std::array<int, 3>& streams) {
+/// A `group` of 0 makes a new one.
+int spawn(pid_t& pid, std::vector<std::string> command, const std::array<int, 3>& streams,
+          pid_t group) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (std::string& word : command) words.push_back(word.data());
@@ -53,13 +55,26 @@ int spawn(pid_t& pid, std::vector<std::string> command, const std::array<int, 3>
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  posix_spawnattr_setpgroup(&attributes, group);
   const int error = posix_spawnp(&pid, words[0], &actions, &attributes, words.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return error;
 }
 
+int reap(pid_t pid) {
+  int status = 0;
+  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
 }  // namespace
+
+std::string printable(std::string text) {
+  std::erase_if(text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; });
+  return text;
+}
 
 ChildProcess::ChildProcess(const std::vector<std::string>& command) {
   std::array<int, 2> in{-1, -1};
@@ -68,15 +83,28 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command) {
   // A socket, unlike a pipe, can be written to a dead child without raising SIGPIPE.
   const bool piped = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, in.data()) == 0 &&
                      pipe2(out.data(), O_CLOEXEC) == 0 && pipe2(err.data(), O_CLOEXEC) == 0;
-  const int error = piped ? spawn(pid_, command, {in[1], out[1], err[1]}) : errno;
+  const int error = piped ? spawn(pid_, command, {in[1], out[1], err[1]}, 0) : errno;
   for (int* end : {&in[1], &out[1], &err[1]}) close_if_open(*end);
   input_ = in[0];
   output_ = out[0];
   error_ = err[0];
-  if (error == 0) return;
+  if (error == 0) {
+    post_guard();
+    return;
+  }
   for (int* end : {&input_, &output_, &error_}) close_if_open(*end);
   throw HarnessError("cannot start " + in_quotes(command.at(0)) + ": " +
                      std::generic_category().message(error));
+}
+
+void ChildProcess::post_guard() {
+  std::array<int, 2> line{-1, -1};
+  if (pipe2(line.data(), O_CLOEXEC) != 0) return;
+  const std::string script =
+      "read _; sleep " + std::to_string(kSecondsToLeave) + "; kill -s KILL 0";
+  if (spawn(guard_, {"/bin/sh", "-c", script}, {line[0], line[0], line[0]}, pid_) != 0) guard_ = -1;
+  close(line[0]);
+  lifeline_ = line[1];
 }
 
 ChildProcess::~ChildProcess() { end(kSecondsToLeave); }
@@ -153,10 +181,9 @@ std::optional<int> ChildProcess::end(double grace) {
   }
   const bool exited = has_exited();
   kill(-pid_, SIGKILL);
-  int status = 0;
-  while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
-  }
-  pid_ = -1;
+  const int status = reap(std::exchange(pid_, -1));
+  if (guard_ > 0) reap(guard_);
+  close_if_open(lifeline_);
   pump(false, 0);
   close_if_open(output_);
   close_if_open(error_);
@@ -170,9 +197,7 @@ std::string ChildProcess::last_errors() const {
   for (int line = 0; line < kErrorLines && start != std::string::npos && start > 0; ++line)
     start = text.rfind('\n', start - 1);
   if (start != std::string::npos && start < text.size()) text.erase(0, start + 1);
-  // Control characters could rewrite the user's terminal.
-  std::erase_if(text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; });
-  return text;
+  return printable(text);
 }
 
 }  // namespace tilecheck

@@ -19,6 +19,9 @@ struct ChildLost : std::exception {
   std::string said;
 };
 
+/// A child's text without the control characters, which could rewrite the user's terminal.
+std::string printable(std::string text);
+
 /// A process in a group of its own, with its three standard streams piped to us. No call blocks
 /// past the deadline: each throws ChildLost instead.
 class ChildProcess {
@@ -44,12 +47,17 @@ class ChildProcess {
   void forget_errors() { errors_.clear(); }
 
  private:
+  /// Ctrl-C does not reach the group, and a child that hangs never sees its input close. So a shell
+  /// waits in the group for our end of a pipe to close, however we die, and then kills the group.
+  void post_guard();
   bool has_exited() const;
   /// Waits briefly for any of the streams, and takes in what the child has written.
   void pump(bool writing, int milliseconds);
   void await(bool writing);
 
   pid_t pid_ = -1;
+  pid_t guard_ = -1;
+  int lifeline_ = -1;
   int input_ = -1;
   int output_ = -1;
   int error_ = -1;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backend/child_process.hpp"
 #include "case/case_file.hpp"
 #include "case/fill.hpp"
 #include "case/json_document.hpp"
@@ -75,7 +76,8 @@ Greeting read_greeting(const std::string& line) {
     throw InvalidInput(
         "", fmt::format("it speaks protocol {}, and this tilecheck speaks {}", version, kVersion));
   }
-  Greeting greeting{{.external = true, .name = root.has("name") ? root["name"].text() : "backend"}};
+  Greeting greeting{
+      {.external = true, .name = root.has("name") ? printable(root["name"].text()) : "backend"}};
   Capabilities& offer = greeting.capabilities;
   if (root.has("arithmetic")) offer.arithmetic = root["arithmetic"].name<Arithmetic>("arithmetic");
   if (root.has("device")) {
@@ -99,8 +101,9 @@ Greeting read_greeting(const std::string& line) {
 Reply read_reply(const std::string& line, bool has_tensor) {
   const nlohmann::json json = object_of(line);
   const JsonNode root(json, "reply");
-  if (root.has("refused")) return {Refusal{.reason = root["refused"].text()}};
-  if (root.has("error")) return {Refusal{.reason = root["error"].text(), .setup_error = true}};
+  if (root.has("refused")) return {Refusal{.reason = printable(root["refused"].text())}};
+  if (root.has("error"))
+    return {Refusal{.reason = printable(root["error"].text()), .setup_error = true}};
   Reply reply;
   if (root.has("padded_shape"))
     reply.sizes["padded_shape"] = list_of(root["padded_shape"], read_count);

@@ -16,11 +16,8 @@ json tracer_reply(const std::string& line) {
   json reply = json::parse(line, nullptr, false);
   if (!reply.is_object()) throw TraceStopped("--python does not answer as the tracer does");
   if (!reply.contains("stopped")) return reply;
-  std::string reason = reply.at("reason");
-  // Control characters in the user's text could rewrite the terminal.
-  std::erase_if(reason, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; });
-  throw TraceStopped(reason, reply.at("stopped") == "invalid", reply.value("source", ""),
-                     reply.value<int64_t>("line", 0));
+  throw TraceStopped(printable(reply.at("reason")), reply.at("stopped") == "invalid",
+                     reply.value("source", ""), reply.value<int64_t>("line", 0));
 }
 
 }  // namespace

@@ -2,9 +2,12 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
+from conftest import COMMAND
+from processes import is_running, wait_for
 from scripting import ABS, NEG, X, script, scripted
 
 
@@ -80,6 +83,22 @@ def test_a_missing_interpreter(tilecheck):
     done = tilecheck("check", "--backend", "torch", "--python", "./no-python")
     assert done.returncode == 3
     assert "no-python" in done.stderr
+
+
+def test_a_hung_backend_does_not_outlive_the_harness(tilecheck):
+    backend = "exec:echo $$ > pid.new; mv pid.new pid; exec sleep 600"
+    with subprocess.Popen([COMMAND, "check", "--backend", backend], cwd=tilecheck.folder) as run:
+        wait_for((tilecheck.folder / "pid").exists)
+        run.kill()
+    pid = int((tilecheck.folder / "pid").read_text())
+    wait_for(lambda: not is_running(pid))
+
+
+def test_a_backend_cannot_write_control_characters_to_the_terminal(tilecheck):
+    replies = [{"protocol": 1}, {"refused": "not\x1b[2J today"}, {}]
+    tilecheck.write("replies", "".join(json.dumps(reply) + "\n" for reply in replies))
+    done = tilecheck("replay", tilecheck.case(X), "--backend", "exec:cat replies; cat >asked")
+    assert "not[2J today" in done.stdout
 
 
 def logged(tilecheck):
