@@ -1,5 +1,5 @@
 #include "properties/generate/loops.hpp"
-#include "properties/oracles/loop_judge.hpp"
+#include "properties/oracles/loop_workload.hpp"
 #include "properties/shrink/loop_edits.hpp"
 #include "ref/loop_points.hpp"
 

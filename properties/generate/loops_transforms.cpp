@@ -1,4 +1,4 @@
-#include "case/kernel_text.hpp"
+#include "case/kernel_walk.hpp"
 #include "properties/generate/loops.hpp"
 
 namespace tilecheck {

@@ -30,7 +30,8 @@ void erase_from_end(std::vector<T>& list, size_t back) {
 }
 
 /// Takes the axis `back` places from the end out of every input, and out of what refers to it.
-void remove_axis(Case& test_case, const Plan& plan, size_t back) {
+void remove_axis(Case& test_case, size_t back) {
+  const Plan plan = validate(test_case);
   for (size_t index = 0; index < test_case.steps.size(); ++index) {
     Step& step = test_case.steps[index];
     if (step.op == Op::input) erase_from_end(step.shape, back);
@@ -64,7 +65,7 @@ void use_one_queue(Case& test_case) {
 
 class StepEdits {
  public:
-  StepEdits(const Case& test_case, const Plan& plan) : case_(test_case), plan_(plan) {}
+  explicit StepEdits(const Case& test_case) : case_(test_case), plan_(validate(test_case)) {}
 
   std::vector<Edit> list() && {
     add_step_removals();
@@ -86,8 +87,7 @@ class StepEdits {
   /// Calls that must stay alike, to share a cached program, have to change together.
   template <class Change>
   void on_all_steps(const Change& change) {
-    edits_.emplace_back(
-        [change](Case& test_case) { std::ranges::for_each(test_case.steps, change); });
+    edits_.push_back(on_steps(change));
   }
 
   /// Tries smaller values for the number that `field` picks out of a step.
@@ -155,8 +155,7 @@ class StepEdits {
       rank = std::max(rank, step.shape.size());
     }
     for (size_t back = rank; back > 0; --back) {
-      edits_.emplace_back(
-          [back, &plan = plan_](Case& test_case) { remove_axis(test_case, plan, back); });
+      edits_.emplace_back([back](Case& test_case) { remove_axis(test_case, back); });
     }
     for (const int64_t extent : extents) {
       for (const int64_t value : smaller_values(extent, 1))
@@ -259,7 +258,7 @@ class StepEdits {
   }
 
   const Case& case_;
-  const Plan& plan_;
+  Plan plan_;
   std::vector<Edit> edits_;
 };
 
@@ -294,8 +293,6 @@ void replace_extent(Case& test_case, int64_t from, int64_t to) {
   }
 }
 
-std::vector<Edit> simplifying_edits(const Case& test_case, const Plan& plan) {
-  return StepEdits(test_case, plan).list();
-}
+std::vector<Edit> simplifying_edits(const Case& test_case) { return StepEdits(test_case).list(); }
 
 }  // namespace tilecheck

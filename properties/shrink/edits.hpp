@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -10,8 +11,13 @@ namespace tilecheck {
 /// Makes a case simpler, and may leave it in need of repair.
 using Edit = std::function<void(Case&)>;
 
-/// Every edit worth trying on this case, the boldest first.
-std::vector<Edit> simplifying_edits(const Case& test_case, const Plan& plan);
+template <class Change>
+Edit on_steps(Change change) {
+  return [change](Case& test_case) { std::ranges::for_each(test_case.steps, change); };
+}
+
+/// Every edit worth trying on this valid case, the boldest first.
+std::vector<Edit> simplifying_edits(const Case& test_case);
 
 /// Removes a step and all that cannot do without it.
 void remove_step(Case& test_case, size_t index);

@@ -1,10 +1,9 @@
 #include "properties/shrink/loop_shrink.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "case/kernel_file.hpp"
-#include "properties/oracles/loop_judge.hpp"
+#include "properties/oracles/loop_workload.hpp"
 #include "properties/shrink/loop_edits.hpp"
 
 namespace tilecheck {
@@ -39,39 +38,11 @@ std::optional<Case> simplified(const Case& test_case, const Complexity& before,
 
 }  // namespace
 
-std::vector<Case> simpler_kernel_cases(const Case& test_case) {
-  const Complexity complexity = complexity_of(*test_case.kernel);
-  std::vector<Case> cases;
-  for (const KernelEdit& edit : simplifying_edits(*test_case.kernel)) {
-    if (auto candidate = simplified(test_case, complexity, edit))
-      cases.push_back(std::move(*candidate));
-  }
-  return cases;
-}
-
-Failure shrink_kernel(Failure failure, Attempts& attempts, double seconds) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-  const std::string signature = failure.finding.signature();
-  const auto still_fails = [&](Case candidate) {
-    const std::optional<Finding>& finding = attempts.run(candidate).finding;
-    if (!finding || finding->signature() != signature) return false;
-    failure = {std::move(candidate), *finding};
-    return true;
-  };
-  // As for steps: go on from the same place after a success, and end after a round without one.
-  for (size_t next = 0;;) {
-    const Case current = failure.test_case;
-    const Complexity complexity = complexity_of(*current.kernel);
-    const std::vector<KernelEdit> edits = simplifying_edits(*current.kernel);
-    size_t left = edits.size();
-    for (; left > 0; --left, ++next) {
-      if (std::chrono::steady_clock::now() > deadline) return failure;
-      next %= edits.size();
-      auto candidate = simplified(current, complexity, edits[next]);
-      if (candidate && still_fails(std::move(*candidate))) break;
-    }
-    if (left == 0) return failure;
-  }
+Simplifications kernel_simplifications(const Case& test_case) {
+  std::vector<KernelEdit> edits = simplifying_edits(*test_case.kernel);
+  return {edits.size(),
+          [test_case, before = complexity_of(*test_case.kernel), edits = std::move(edits)](
+              size_t index) { return simplified(test_case, before, edits[index]); }};
 }
 
 }  // namespace tilecheck

@@ -73,6 +73,13 @@ std::optional<Case> simplified(Case test_case, const Complexity& before, const E
   return std::nullopt;
 }
 
+Simplifications simplifications_of(const Case& test_case) {
+  if (test_case.kernel) return kernel_simplifications(test_case);
+  std::vector<Edit> edits = simplifying_edits(test_case);
+  return {edits.size(), [test_case, before = complexity_of(test_case), edits = std::move(edits)](
+                            size_t index) { return simplified(test_case, before, edits[index]); }};
+}
+
 }  // namespace
 
 std::optional<Case> isolated(const Failure& failure) {
@@ -99,13 +106,10 @@ const Attempts::Outcome& Attempts::run(const Case& test_case) {
 }
 
 std::vector<Case> simpler_cases(const Case& test_case) {
-  if (test_case.kernel) return simpler_kernel_cases(test_case);
-  const Plan plan = validate(test_case);
-  const Complexity complexity = complexity_of(test_case);
+  const Simplifications edits = simplifications_of(test_case);
   std::vector<Case> cases;
-  for (const Edit& edit : simplifying_edits(test_case, plan)) {
-    if (auto candidate = simplified(test_case, complexity, edit))
-      cases.push_back(std::move(*candidate));
+  for (size_t index = 0; index < edits.count; ++index) {
+    if (auto candidate = edits.make(index)) cases.push_back(std::move(*candidate));
   }
   return cases;
 }
@@ -116,7 +120,6 @@ Failure shrink(Failure failure, Backend& backend, double seconds) {
 }
 
 Failure shrink(Failure failure, Attempts& attempts, double seconds) {
-  if (failure.test_case.kernel) return shrink_kernel(std::move(failure), attempts, seconds);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   const std::string signature = failure.finding.signature();
   const auto still_fails = [&](Case candidate) {
@@ -129,15 +132,12 @@ Failure shrink(Failure failure, Attempts& attempts, double seconds) {
   // After a success, go on from the same place in the new list: what failed before it mostly
   // would again. A whole round without success ends the search.
   for (size_t next = 0;;) {
-    const Case current = failure.test_case;
-    const Plan plan = validate(current);
-    const Complexity complexity = complexity_of(current);
-    const std::vector<Edit> edits = simplifying_edits(current, plan);
-    size_t left = edits.size();
+    const Simplifications edits = simplifications_of(failure.test_case);
+    size_t left = edits.count;
     for (; left > 0; --left, ++next) {
       if (std::chrono::steady_clock::now() > deadline) return failure;
-      next %= edits.size();
-      auto candidate = simplified(current, complexity, edits[next]);
+      next %= edits.count;
+      auto candidate = edits.make(next);
       if (candidate && still_fails(std::move(*candidate))) break;
     }
     if (left == 0) return failure;

@@ -15,11 +15,6 @@ namespace {
 constexpr int64_t kMostElements = 1 << 20;
 
 template <class Change>
-Edit on_steps(Change change) {
-  return [change](Case& test_case) { std::ranges::for_each(test_case.steps, change); };
-}
-
-template <class Change>
 Edit on_inputs(Change change) {
   return on_steps([change](Step& step) {
     if (step.op == Op::input) change(step);

@@ -24,7 +24,7 @@ struct Trigger {
 /// Varies one trait of a shrunk failure at a time, for at most about `seconds`.
 Trigger find_trigger(const Failure& failure, Attempts& attempts, double seconds);
 
-/// "needs result buffer dram, unaligned rows; any dtype", or nothing.
+/// "needs result buffer dram, unaligned rows; whatever the dtype", or nothing.
 std::string to_text(const Trigger& trigger);
 
 }  // namespace tilecheck
