@@ -210,6 +210,17 @@ TEST(KernelSearch, TheLostOrderShrinksToAFewStatements) {
   }
 }
 
+TEST(KernelSearch, ALoopThatNeverRunsIsNotShuffled) {
+  // Each table for a shuffle would take 16 GiB.
+  std::string nest = op("memset", {2, 4}, "t[_0, _1]", {"1"});
+  for (const char* name : {"a", "b", "c", "d", "e", "f", "g", "h"})
+    nest = loop(name, "affine", INT32_MAX, {nest});
+  const Case test_case = kernel_case({tile("t")}, {loop("never", "sequential", 0, {nest})});
+  const Verdict verdict = judge(test_case, validate(test_case), *make_simulator());
+  EXPECT_EQ(verdict.word(), "pass");
+  EXPECT_GT(verdict.kernel->runs, 1);
+}
+
 TEST(KernelSearch, MutantsAreValidAndFailOnlyByTheirOwnFault) {
   Choices choices(1);
   Case test_case = load_case("corpus/loops/staging_inside.json");

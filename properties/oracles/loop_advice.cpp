@@ -30,9 +30,7 @@ class Carried {
     for (const Entry& entry : dependences) {
       const Dependence& it = entry.first;
       if (it.carrier == kNone) continue;
-      const bool carries_value =
-          it.kind == DependenceKind::flow || it.kind == DependenceKind::reduction;
-      (carries_value ? value_carriers_ : reusers_)[it.buffer].insert(it.carrier);
+      (carries_value(it.kind) ? value_carriers_ : reusers_)[it.buffer].insert(it.carrier);
       if (binds_iterations(kernel, it)) binding_[it.carrier].push_back(&entry);
     }
   }

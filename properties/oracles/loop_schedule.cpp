@@ -68,9 +68,7 @@ std::optional<Finding> check_each_once(const Kernel& kernel, const KernelRun& ru
 
 std::set<Dependence> flows_of(const ref::Accesses& accesses) {
   std::set<Dependence> flows = accesses.dependences();
-  std::erase_if(flows, [](const Dependence& it) {
-    return it.kind == DependenceKind::anti || it.kind == DependenceKind::output;
-  });
+  std::erase_if(flows, [](const Dependence& it) { return !carries_value(it.kind); });
   return flows;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "case/kernel_text.hpp"
+#include "case/kernel.hpp"
 #include "case/limits.hpp"
 #include "case/rule.hpp"
 #include "case/type_rules.hpp"

@@ -11,6 +11,9 @@ namespace tilecheck::loops {
 enum class DependenceKind : uint8_t { flow, anti, output, reduction };
 inline constexpr auto kDependenceNames = spellings("flow", "anti", "output", "reduction");
 constexpr Names names_of(DependenceKind /*tag*/) { return kDependenceNames; }
+constexpr bool carries_value(DependenceKind kind) {
+  return kind == DependenceKind::flow || kind == DependenceKind::reduction;
+}
 
 /// An element's accesses fall into phases: one write, or reads, or accumulations of one kind. A
 /// dependence joins accesses of neighbouring phases, or an accumulation and what it builds on.

@@ -24,12 +24,4 @@ std::string loop_name(Id loop, const Kernel& kernel);
 Finding finding_at(const Source& source, const Kernel& kernel, FindingKind kind, std::string detail,
                    std::string message);
 
-/// Walks the nest in the order of its text.
-struct NestVisitor {
-  std::function<void(Id loop)> enter;
-  std::function<void(Id statement)> visit;
-  std::function<void(Id loop)> leave;
-};
-void walk(const Kernel& kernel, const NestVisitor& visitor);
-
 }  // namespace tilecheck::loops

@@ -3,6 +3,7 @@
 #include "case/case_file.hpp"
 #include "case/kernel_file.hpp"
 #include "case/kernel_text.hpp"
+#include "case/kernel_walk.hpp"
 
 namespace tilecheck::loops {
 namespace {

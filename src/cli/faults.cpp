@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "cli/arguments.hpp"
 #include "cli/locations.hpp"
 #include "cli/score.hpp"
@@ -9,42 +7,62 @@ namespace {
 
 constexpr double kDefaultTrialSeconds = 10;
 
+std::vector<FaultInfo> chosen_faults(const Arguments& arguments) {
+  Faults named;
+  for (const std::string& name : arguments.faults)
+    named.add(parse_name<Fault>(name, "fault", "--fault"));
+  std::vector<FaultInfo> chosen;
+  for (const FaultInfo& info : all_faults()) {
+    if (arguments.faults.empty() || named.has(info.fault)) chosen.push_back(info);
+  }
+  return chosen;
+}
+
+/// The same faults for --json and for a terminal.
+struct FaultReport {
+  std::vector<JsonObject> entries{};
+  std::string text{};
+
+  JsonObject& add_entry(const FaultInfo& info) {
+    return entries.emplace_back()
+        .add("name", info.name)
+        .add("summary", info.summary)
+        .add("class", info.fault_class)
+        .add("report", info.report);
+  }
+};
+
+FaultReport list_faults(const std::vector<FaultInfo>& chosen) {
+  FaultReport report;
+  std::vector<Row> rows{{"fault", "class", "mistake"}};
+  for (const FaultInfo& info : chosen) {
+    report.add_entry(info);
+    rows.push_back(
+        {std::string(info.name), std::string(info.fault_class), std::string(info.summary)});
+  }
+  report.text = table(rows, "lll");
+  return report;
+}
+
 void append(Row& row, const Row& more) { row.insert(row.end(), more.begin(), more.end()); }
 
 bool scores_the_fuzzer(const Arguments& arguments) {
-  if (!arguments.score || arguments.no_fuzzer) return false;
+  if (arguments.no_fuzzer) return false;
   if (fuzzers_are_built()) return true;
   fmt::print(stderr,
              "the fuzzer is left out, as it is not built; `./run build-fuzzers` builds it\n");
   return false;
 }
 
-}  // namespace
-
-ExitStatus faults(const Arguments& arguments) {
-  std::vector<Fault> chosen;
-  chosen.reserve(arguments.faults.size());
-  for (const std::string& name : arguments.faults)
-    chosen.push_back(parse_name<Fault>(name, "fault", "--fault"));
+FaultReport score_faults(const std::vector<FaultInfo>& chosen, const Arguments& arguments) {
   const double seconds = arguments.seconds.value_or(kDefaultTrialSeconds);
   const bool with_fuzzer = scores_the_fuzzer(arguments);
-  std::vector<JsonObject> list;
-  std::vector<Row> rows{{"fault"}};
-  if (!arguments.score) append(rows[0], {"class", "mistake"});
-  if (arguments.score) append(rows[0], {"check", "seconds", "cases", "ops", "elements", "as"});
+  FaultReport report;
+  std::vector<Row> rows{{"fault", "check", "seconds", "cases", "ops", "elements", "as"}};
   if (with_fuzzer) append(rows[0], {"fuzz", "seconds", "cases", "ops", "elements", "as"});
-  for (const FaultInfo& info : all_faults()) {
-    if (!chosen.empty() && std::ranges::count(chosen, info.fault) == 0) continue;
-    JsonObject& entry = list.emplace_back()
-                            .add("name", info.name)
-                            .add("summary", info.summary)
-                            .add("class", info.fault_class)
-                            .add("report", info.report);
+  for (const FaultInfo& info : chosen) {
+    JsonObject& entry = report.add_entry(info);
     Row& row = rows.emplace_back(Row{std::string(info.name)});
-    if (!arguments.score) {
-      append(row, {std::string(info.fault_class), std::string(info.summary)});
-      continue;
-    }
     fmt::print(stderr, "scoring {}\n", info.name);
     const Score checked = score_properties(info.fault, seconds);
     checked.add_to(entry);
@@ -56,13 +74,22 @@ ExitStatus faults(const Arguments& arguments) {
     entry.add("fuzzer", fuzzer);
     append(row, fuzzed.cells());
   }
+  report.text = table(rows, "lrrrrrlrrrrrl") +
+                "\nMedians of the trials that found the fault; ops and elements after shrinking.\n";
+  return report;
+}
+
+}  // namespace
+
+ExitStatus faults(const Arguments& arguments) {
+  const std::vector<FaultInfo> chosen = chosen_faults(arguments);
+  const FaultReport report =
+      arguments.score ? score_faults(chosen, arguments) : list_faults(chosen);
   if (arguments.json) {
-    JsonObject().add("faults", list).print();
-    return kNothingFound;
+    JsonObject().add("faults", report.entries).print();
+  } else {
+    fmt::print("{}", report.text);
   }
-  fmt::print("{}", table(rows, arguments.score ? "lrrrrrlrrrrrl" : "lll"));
-  if (arguments.score)
-    fmt::print("\nMedians of the trials that found the fault; ops and elements after shrinking.\n");
   return kNothingFound;
 }
 

@@ -7,6 +7,7 @@
 
 #include "case/kernel_file.hpp"
 #include "case/kernel_text.hpp"
+#include "case/kernel_walk.hpp"
 #include "cli/nki_statement.hpp"
 
 namespace tilecheck::cli {

@@ -6,22 +6,18 @@
 #include <cmath>
 
 #include "case/kernel_text.hpp"
+#include "ref/loop_points.hpp"
 
 namespace tilecheck::cli {
 namespace {
 
 using namespace loops;
+using ref::lanes_between;
 using Lanes = std::vector<Id>;
 using Words = std::vector<std::string>;
 
 std::string joined(const Words& words, std::string_view glue = ", ") {
   return fmt::format("{}", fmt::join(words, glue));
-}
-
-Lanes lanes_between(Id begin, Id end) {
-  Lanes lanes;
-  for (Id lane = begin; lane < end; ++lane) lanes.push_back(lane);
-  return lanes;
 }
 
 std::string function_name(Function function) {
@@ -38,9 +34,7 @@ std::string number_text(double number) {
 class StatementWriter {
  public:
   StatementWriter(const Statement& statement, const Kernel& kernel)
-      : statement_(statement),
-        kernel_(kernel),
-        all_(lanes_between(0, static_cast<Id>(statement.grid.size()))) {}
+      : statement_(statement), kernel_(kernel), all_(lanes_between(0, statement.grid.size())) {}
 
   Words lines() && {
     const Opcode op = statement_.op;
@@ -168,7 +162,7 @@ class StatementWriter {
 
   std::string matmul() {
     const Id moving = statement_.first_moving_lane();
-    Lanes moving_lanes = lanes_between(moving - 1, static_cast<Id>(all_.size()));
+    Lanes moving_lanes = lanes_between(moving - 1, all_.size());
     moving_lanes[0] = 0;
     Words operands;
     for (const Lanes& lanes : {lanes_between(0, moving), moving_lanes}) {

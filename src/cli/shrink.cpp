@@ -22,27 +22,57 @@ std::string size_of(const Case& test_case) {
   throw InvalidInput("-o", path + " exists, and is left as it is; choose another name");
 }
 
+/// An empty file, as mktemp leaves, holds nothing to lose.
+bool is_placeholder(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) &&
+         std::filesystem::is_empty(path, ignored);
+}
+
+void save_shrunk(const std::string& path, const Case& test_case) {
+  std::error_code ignored;
+  if (is_placeholder(path)) std::filesystem::remove(path, ignored);
+  if (!write_new_file(path, to_json(test_case))) refuse_to_overwrite(path);
+}
+
+void report_nothing_to_shrink(const Arguments& arguments, const Verdict& verdict) {
+  fmt::print(stderr,
+             "{} does not fail ({}), so there is nothing to shrink. Does it need a --fault?\n",
+             arguments.files.at(0), verdict.word());
+  if (arguments.json) JsonObject().add("verdict", verdict.word()).add_raw("findings", "[]").print();
+}
+
+void report_shrunk(const Arguments& arguments, const Case& original, const Failure& failure,
+                   const Trigger& trigger) {
+  const auto& [test_case, finding] = failure;
+  fmt::print(stderr, "FAIL {}, shrunk from {} to {}\n{}", finding.signature(), size_of(original),
+             size_of(test_case), finding_text(finding, test_case) + trigger_line(trigger, "  "));
+  if (!arguments.out.empty())
+    fmt::print(stderr, "  replay: {}\n", replay_command(arguments, arguments.out));
+  if (arguments.json) {
+    JsonObject()
+        .add("verdict", "fail")
+        .add("findings", std::vector{finding_json(finding).add("needs", needs_json(trigger.needs))})
+        .add("file", arguments.out)
+        .add_raw("case", one_line_json(test_case))
+        .print();
+  } else if (arguments.out.empty()) {
+    fmt::print("{}", to_json(test_case));
+  }
+}
+
 }  // namespace
 
 ExitStatus shrink(const Arguments& arguments) {
-  const std::string& file = arguments.files.at(0);
   const std::unique_ptr<Backend> backend = backend_factory(arguments)();
-  const Case original = load_case(file);
-  // An empty file, as mktemp leaves, holds nothing to lose.
+  const Case original = load_case(arguments.files.at(0));
   std::error_code ignored;
-  const bool placeholder = std::filesystem::is_regular_file(arguments.out, ignored) &&
-                           std::filesystem::is_empty(arguments.out, ignored);
-  if (!placeholder && std::filesystem::exists(arguments.out, ignored))
+  if (!is_placeholder(arguments.out) && std::filesystem::exists(arguments.out, ignored))
     refuse_to_overwrite(arguments.out);
-
   const Verdict verdict = judge(original, validate(original), *backend);
   if (verdict.refusal && verdict.refusal->setup_error) throw HarnessError(verdict.refusal->reason);
   if (!verdict.finding) {
-    fmt::print(stderr,
-               "{} does not fail ({}), so there is nothing to shrink. Does it need a --fault?\n",
-               file, verdict.word());
-    if (arguments.json)
-      JsonObject().add("verdict", verdict.word()).add_raw("findings", "[]").print();
+    report_nothing_to_shrink(arguments, verdict);
     return kNothingFound;
   }
   const Failure whole{original, *verdict.finding};
@@ -56,26 +86,8 @@ ExitStatus shrink(const Arguments& arguments) {
     failure = whole;
   }
   const Trigger trigger = find_trigger(failure, attempts, seconds);
-  const auto& [test_case, finding] = failure;
-  const std::string text = to_json(test_case);
-  if (placeholder) std::filesystem::remove(arguments.out, ignored);
-  if (!arguments.out.empty() && !write_new_file(arguments.out, text))
-    refuse_to_overwrite(arguments.out);
-
-  fmt::print(stderr, "FAIL {}, shrunk from {} to {}\n{}", finding.signature(), size_of(original),
-             size_of(test_case), finding_text(finding, test_case) + trigger_line(trigger, "  "));
-  if (!arguments.out.empty())
-    fmt::print(stderr, "  replay: {}\n", replay_command(arguments, arguments.out));
-  if (arguments.json) {
-    JsonObject()
-        .add("verdict", "fail")
-        .add("findings", std::vector{finding_json(finding).add("needs", needs_json(trigger.needs))})
-        .add("file", arguments.out)
-        .add_raw("case", one_line_json(test_case))
-        .print();
-  } else if (arguments.out.empty()) {
-    fmt::print("{}", text);
-  }
+  if (!arguments.out.empty()) save_shrunk(arguments.out, failure.test_case);
+  report_shrunk(arguments, original, failure, trigger);
   return kFinding;
 }
 

@@ -83,8 +83,7 @@ class Analyser {
 
   void add(const History::Touch& earlier, DependenceKind kind, bool is_implied = false) {
     const Edge edge{order_[earlier.who], current(), kind, buffer_, is_implied};
-    if (kind == DependenceKind::flow || kind == DependenceKind::reduction)
-      result_.facts[nest_.number(edge.earlier)].result_is_read = true;
+    if (carries_value(kind)) result_.facts[nest_.number(edge.earlier)].result_is_read = true;
     if (result_.edges.size() == kMostEdges) throw TooLarge("it has too many dependences to follow");
     if (result_.edges.empty() || result_.edges.back() != edge) result_.edges.push_back(edge);
   }

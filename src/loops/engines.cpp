@@ -1,118 +1,12 @@
 #include "loops/engines.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "case/kernel_text.hpp"
 #include "loops/datapath.hpp"
-#include "loops/timing.hpp"
+#include "loops/sanitizer.hpp"
 
 namespace tilecheck::loops {
 namespace {
-
-/// What is sure to have ended before each instruction begins, by the program alone.
-std::vector<StreamPositions> happens_before(const std::vector<Instruction>& program) {
-  std::vector<StreamPositions> clocks(program.size());
-  StreamPositions last;
-  for (int32_t at = 0; at < std::ssize(program); ++at) {
-    StreamPositions follows = program[at].waits;
-    follows[program[at].stream] = std::exchange(last[program[at].stream], at);
-    clocks[at] = follows;
-    for (const int32_t earlier : follows) {
-      if (earlier != kNone) clocks[at].join(clocks[earlier]);
-    }
-  }
-  return clocks;
-}
-
-/// Judges each access by happens-before, so that a race shows whether or not the timing loses it.
-class Sanitizer {
- public:
-  Sanitizer(const Placed& placed, const std::vector<Instruction>& program,
-            const std::vector<Interval>& times)
-      : placed_(placed),
-        kernel_(placed.nest.kernel),
-        program_(program),
-        times_(times),
-        clocks_(happens_before(program)) {}
-
-  /// `needs_value` says that the program has written every element that the access touches.
-  void expect(int32_t at, Mode mode, bool needs_value) {
-    at_ = at;
-    mode_ = mode;
-    needs_value_ = needs_value;
-  }
-
-  void conflicts(const History::Touch& other) {
-    if (race_ || clocks_[at_][program_[other.who].stream] >= other.who) return;
-    History::Touch first = other;
-    History::Touch second{at_, mode_, current.storage};
-    if (second.who < first.who) std::swap(first, second);
-    const auto verb = [](const History::Touch& it) {
-      return it.mode == Mode::read ? "read" : "write";
-    };
-    race_ = finding(
-        second.who, FindingKind::race, fmt::format("{}_after_{}", verb(second), verb(first)),
-        fmt::format("{} {}s {}, and nothing makes it wait for {}, which {}s {} there\n{}",
-                    name(second.who), verb(second), place(second.tile), name(first.who),
-                    verb(first), buffer_of(first.tile).name,
-                    timeline(kernel_, program_, times_, first.who, second.who)));
-  }
-
-  void follows(const History::Touch& /*last*/, const History::Touch& write) {
-    if (lost_ || !needs_value_ || write.tile == current.storage || buffer_of(current.storage).data)
-      return;
-    if (write.who == kNone) {
-      lost_ = finding(at_, FindingKind::uninitialised, "engine",
-                      fmt::format("{} reads {} before anything has written there", name(at_),
-                                  place(current.storage)));
-      return;
-    }
-    lost_ = finding(at_, FindingKind::overlap, "",
-                    fmt::format("{} reads {}, but {} has written another tile over it\n{}",
-                                name(at_), place(current.storage), name(write.who),
-                                timeline(kernel_, program_, times_, write.who, at_)));
-  }
-
-  /// A race comes first, as it explains a value that is not there.
-  const std::optional<Finding>& verdict() const { return race_ ? race_ : lost_; }
-
-  Span current{};
-
- private:
-  std::string name(int32_t at) const { return instance_name(program_[at].instance, kernel_); }
-
-  const Buffer& buffer_of(int32_t tile) const {
-    return kernel_.buffers[placed_.tiles.all[tile].buffer];
-  }
-
-  std::string place(int32_t tile) const {
-    const Buffer& buffer = buffer_of(tile);
-    if (!buffer.on_chip()) return buffer.name + " in hbm";
-    return fmt::format("{} (at byte {} of {})", buffer.name, placed_.tiles.all[tile].offset,
-                       name_of(buffer.space));
-  }
-
-  Finding finding(int32_t at, FindingKind kind, std::string detail, std::string message) const {
-    Finding result = finding_at(placed_.nest.statement(program_[at].instance).source, kernel_, kind,
-                                std::move(detail), std::move(message));
-    result.buffer = buffer_of(current.storage).name;
-    result.address = placed_.tiles.all[current.storage].offset;
-    return result;
-  }
-
-  const Placed& placed_;
-  const Kernel& kernel_;
-  const std::vector<Instruction>& program_;
-  const std::vector<Interval>& times_;
-  std::vector<StreamPositions> clocks_;
-  int32_t at_ = 0;
-  Mode mode_ = Mode::none;
-  bool needs_value_ = false;
-  std::optional<Finding> race_;
-  std::optional<Finding> lost_;
-};
 
 class Engines {
  public:

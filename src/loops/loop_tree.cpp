@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "case/kernel_text.hpp"
+#include "case/kernel_walk.hpp"
 #include "core/random.hpp"
 
 namespace tilecheck::loops {
@@ -41,6 +41,8 @@ int64_t clamped(int64_t amount, const LoopNode& loop) {
 }
 
 void permute(LoopNode& loop, uint64_t seed) {
+  // The limits of a run let a loop be this long only inside one that never runs.
+  if (loop.extent > limit::kInstances) return;
   Ints table(loop.extent);
   std::iota(table.begin(), table.end(), 0);
   Random random(seed);

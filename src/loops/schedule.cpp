@@ -12,10 +12,6 @@ namespace {
 
 constexpr int64_t kDefaultCopies = 2;
 
-bool carries_value(const Edge& edge) {
-  return edge.kind == DependenceKind::flow || edge.kind == DependenceKind::reduction;
-}
-
 struct Objection {
   std::string reason;
   std::optional<InstancePair> reversed{};
@@ -123,7 +119,7 @@ class Scheduler {
 
   static std::optional<Edge> changed_flow(std::vector<Edge> before, std::vector<Edge> after) {
     for (std::vector<Edge>* edges : {&before, &after}) {
-      std::erase_if(*edges, std::not_fn(carries_value));
+      std::erase_if(*edges, [](const Edge& edge) { return !carries_value(edge.kind); });
       std::ranges::sort(*edges);
     }
     std::vector<Edge> changed;
