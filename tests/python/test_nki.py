@@ -172,6 +172,16 @@ STOPS = [
 ]
 
 
+@pytest.mark.parametrize(
+    ("view", "status"),
+    [("out.reshape((1, 64))", 0), ("out[:4]", 3), ("out[::-1]", 3), ("out.permute((1, 0))", 3)],
+)
+def test_an_output_is_a_whole_tensor_in_its_own_order(tilecheck, view, status):
+    tilecheck.write("k.py", source(f"nisa.dma_copy(out, loaded(x))\nout = {view}", CURRENT))
+    done = tilecheck(*words("k.py:kernel", "8x8:float32"))
+    assert (done.returncode, "returning part" in done.stderr) == (status, status == 3)
+
+
 @pytest.mark.parametrize(("status", "body", "cause"), STOPS)
 def test_a_kernel_that_cannot_be_traced_gets_a_plain_message(tilecheck, status, body, cause):
     text = source(body + "\nnl.store(out, nl.load(x))")

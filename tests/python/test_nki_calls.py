@@ -212,6 +212,14 @@ FORMS = {
         """,
         lambda x: 8 * x[:, [3, 1, 4, 1, 5, 2, 6, 5]],
     ),
+    **{
+        f"a plain range in {formula}": (
+            f"for i in range(1, 9): nl.store(out[:, i - 1], nl.load(x[:, i - 1]) + ({formula}))",
+            lambda x, formula=formula: x + [eval(formula, {"i": i}) for i in range(1, 9)],
+        )
+        for formula in ["1 << i", "i >> 1 | i & 2 ^ 3", "i**2", "9 % i", "abs(i - 4)"]
+        + [f"1 if i {relation} 2.5 else 0" for relation in ("<", ">=", "==", "!=")]
+    },
     "a plain range with a choice of values": (
         """
         for i in range(7, -1, -1):

@@ -1,7 +1,9 @@
 """What a kernel holds as loop variables, index tiles (`arange`, `mgrid`) and masks."""
 
+import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 from tilecheck._nki.errors import Invalid, expected, not_modelled
@@ -46,6 +48,11 @@ def widened(index: Index, shape: Shape, rank: int) -> Index:
 
 def _is_whole(given: object) -> bool:
     return isinstance(given, Expression) or hasattr(type(given), "__index__")
+
+
+def _on_its_value(function: str, reverse: bool = False) -> Callable[["Expression", Any], Any]:
+    """An operator that no index can express."""
+    return lambda self, other: self._on_value(function, other, reverse)
 
 
 class Expression:
@@ -101,7 +108,7 @@ class Expression:
 
     def _on_value(self, function: str, other: Any, reverse: bool) -> Any:
         if self.shape:
-            raise not_modelled(f"`{function}` with a fraction on an index tile", "use nisa.iota")
+            raise not_modelled(f"this `{function}` on an index tile", "use nisa.iota")
         operands = (other, self.__index__()) if reverse else (self.__index__(), other)
         return _ON_VALUES[function](*operands)
 
@@ -126,23 +133,30 @@ class Expression:
     def __mod__(self, other: object) -> Any:
         return self._combine("%", other)
 
-    def __truediv__(self, other: object) -> Any:
-        return self._on_value("/", other, reverse=False)
-
-    def __rtruediv__(self, other: object) -> Any:
-        return self._on_value("/", other, reverse=True)
-
-    def __rpow__(self, other: object) -> Any:
-        return self._on_value("**", other, reverse=True)
+    def __rmod__(self, other: object) -> Any:
+        return self._combine("%", other, reverse=True)
 
     def __neg__(self) -> Any:
         return self * -1
 
+    def __abs__(self) -> int:
+        return abs(self.__index__())
+
     __radd__ = __add__
     __rmul__ = __mul__
+    __truediv__, __rtruediv__ = _on_its_value("/"), _on_its_value("/", reverse=True)
+    __pow__, __rpow__ = _on_its_value("**"), _on_its_value("**", reverse=True)
+    __lshift__, __rlshift__ = _on_its_value("<<"), _on_its_value("<<", reverse=True)
+    __rshift__, __rrshift__ = _on_its_value(">>"), _on_its_value(">>", reverse=True)
+    __and__ = __rand__ = _on_its_value("&")
+    __or__ = __ror__ = _on_its_value("|")
+    __xor__ = __rxor__ = _on_its_value("^")
 
     def _compare(self, other: object, *signs: int, margin: int = 0) -> Any:
-        if isinstance(other, float) and other.is_integer():
+        if isinstance(other, float) and math.isfinite(other):
+            if not other.is_integer():
+                bounds = (math.ceil(other) if sign > 0 else math.floor(other) for sign in signs)
+                return reduce(operator.and_, map(self._compare, bounds, signs))
             other = int(other)
         if not _is_whole(other):
             return NotImplemented
@@ -179,6 +193,11 @@ _ON_VALUES = {
     "//": operator.floordiv,
     "%": operator.mod,
     "**": operator.pow,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
 }
 
 

@@ -83,8 +83,8 @@ def _returned(value: Any, source: Source) -> list[View]:
     if not isinstance(value, Tensor) or view_of(value).on_chip:
         raise Invalid(f"a kernel returns tensors in HBM, and this one returns {value!r}", source)
     view = view_of(value)
-    if view.size != whole(view.buffer).size or view.reshaped(view.buffer.shape) is None:
-        stop = not_modelled("returning part of a tensor")
+    if not view.is_whole:
+        stop = not_modelled("returning part of a tensor, or its elements in another order")
         stop.source = source
         raise stop
     if any(loop.spelling != "the launch grid" for loop in view.buffer.nest):

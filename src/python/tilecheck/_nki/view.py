@@ -55,6 +55,13 @@ class View:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def is_whole(self) -> bool:
+        """All of the buffer in its own order, though perhaps in another shape."""
+        positions = [lane(axis) if extent > 1 else ZERO for axis, extent in enumerate(self.shape)]
+        flat = row_major(self.indices, self.dims).with_lanes(positions)
+        return self.size == math.prod(self.dims) and flat == row_major(positions, self.shape)
+
     def through(self, shape: Shape, positions: Sequence[Index], partition_axis: int = 0) -> "View":
         """The view of `shape` whose lanes stand at `positions` of this one."""
         indices = tuple(index.with_lanes(positions) for index in self.indices)
