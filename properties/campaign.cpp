@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <chrono>
-#include <mutex>
 #include <thread>
 
+#include "properties/campaign_batches.hpp"
+#include "properties/campaign_triage.hpp"
 #include "properties/rapid.hpp"
 #include "properties/steering.hpp"
 
@@ -26,44 +27,14 @@ Scope narrowed(Scope scope, const Capabilities& backend) {
   return scope;
 }
 
-/// The group's case with `op` in place of its own, if the two are of one family and the failures
-/// look alike.
-std::optional<Case> with_sibling(const Group& group, Op op, Finding finding) {
-  if (!group.witness) return std::nullopt;
-  Case probe = *group.witness;
-  for (Step& step : probe.steps) {
-    finding.op = name_of(step.op);
-    if (is_device_op(op) && family_of(step.op) == family_of(op) &&
-        finding.signature() == group.signature)
-      step.op = op;
-  }
-  return probe != *group.witness && try_validate(probe) ? std::optional(probe) : std::nullopt;
-}
-
-bool has_last_words(const Finding& finding) {
-  return finding.kind == FindingKind::crash && !finding.detail.empty() &&
-         !finding.detail.starts_with("signal_");
-}
-
-/// The op matters little then: it is the code beneath that spoke.
-bool dies_alike(const std::string& signature, const Finding& finding) {
-  return has_last_words(finding) && signature.starts_with("crash:") &&
-         signature.ends_with(":" + finding.detail);
-}
-
-/// Iota starts with 0, which fresh memory holds too. A shrunk case may then miss an output that is
-/// never written, though it failed in a process that had run others.
-Case with_random_inputs(Case test_case) {
-  for (Step& step : test_case.steps) {
-    if (step.data.fill == Fill::iota) step.data = {};
-  }
-  return test_case;
+int64_t cases_left(const CampaignOptions& options) {
+  return options.shard.share_of(options.cases.value_or(kSaturated)) - options.resumed.cases;
 }
 
 /// What one thread owns.
 struct Worker {
   Backend& backend;
-  Attempts attempts{backend};
+  Triage triage;
   int64_t lacking_in_a_row = 0;
 };
 
@@ -83,27 +54,39 @@ class Campaign {
         listener_(listener),
         first_(first),
         scope_(narrowed(options.scope, first.capabilities())),
+        external_(scope_.backend.external),
         rotation_(property_rotation(options.properties, scope_)),
-        steering_(options.seconds.has_value()) {
-    for (const Group& group : options.known) add_group(group, groups_.size());
+        steering_(options.seconds.has_value()),
+        groups_(options.known, options.resumed, external_ ? &steering_ : nullptr),
+        batches_(options.resumed.next_position, cases_left(options), !external_),
+        totals_(options.resumed) {
+    totals_.scope = scope_;
   }
 
   CampaignTotals run(const BackendFactory& make_backend) && {
+    Worker first = worker_on(first_);
+    guarded([&] { take_up_earlier_work(first); });
+    start_ = Clock::now();
     {
       std::vector<std::jthread> helpers;
-      for (int job = 1; job < options_.jobs; ++job)
-        helpers.emplace_back([&] { guarded([&] { work(*make_backend()); }); });
-      guarded([&] { work(first_); });
+      for (int job = 1; job < options_.jobs && !is_over(); ++job)
+        helpers.emplace_back([&] { guarded([&] { help(*make_backend()); }); });
+      guarded([&] { work(first); });
     }
+    report(true);
     if (error_) std::rethrow_exception(error_);
-    totals_.seconds = elapsed();
-    totals_.scope = scope_;
-    return std::move(totals_);
+    return snapshot();
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  Worker worker_on(Backend& backend) { return {backend, Triage(options_, groups_, backend)}; }
+
+  /// The clock stands while earlier work is taken up, or that could use all of a short campaign.
   double elapsed() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    return options_.resumed.seconds +
+           (start_ ? std::chrono::duration<double>(Clock::now() - *start_).count() : 0);
   }
 
   bool is_over() const {
@@ -114,28 +97,80 @@ class Campaign {
   void guarded(const std::function<void()>& task) {
     try {
       task();
+    } catch (const Triage::Interrupted&) {
+      stopped_ = true;
     } catch (...) {
-      const std::scoped_lock lock(mutex_);
+      const std::scoped_lock lock(totals_mutex_);
       error_ = std::current_exception();
       stopped_ = true;
     }
   }
 
-  void work(Backend& backend) {
-    Worker worker{backend};
-    const int64_t wanted = options_.cases.value_or(INT64_MAX);
-    while (!is_over() && started_++ < wanted) {
-      while (!is_over() && !try_case(next_index_++, worker)) {
-      }
+  void take_up_earlier_work(Worker& worker) {
+    report(true);
+    for (Lead& lead : groups_.unsettled()) follow(lead, worker);
+    for (const Discovery& saved : options_.saved) replay(saved, worker);
+  }
+
+  void replay(Discovery saved, Worker& worker) {
+    const Triage::Replay outcome = worker.triage.replay(saved);
+    if (outcome == Triage::Replay::says_nothing_new) return;
+    if (outcome == Triage::Replay::fails) {
+      Lead lead = groups_.sight(saved).value();
+      if (!saved.shrunk) return follow(lead, worker);
+      groups_.settle(lead);
+      saved = lead.discovery;
+    }
+    if (listener_.replayed) listener_.replayed(saved, outcome == Triage::Replay::passes);
+    if (outcome == Triage::Replay::fails) report(true);
+  }
+
+  void help(Backend& backend) {
+    Worker worker = worker_on(backend);
+    work(worker);
+  }
+
+  /// A batch that is begun is finished, as those after it could not be counted otherwise.
+  void work(Worker& worker) {
+    for (int64_t size = 1; !is_over();) {
+      std::optional<Batch> batch = claim(size);
+      if (!batch) return;
+      const double began = elapsed();
+      run_batch(*batch, worker);
+      const double now = elapsed();
+      if (!external_) size = next_batch_size(size, now - began);
+      std::vector<Lead> leads = hand_in(std::move(*batch));
+      for (Lead& lead : leads) announce(lead);
+      if (!leads.empty() || is_report_due(now)) report(!leads.empty());
+      for (Lead& lead : leads) follow(lead, worker);
+    }
+  }
+
+  std::optional<Batch> claim(int64_t size) {
+    const std::scoped_lock lock(totals_mutex_);
+    return batches_.claim(size);
+  }
+
+  void run_batch(Batch& batch, Worker& worker) {
+    const std::span<const Property> properties = all_properties();
+    std::vector<int64_t> by_property(properties.size());
+    for (int64_t position = batch.first; position < batch.end; ++position) {
+      const int64_t index = options_.shard.index_at(position);
+      Trial trial{*rotation_[index % std::ssize(rotation_)], index};
+      if (!try_case(trial, worker)) continue;
+      ++by_property[&trial.property - properties.data()];
+      count(trial, batch);
+    }
+    for (size_t i = 0; i < properties.size(); ++i) {
+      if (by_property[i] > 0)
+        batch.totals.by_property[std::string(properties[i].name)] = by_property[i];
     }
   }
 
   /// False if the case is passed over.
-  bool try_case(int64_t index, Worker& worker) {
-    Trial trial{*rotation_[index % std::ssize(rotation_)], index};
-    const uint64_t seed = seed_of_case(options_, index);
-    const bool external = scope_.backend.external;
-    const double began = external ? elapsed() : 0;
+  bool try_case(Trial& trial, Worker& worker) {
+    const uint64_t seed = seed_of_case(options_, trial.index);
+    const double began = external_ ? elapsed() : 0;
     if (trial.property.generate != nullptr) {
       trial.test_case = draw_case(trial.property, scope_, seed);
       trial.plan = validate(trial.test_case);
@@ -147,13 +182,11 @@ class Campaign {
                                .detail = "allocator_model",
                                .message = std::move(*report)};
     }
-    if (external) {
-      const std::scoped_lock lock(mutex_);
+    if (external_) {
       steering_.learn(trial.test_case, trial.plan, trial.verdict);
       // Triage is not charged: an op with one bug deserves the time to find its next.
       steering_.charge(trial.test_case, elapsed() - began);
     }
-    if (count(trial)) triage(trial, worker);
     return true;
   }
 
@@ -163,164 +196,109 @@ class Campaign {
       throw HarnessError("no generated case suits the backend; the last needed " + *lacking);
     }
     worker.lacking_in_a_row = 0;
-    if (!scope_.backend.external) return true;
-    const std::scoped_lock lock(mutex_);
-    return steering_.admits(trial.test_case, trial.plan,
-                            scramble(seed_of_case(options_, trial.index)));
+    return !external_ || steering_.admits(trial.test_case, trial.plan,
+                                          scramble(seed_of_case(options_, trial.index)));
   }
 
-  /// True for a failure that belongs to no group yet.
-  bool count(const Trial& trial) {
+  void count(Trial& trial, Batch& batch) const {
     const Verdict& verdict = trial.verdict;
-    const std::scoped_lock lock(mutex_);
-    ++totals_.cases;
-    ++totals_.by_property[trial.property.name];
+    CampaignTotals& totals = batch.totals;
+    ++totals.cases;
     if (verdict.refusal && verdict.refusal->setup_error) {
-      ++totals_.setup_errors[verdict.refusal->reason];
+      ++totals.setup_errors[verdict.refusal->reason];
     } else if (verdict.refusal) {
-      ++totals_.refused;
+      ++totals.refused;
     } else if (trial.property.generate != nullptr) {
-      totals_.coverage.add(trial.test_case, trial.plan, verdict);
+      totals.coverage.add(trial.test_case, trial.plan, verdict);
     }
-    if (const double now = elapsed();
-        listener_.progressed && now >= totals_.seconds + kProgressSeconds) {
-      totals_.seconds = now;
-      listener_.progressed(totals_);
+    if (!verdict.finding) return;
+    batch.add_failure({.failure = {std::move(trial.test_case), *verdict.finding},
+                       .property = std::string(trial.property.name),
+                       .seed = options_.seed,
+                       .index = trial.index,
+                       .seconds = elapsed(),
+                       .count = 1},
+                      !external_);
+  }
+
+  /// Counts all that is next in order, and gives the failures in it that are new.
+  std::vector<Lead> hand_in(Batch batch) {
+    const std::scoped_lock lock(totals_mutex_);
+    std::optional<Batch> ready = batches_.hand_in(std::move(batch));
+    if (!ready || stopped_) return {};
+    totals_.add_counts(ready->totals);
+    totals_.next_position = ready->end;
+    std::vector<Lead> leads;
+    for (Discovery& failure : ready->totals.discoveries) {
+      std::optional<Lead> lead = options_.shard.count > 1
+                                     ? groups_.sight_in_shard(std::move(failure))
+                                     : groups_.sight(std::move(failure));
+      if (!lead) continue;
+      leads.push_back(std::move(*lead));
+      if (!options_.stop_at_first) continue;
+      stopped_ = true;
+      break;
     }
-    if (!verdict.finding || joins_a_group(trial.test_case, *verdict.finding)) return false;
-    // Its group is settled already, so other threads need not shrink the same failure meanwhile.
-    if (!scope_.backend.external) open_group({verdict.finding->signature()});
-    return true;
+    return leads;
   }
 
-  /// Counts the failure if it does. The caller holds the lock.
-  bool joins_a_group(const Case& test_case, const Finding& finding) {
-    const bool by_needs = scope_.backend.external;
-    const std::string signature = finding.signature();
-    const Traits traits =
-        by_needs ? traits_of(test_case, validate(test_case), finding.step) : Traits{};
-    for (size_t i = 0; i < groups_.size(); ++i) {
-      const bool same = groups_[i].signature == signature;
-      if (!same && !dies_alike(groups_[i].signature, finding)) continue;
-      if (by_needs && !(same && has_last_words(finding)) && !meets(traits, groups_[i].needs))
-        continue;
-      count_in(homes_[i]);
-      if (!same && homes_[i] >= options_.known.size())
-        totals_.also_in[labels_[homes_[i]]].insert(finding.op);
-      if (by_needs) steering_.avoid(finding, groups_[i].needs);
-      return true;
+  void announce(Lead& lead) {
+    const std::scoped_lock lock(listener_mutex_);
+    if (listener_.sighted) listener_.sighted(lead.discovery);
+    groups_.name_file(lead);
+  }
+
+  void follow(Lead& lead, Worker& worker) {
+    const bool stands = worker.triage.work_out(lead);
+    {
+      // No report may show it as shrunk before its file is written.
+      const std::scoped_lock lock(listener_mutex_);
+      if (stands && groups_.settle(lead)) {
+        listener_.discovered(lead.discovery);
+        groups_.name_file(lead);
+      } else if (listener_.dismissed) {
+        listener_.dismissed(lead.discovery);
+      }
     }
-    return false;
+    report(true);
   }
 
-  void count_in(size_t group) {
-    ++(group < options_.known.size() ? totals_.known[group] : totals_.failures[labels_[group]]);
+  /// True for one worker only, so that the others never wait for a disk or a terminal.
+  bool is_report_due(double now) {
+    double last = last_report_;
+    return now >= last + kProgressSeconds && last_report_.compare_exchange_strong(last, now);
   }
 
-  /// Ops of one family share most of their code. If a group's own case fails alike with this op
-  /// put in, it is the same bug.
-  bool joins_a_sibling(const Trial& trial, const Finding& finding, Attempts& attempts) {
-    if (!finding.step) return false;
-    const Traits traits = traits_of(trial.test_case, trial.plan, finding.step);
-    std::unique_lock lock(mutex_);
-    for (size_t i = 0; i < groups_.size(); ++i) {
-      const std::optional<Case> probe =
-          with_sibling(groups_[i], trial.test_case.steps[*finding.step].op, finding);
-      if (!probe || !meets(traits, groups_[i].needs)) continue;
-      lock.unlock();
-      const std::optional<Finding> echo = attempts.run(*probe).finding;
-      lock.lock();
-      if (!echo || echo->signature() != finding.signature()) continue;
-      add_group({finding.signature(), groups_[i].needs}, i);
-      count_in(i);
-      if (i >= options_.known.size()) totals_.also_in[labels_[i]].insert(finding.op);
-      return true;
-    }
-    return false;
+  void report(bool news) {
+    if (!listener_.progressed) return;
+    const std::scoped_lock lock(listener_mutex_);
+    listener_.progressed(snapshot(), news);
   }
 
-  void add_group(Group group, size_t home, std::string label = "") {
-    groups_.push_back(std::move(group));
-    homes_.push_back(home);
-    labels_.push_back(std::move(label));
-  }
-
-  /// Gives its label. The caller holds the lock.
-  std::string open_group(Group group) {
-    std::string label = group.signature;
-    for (int n = 2; totals_.failures.contains(label); ++n)
-      label = fmt::format("{} #{}", group.signature, n);
-    totals_.failures[label] = 1;
-    add_group(std::move(group), groups_.size(), label);
-    return label;
-  }
-
-  /// The smallest form of the failure that a fresh process shows again.
-  std::optional<Failure> confirmed(const Failure& shrunk, const Failure& original,
-                                   Backend& backend) {
-    std::vector<Case> cases{shrunk.test_case, with_random_inputs(shrunk.test_case),
-                            isolated(original).value_or(original.test_case), original.test_case};
-    cases.erase(std::ranges::unique(cases).begin(), cases.end());
-    for (const Case& test_case : cases) {
-      backend.start_afresh();
-      const Verdict again = judge(test_case, validate(test_case), backend);
-      if (again.finding && again.finding->signature() == original.finding.signature())
-        return Failure{test_case, *again.finding};
-    }
-    const std::scoped_lock lock(mutex_);
-    ++totals_.unconfirmed[original.finding.signature()];
-    return std::nullopt;
-  }
-
-  bool is_duplicate(const Failure& failure) {
-    const std::scoped_lock lock(mutex_);
-    return joins_a_group(failure.test_case, failure.finding);
-  }
-
-  void triage(const Trial& trial, Worker& worker) {
-    const Failure original{trial.test_case, trial.verdict.finding.value()};
-    if (scope_.backend.external && joins_a_sibling(trial, original.finding, worker.attempts))
-      return;
-    Discovery discovery{original, trial.property.name, trial.index, elapsed()};
-    Failure& failure = discovery.failure;
-    discovery.label = failure.finding.signature();
-    if (options_.stop_at_first) stopped_ = true;
-    const bool has_case = trial.property.generate != nullptr;
-    if (has_case) failure = shrink(original, worker.attempts, options_.shrink_seconds);
-    if (scope_.backend.external) {
-      if (is_duplicate(failure)) return;
-      std::optional<Failure> again = confirmed(failure, original, worker.backend);
-      if (!again) return;
-      failure = std::move(*again);
-    }
-    if (has_case && !options_.stop_at_first)
-      discovery.trigger = find_trigger(failure, worker.attempts, options_.shrink_seconds);
-    const std::scoped_lock lock(mutex_);
-    if (scope_.backend.external) {
-      if (joins_a_group(failure.test_case, failure.finding)) return;
-      const Needs needs = discovery.trigger.for_grouping();
-      discovery.label = open_group({discovery.label, needs, failure.test_case});
-      steering_.avoid(failure.finding, needs);
-    }
-    listener_.discovered(discovery);
+  CampaignTotals snapshot() {
+    const std::scoped_lock lock(totals_mutex_);
+    CampaignTotals totals = totals_;
+    groups_.report_in(totals);
+    totals.seconds = elapsed();
+    return totals;
   }
 
   const CampaignOptions& options_;
   const CampaignListener& listener_;
   Backend& first_;
-  Scope scope_;
-  std::vector<const Property*> rotation_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::atomic<int64_t> started_ = 0;
-  std::atomic<int64_t> next_index_ = 0;
+  const Scope scope_;
+  const bool external_;
+  const std::vector<const Property*> rotation_;
+  std::optional<Clock::time_point> start_;
   std::atomic<bool> stopped_ = false;
-  std::mutex mutex_;
+  std::atomic<double> last_report_ = options_.resumed.seconds;
   Steering steering_;
-  /// The known ones first.
-  std::vector<Group> groups_;
-  /// For each, the group in which its failures are counted: itself, or one of a sibling op.
-  std::vector<size_t> homes_;
-  std::vector<std::string> labels_;
+  FailureGroups groups_;
+  /// Taken before the next, where both are.
+  std::mutex listener_mutex_;
+  /// For all below.
+  std::mutex totals_mutex_;
+  BatchQueue batches_;
   CampaignTotals totals_;
   std::exception_ptr error_;
 };

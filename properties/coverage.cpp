@@ -1,5 +1,7 @@
 #include "properties/coverage.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "case/type_rules.hpp"
@@ -24,6 +26,11 @@ bool pads_pages(const StepReport& step) {
 size_t Coverage::placement_of(const TensorType& type) {
   return static_cast<size_t>(type.layout) * 8 + static_cast<size_t>(type.memory.buffer_type) * 4 +
          static_cast<size_t>(type.memory.memory_layout);
+}
+
+std::string Coverage::placement_name(size_t placement) {
+  return fmt::format("{} {} {}", kLayoutNames.at(placement / 8),
+                     kBufferTypeNames.at(placement / 4 % 2), kMemoryLayoutNames.at(placement % 4));
 }
 
 bool Coverage::is_possible(Op op, size_t placement, const Capabilities& backend) {
@@ -58,6 +65,17 @@ void Coverage::add(const Case& test_case, const Plan& plan, const Verdict& verdi
             .at(placement_of(plan.type(plan.steps[index].inputs[0])));
     }
   }
+}
+
+void Coverage::add(const Coverage& other) {
+  const auto add_each = [](auto& sums, const auto& more) {
+    std::ranges::transform(sums, more, sums.begin(), std::plus{});
+  };
+  for (const auto& count : kCoverageCounts) this->*count.member += other.*count.member;
+  for (size_t op = 0; op < calls.size(); ++op) add_each(calls[op], other.calls[op]);
+  add_each(dtypes, other.dtypes);
+  add_each(archs, other.archs);
+  kernels.add(other.kernels);
 }
 
 }  // namespace tilecheck

@@ -14,6 +14,8 @@ struct Coverage {
   /// Layout, then buffer type, then memory layout.
   static constexpr size_t kPlacements = 16;
   static size_t placement_of(const TensorType& type);
+  /// "tile l1 height_sharded"
+  static std::string placement_name(size_t placement);
   /// Whether the op and the backend take a first input that is placed so.
   static bool is_possible(Op op, size_t placement, const Capabilities& backend);
 
@@ -37,6 +39,19 @@ struct Coverage {
   LoopCoverage kernels;
 
   void add(const Case& test_case, const Plan& plan, const Verdict& verdict);
+  void add(const Coverage& other);
 };
+
+/// The plain counts, by the names that records give them.
+inline constexpr auto kCoverageCounts =
+    std::to_array<NamedCount<Coverage>>({{"cases", &Coverage::cases},
+                                         {"input_elements", &Coverage::input_elements},
+                                         {"ops", &Coverage::ops},
+                                         {"programs", &Coverage::programs},
+                                         {"cache_hits", &Coverage::cache_hits},
+                                         {"sharded_over_cores", &Coverage::sharded_over_cores},
+                                         {"padded_pages", &Coverage::padded_pages},
+                                         {"traced", &Coverage::traced},
+                                         {"two_queues", &Coverage::two_queues}});
 
 }  // namespace tilecheck

@@ -28,4 +28,10 @@ void LoopCoverage::add(const loops::Kernel& kernel, const Verdict& verdict) {
   }
 }
 
+void LoopCoverage::add(const LoopCoverage& other) {
+  for (const auto& count : kLoopCoverageCounts) this->*count.member += other.*count.member;
+  for (const auto& [name, count] : other.accepted) accepted[name] += count;
+  for (const auto& [name, count] : other.rejected) rejected[name] += count;
+}
+
 }  // namespace tilecheck

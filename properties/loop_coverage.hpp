@@ -21,6 +21,22 @@ struct LoopCoverage {
   std::map<std::string_view, int64_t> rejected;
 
   void add(const loops::Kernel& kernel, const Verdict& verdict);
+  void add(const LoopCoverage& other);
 };
+
+template <class Owner>
+struct NamedCount {
+  std::string_view name;
+  int64_t Owner::* member;
+};
+
+/// The plain counts, by the names that records give them.
+inline constexpr auto kLoopCoverageCounts =
+    std::to_array<NamedCount<LoopCoverage>>({{"cases", &LoopCoverage::cases},
+                                             {"instructions", &LoopCoverage::instructions},
+                                             {"carrying", &LoopCoverage::carrying},
+                                             {"rescheduled", &LoopCoverage::rescheduled},
+                                             {"either", &LoopCoverage::either},
+                                             {"overlapping", &LoopCoverage::overlapping}});
 
 }  // namespace tilecheck

@@ -67,20 +67,23 @@ bool Steering::is_hopeless(const Case& test_case, const Plan& plan, uint64_t cha
 std::vector<Steering::Hazard*> Steering::hazards_of(const Case& test_case, const Plan& plan) {
   std::vector<Hazard*> found;
   for (size_t step = 0; step < test_case.steps.size(); ++step) {
-    for (auto& [call, hazard] : hazards_) {
-      if (call.first == name_of(test_case.steps[step].op) &&
-          meets(traits_of(test_case, plan, step), call.second))
-        found.push_back(&hazard);
+    const auto of_op = hazards_.find(std::string(name_of(test_case.steps[step].op)));
+    if (of_op == hazards_.end()) continue;
+    const Traits traits = traits_of(test_case, plan, step);
+    for (auto& [needs, hazard] : of_op->second) {
+      if (meets(traits, needs)) found.push_back(&hazard);
     }
   }
   return found;
 }
 
 void Steering::avoid(const Finding& finding, const Needs& needs) {
-  if (is_loss(finding)) hazards_.try_emplace({finding.op, needs});
+  const std::scoped_lock lock(mutex_);
+  if (is_loss(finding)) hazards_[finding.op].try_emplace(needs);
 }
 
 bool Steering::admits(const Case& test_case, const Plan& plan, uint64_t chance) {
+  const std::scoped_lock lock(mutex_);
   const auto has_had_its_share = [&](Op op) { return spent_[op] > allowance_ * share_of(op); };
   if (shares_time_ && std::ranges::any_of(accounts_of(test_case), has_had_its_share)) {
     allowance_ += kAllowancePerSkip;
@@ -95,6 +98,7 @@ bool Steering::admits(const Case& test_case, const Plan& plan, uint64_t chance) 
 }
 
 void Steering::learn(const Case& test_case, const Plan& plan, const Verdict& verdict) {
+  const std::scoped_lock lock(mutex_);
   std::optional<size_t> last = test_case.steps.size() - 1;
   if (verdict.finding) last = verdict.finding->step;
   if (verdict.refusal) last = verdict.refusal->step;
@@ -115,6 +119,7 @@ void Steering::learn(const Case& test_case, const Plan& plan, const Verdict& ver
 }
 
 void Steering::charge(const Case& test_case, double seconds) {
+  const std::scoped_lock lock(mutex_);
   const std::vector<Op> ops = accounts_of(test_case);
   for (const Op op : ops) spent_[op] += seconds / static_cast<double>(ops.size());
 }

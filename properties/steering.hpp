@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <unordered_map>
 
 #include "properties/oracles/judge.hpp"
@@ -9,7 +10,7 @@
 namespace tilecheck {
 
 /// Chooses which generated cases are worth an external backend's time. It only ever passes a case
-/// over, and knows nothing but what this campaign has seen.
+/// over, and knows nothing but what this campaign has seen. Any thread may call it.
 class Steering {
  public:
   /// With `shares_time` no op gets far more time than the rest, so a fast op gets more cases.
@@ -42,8 +43,9 @@ class Steering {
   std::vector<Hazard*> hazards_of(const Case& test_case, const Plan& plan);
 
   bool shares_time_;
+  std::mutex mutex_;
   /// By op.
-  std::map<std::pair<std::string, Needs>, Hazard> hazards_;
+  std::map<std::string, std::map<Needs, Hazard>> hazards_;
   std::unordered_map<size_t, Record> records_;
   std::map<Op, double> spent_;
   /// The seconds that each op may have had. It rises whenever cases are passed over.

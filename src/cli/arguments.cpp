@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "backend/external.hpp"
 #include "backend/simulator.hpp"
@@ -20,8 +21,7 @@ std::vector<std::string> backend_command(const Arguments& arguments) {
     if (command.empty()) throw InvalidInput("--backend", "exec: needs a command after it");
     return {"/bin/sh", "-c", command};
   }
-  constexpr std::array<std::string_view, 4> kNames{"sim", "torch", "ttnn", "exec:COMMAND"};
-  const std::string name(kNames.at(find_name(arguments.backend, kNames, "backend", "--backend")));
+  const std::string name = backend_name(arguments);
   if (name == "sim") return {};
   std::vector<std::string> command = python_command(arguments, "_adapters");
   command.push_back(name);
@@ -29,6 +29,26 @@ std::vector<std::string> backend_command(const Arguments& arguments) {
 }
 
 }  // namespace
+
+std::string out_folder(const Arguments& arguments) {
+  return arguments.out.empty() ? kDefaultOut : arguments.out;
+}
+
+std::string require_folder_at(const std::string& path, const std::string& option) {
+  std::error_code ignored;
+  std::filesystem::path existing = std::filesystem::absolute(path);
+  while (!std::filesystem::exists(existing, ignored) && existing.has_relative_path())
+    existing = existing.parent_path();
+  if (!std::filesystem::is_directory(existing, ignored))
+    throw InvalidInput(option, existing.string() + " is not a folder");
+  return existing;
+}
+
+std::string backend_name(const Arguments& arguments) {
+  if (arguments.backend.starts_with(kExec)) return arguments.backend;
+  constexpr std::array<std::string_view, 4> kNames{"sim", "torch", "ttnn", "exec:COMMAND"};
+  return std::string(kNames.at(find_name(arguments.backend, kNames, "backend", "--backend")));
+}
 
 std::vector<std::string> python_command(const Arguments& arguments, const std::string& module) {
   offer_python_package();
@@ -51,10 +71,16 @@ BackendFactory backend_factory(const Arguments& arguments) {
   return [faults] { return make_simulator(faults); };
 }
 
-std::string replay_command(const Arguments& arguments, const std::string& file) {
+std::string launcher(const Arguments& arguments) {
+  if (!arguments.program.empty() && arguments.program != program_invocation_short_name)
+    return shell_word(arguments.program);
   // `run` says how it was called, as tilecheck is then not on the PATH.
-  const char* launcher = std::getenv("TILECHECK_COMMAND");
-  std::string command = shell_word(launcher != nullptr ? launcher : program_invocation_name);
+  const char* given = std::getenv("TILECHECK_COMMAND");
+  return shell_word(given != nullptr ? given : program_invocation_name);
+}
+
+std::string replay_command(const Arguments& arguments, const std::string& file) {
+  std::string command = launcher(arguments);
   command += " replay " + shell_word(file.starts_with('-') ? "./" + file : file);
   for (const std::string& name : arguments.faults) command += " --fault " + shell_word(name);
   const Arguments defaults;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "properties/shard.hpp"
 
 namespace tilecheck::cli {
 
@@ -41,6 +42,9 @@ struct Arguments {
   std::string known;
   std::optional<double> shrink_seconds;
   std::string export_to;
+  std::optional<Shard> shard;
+  bool resume = false;
+  std::string junit;
 
   std::vector<std::string> kernel_arguments;
   std::string grid;
@@ -49,15 +53,31 @@ struct Arguments {
 
   /// Set by a kernel author's program, in place of --backend.
   BackendFactory own_backend;
+  /// The name of such a program, where the commands that are shown are for it and not for us.
+  std::string program;
 };
 
 inline constexpr const char* kDefaultOut = "tilecheck-out";
+inline constexpr int64_t kMostGeneratedSteps = 200;
+inline constexpr int64_t kMostGeneratedElements = int64_t{1} << 24;
+
+std::string out_folder(const Arguments& arguments);
+
+/// Throws InvalidInput at `option` unless the path is a folder or can become one. Gives the nearest
+/// folder that is there.
+std::string require_folder_at(const std::string& path, const std::string& option);
+
+/// --backend, spelt properly. Throws InvalidInput.
+std::string backend_name(const Arguments& arguments);
 
 /// Throws InvalidInput for an unknown backend or fault.
 BackendFactory backend_factory(const Arguments& arguments);
 
 /// The command that runs a module of our Python package with the interpreter of --python.
 std::vector<std::string> python_command(const Arguments& arguments, const std::string& module);
+
+/// The first word of a shell command that runs us.
+std::string launcher(const Arguments& arguments);
 
 /// The shell command that replays a file under the same backend and faults.
 std::string replay_command(const Arguments& arguments, const std::string& file);
@@ -67,6 +87,8 @@ int run_command_line(int argc, char** argv, Arguments arguments = {});
 
 ExitStatus check(const Arguments& arguments);
 ExitStatus generate(const Arguments& arguments);
+ExitStatus merge(const Arguments& arguments);
+ExitStatus report(const Arguments& arguments);
 ExitStatus replay(const Arguments& arguments);
 ExitStatus shrink(const Arguments& arguments);
 ExitStatus explain(const Arguments& arguments);

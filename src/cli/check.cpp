@@ -1,25 +1,21 @@
-// `check`, and `generate`, which takes the same options.
-
-#include <fmt/ranges.h>
-#include <unistd.h>
-
-#include <chrono>
 #include <csignal>
-#include <random>
 
-#include "case/case_file.hpp"
 #include "cli/coverage_report.hpp"
+#include "cli/earlier_failures.hpp"
 #include "cli/findings.hpp"
 #include "cli/known.hpp"
+#include "cli/recorder.hpp"
+#include "cli/resume.hpp"
+#include "cli/run_settings.hpp"
+#include "cli/saved_cases.hpp"
+#include "cli/summary.hpp"
 #include "cli/table.hpp"
-#include "core/files.hpp"
-#include "properties/rapid.hpp"
+#include "cli/terminal.hpp"
 
 namespace tilecheck::cli {
 namespace {
 
 constexpr double kDefaultSeconds = 10;
-constexpr int64_t kDefaultGenerated = 100;
 
 std::atomic<bool> interrupted = false;
 
@@ -29,173 +25,168 @@ void on_interrupt(int signal) {
   std::signal(signal, SIG_DFL);
 }
 
-CampaignOptions campaign_options(const Arguments& arguments) {
-  CampaignOptions options{
-      .seed = arguments.seed ? *arguments.seed : std::random_device{}() % 1'000'000,
-      .properties = arguments.properties,
-      .cases = arguments.cases,
-      .seconds = arguments.seconds,
-      .jobs = arguments.jobs,
-      .shrink_seconds = arguments.shrink_seconds.value_or(kDefaultShrinkSeconds)};
-  Scope& scope = options.scope;
-  for (const std::string& name : arguments.ops)
-    scope.ops.push_back(parse_name<Op>(name, "op", "--op"));
-  if (!arguments.dtypes.empty()) scope.dtypes = {};
-  for (const std::string& name : arguments.dtypes)
-    scope.dtypes.add(parse_name<DType>(name, "dtype", "--dtype"));
-  if (arguments.arch.starts_with("neuron")) {
-    scope.neuron_core = parse_name<loops::NeuronCore>(arguments.arch, "arch", "--arch");
-  } else if (!arguments.arch.empty()) {
-    scope.arch = parse_name<Arch>(arguments.arch, "arch", "--arch");
-  }
-  scope.max_steps = arguments.max_steps.value_or(scope.max_steps);
-  scope.max_elements = arguments.max_elements.value_or(scope.max_elements);
-  return options;
-}
-
-std::string status(const CampaignTotals& totals) {
-  return fmt::format(
-      "{} in {:.1f} s ({} a second), {} refused, {}", counted(totals.cases, "case"), totals.seconds,
-      grouped(
-          static_cast<int64_t>(static_cast<double>(totals.cases) / std::max(totals.seconds, 1e-3))),
-      grouped(totals.refused), counted(std::ssize(totals.failures), "distinct failure"));
-}
-
-/// One live line on a terminal, and a line now and then in a log.
-class Progress {
+class CheckSession {
  public:
-  void show(const CampaignTotals& totals) {
-    if (live_) {
-      fmt::print(stderr, "\r\033[K{}", status(totals));
-    } else if (totals.seconds >= next_line_) {
-      fmt::print(stderr, "{}\n", status(totals));
-      next_line_ += std::min(next_line_, 600.0);
-    }
-  }
-  void clear() const {
-    if (live_) fmt::print(stderr, "\r\033[K");
+  explicit CheckSession(const Arguments& arguments)
+      : arguments_(arguments),
+        make_backend_(backend_factory(arguments)),
+        junit_(arguments.junit),
+        known_(arguments.known),
+        recorder_(arguments, new_record(arguments, seed_of(arguments))),
+        earlier_(recorder_.folder(), record(), scope_of(arguments)),
+        earlier_seconds_(record().totals.seconds) {}
+
+  ExitStatus run() {
+    if (arguments_.resume) say_where_it_starts();
+    known_.replay(make_backend_);
+    CampaignTotals totals = run_campaign(options(), make_backend_, listener());
+    recorder_.finish(std::move(totals), !interrupted);
+    progress_.reset();
+    return conclude(record().totals);
   }
 
  private:
-  bool live_ = isatty(STDERR_FILENO) != 0;
-  double next_line_ = 4;
-};
+  const RunRecord& record() const { return recorder_.record(); }
 
-int64_t sum_of(const std::map<std::string, int64_t>& counts) {
-  int64_t sum = 0;
-  for (const auto& [name, count] : counts) sum += count;
-  return sum;
-}
-
-JsonObject counts_json(const std::map<std::string, int64_t>& counts) {
-  JsonObject object;
-  for (const auto& [name, count] : counts) object.add(name, count);
-  return object;
-}
-
-void print_json(const CampaignOptions& options, const CampaignTotals& totals, const FindingLog& log,
-                const KnownFailures& known) {
-  JsonObject()
-      .add("seed", options.seed)
-      .add("cases", totals.cases)
-      .add("refused", totals.refused)
-      .add("seconds", totals.seconds)
-      .add("cpu_seconds", cpu_seconds())
-      .add("findings", log.json())
-      .add("known", known.json(totals))
-      .add("unconfirmed", counts_json(totals.unconfirmed))
-      .add("setup_errors", counts_json(totals.setup_errors))
-      .add("coverage", coverage_json(totals, totals.scope))
-      .print();
-}
-
-void print_text(const CampaignOptions& options, const CampaignTotals& totals, const FindingLog& log,
-                const KnownFailures& known) {
-  fmt::print("{}\nseed {}: {}{}\n", coverage_text(totals, totals.scope), options.seed,
-             status(totals), interrupted ? " (interrupted)" : "");
-  for (const auto& [label, count] : totals.failures) {
-    const auto others = totals.also_in.find(label);
-    const std::string also = others == totals.also_in.end()
-                                 ? ""
-                                 : fmt::format(", also of {}", fmt::join(others->second, ", "));
-    fmt::print("  FAIL {}, seen in {}{}\n{}", label, counted(count, "case"), also,
-               log.advice(label, "    "));
+  CampaignOptions options() const {
+    return {.seed = record().settings.seed,
+            .scope = scope_of(arguments_),
+            .properties = arguments_.properties,
+            .cases = arguments_.cases,
+            .seconds = arguments_.seconds,
+            .jobs = arguments_.jobs,
+            .shrink_seconds = arguments_.shrink_seconds.value_or(kDefaultShrinkSeconds),
+            .known = known_.unfixed(),
+            .interrupted = &interrupted,
+            .shard = record().settings.shard,
+            .resumed = record().totals,
+            .saved = earlier_.to_replay()};
   }
-  fmt::print("{}", known.text(totals));
-  for (const auto& [signature, count] : totals.unconfirmed)
-    fmt::print("  unconfirmed {}, in {}: a fresh process did not show it\n", signature,
-               counted(count, "case"));
-  for (const auto& [reason, count] : totals.setup_errors)
-    fmt::print("  set-up error in {}: {}\n", counted(count, "case"), reason);
-}
+
+  CampaignListener listener() {
+    return {
+        .discovered =
+            [this](Discovery& discovery) {
+              recorder_.save_case(discovery);
+              tell(shown(discovery).full_text() + "\n");
+            },
+        .progressed =
+            [this](const CampaignTotals& totals, bool news) {
+              recorder_.save(totals, news);
+              progress_->show(progress_text(totals), totals.seconds - earlier_seconds_);
+            },
+        .sighted = [this](Discovery& discovery) { recorder_.save_case(discovery); },
+        .dismissed = [this](const Discovery& discovery) { recorder_.discard_unshrunk(discovery); },
+        .replayed = [this](const Discovery& saved, bool passes) { replayed(saved, passes); }};
+  }
+
+  ShownFinding shown(const Discovery& discovery) const {
+    return {discovery, recorder_.folder(), arguments_};
+  }
+
+  void tell(const std::string& lines) const {
+    if (!arguments_.json) say(lines);
+  }
+
+  void say_where_it_starts() const {
+    const std::string title = run_title(record().settings);
+    say(recorder_.resumes()
+            ? fmt::format("resuming {} after {}\n", title, counted(record().totals.cases, "case"))
+            : fmt::format("nothing to resume in {}; starting {}\n", recorder_.folder(), title),
+        stderr);
+  }
+
+  void replayed(const Discovery& saved, bool passes) {
+    const ShownFinding finding = shown(saved);
+    if (!passes) return tell(finding.full_text() + "  it was saved earlier, and still fails\n\n");
+    if (const std::string backend = earlier_.other_backend_of(saved); !backend.empty())
+      return tell(fmt::format("pass {}, which was found on {}\n", finding.path, backend));
+    tell(fmt::format("FIXED {}: {} now passes, and can be deleted\n", saved.label, finding.path));
+    fixed_.push_back(finding);
+  }
+
+  std::string progress_text(const CampaignTotals& totals) const {
+    double done = arguments_.seconds ? totals.seconds / std::max(*arguments_.seconds, 1e-3) : 0;
+    if (arguments_.cases) {
+      const int64_t share =
+          std::max<int64_t>(record().settings.shard.share_of(*arguments_.cases), 1);
+      done = std::max(done, static_cast<double>(totals.cases) / static_cast<double>(share));
+    }
+    const auto unshrunk = std::ranges::find(totals.discoveries, false, &Discovery::shrunk);
+    if (unshrunk != totals.discoveries.end())
+      return fmt::format("shrinking {}, after {}", unshrunk->label, counted(totals.cases, "case"));
+    return fmt::format("{:.0f}% {}", 100 * std::min(done, 1.0), status_text(totals));
+  }
+
+  ExitStatus conclude(const CampaignTotals& totals) const {
+    const std::vector<ShownFinding> findings =
+        shown_findings(totals, recorder_.folder(), arguments_);
+    if (arguments_.json) {
+      print_json(totals, findings);
+    } else {
+      print_text(totals, findings);
+    }
+    const bool too_refused = arguments_.strict && totals.refused > 0;
+    std::vector<JunitCase> cases = junit_cases(totals, findings);
+    for (const ShownFinding& fixed : fixed_) cases.push_back({fixed.path});
+    if (too_refused) {
+      cases.push_back({"--strict", JunitCase::Outcome::failure, "refused",
+                       counted(totals.refused, "case") + " refused"});
+    }
+    junit_.write("check", cases, totals.seconds);
+    recorder_.require_saved();
+    if (!findings.empty() || too_refused) return kFinding;
+    return ran_nothing(totals) ? kCouldNotRun : kNothingFound;
+  }
+
+  void print_json(const CampaignTotals& totals, const std::vector<ShownFinding>& findings) const {
+    std::vector<JsonObject> fixed;
+    for (const ShownFinding& saved : fixed_)
+      fixed.emplace_back().add("signature", saved.discovery.label).add("file", saved.path);
+    const RunSettings& settings = record().settings;
+    add_summary(JsonObject().add("seed", settings.seed), totals, record().cpu_seconds, findings)
+        .add("known", known_.json(totals))
+        .add("fixed", fixed)
+        .add("unconfirmed", counts_object(totals.unconfirmed))
+        .add("setup_errors", counts_object(totals.setup_errors))
+        .add("shard", settings.shard.number)
+        .add("shards", settings.shard.count)
+        .add("finished", record().finished)
+        .add("coverage", coverage_json(totals, totals.scope))
+        .print();
+  }
+
+  void print_text(const CampaignTotals& totals, const std::vector<ShownFinding>& findings) const {
+    say(fmt::format("{}\n{}: {}{}\n", coverage_text(totals, totals.scope),
+                    run_title(record().settings), status_text(totals),
+                    record().finished ? "" : " (interrupted)"));
+    for (const ShownFinding& finding : findings) say(finding.brief_text());
+    for (const ShownFinding& fixed : fixed_)
+      say(fmt::format("  FIXED {}: {} now passes\n", fixed.discovery.label, fixed.path));
+    say(known_.text(totals) + mishaps_text(totals));
+    if (!record().finished)
+      say(fmt::format("to go on: {}\n", resume_command(record(), recorder_.folder())));
+  }
+
+  const Arguments& arguments_;
+  BackendFactory make_backend_;
+  JunitFile junit_;
+  KnownFailures known_;
+  Recorder recorder_;
+  EarlierFailures earlier_;
+  double earlier_seconds_;
+  std::optional<ProgressLine> progress_{std::in_place};
+  std::vector<ShownFinding> fixed_;
+};
 
 }  // namespace
 
 ExitStatus check(const Arguments& arguments) {
-  CampaignOptions options = campaign_options(arguments);
-  if (!options.cases && !options.seconds) options.seconds = kDefaultSeconds;
-  options.interrupted = &interrupted;
+  Arguments settled = arguments.resume ? resumed_arguments(arguments) : arguments;
+  if (!settled.cases && !settled.seconds) settled.seconds = kDefaultSeconds;
   std::signal(SIGINT, on_interrupt);
   std::signal(SIGTERM, on_interrupt);
-
-  FindingLog log(arguments);
-  KnownFailures known(arguments.known);
-  const BackendFactory make_backend = backend_factory(arguments);
-  known.replay(make_backend);
-  options.known = known.unfixed();
-  Progress progress;
-  const auto discovered = [&](const Discovery& discovery) {
-    progress.clear();
-    log.add(discovery.failure,
-            fmt::format("found by {} in case {} of seed {}", discovery.property, discovery.index,
-                        options.seed),
-            discovery.trigger, discovery.label);
-  };
-  const CampaignTotals totals =
-      run_campaign(options, make_backend,
-                   {discovered, [&](const CampaignTotals& so_far) { progress.show(so_far); }});
-  progress.clear();
-
-  if (arguments.json) {
-    print_json(options, totals, log, known);
-  } else {
-    print_text(options, totals, log, known);
-  }
-  if (!totals.failures.empty() || (arguments.strict && totals.refused > 0)) return kFinding;
-  const int64_t errors = sum_of(totals.setup_errors);
-  return errors > 0 && errors + totals.refused == totals.cases ? kCouldNotRun : kNothingFound;
-}
-
-ExitStatus generate(const Arguments& arguments) {
-  const CampaignOptions options = campaign_options(arguments);
-  const std::vector<const Property*> rotation =
-      property_rotation(options.properties, options.scope);
-  if (std::ranges::all_of(rotation,
-                          [](const Property* property) { return property->generate == nullptr; })) {
-    throw InvalidInput("--property", "the allocator's model makes no cases");
-  }
-  const std::string folder =
-      arguments.out.empty() ? fmt::format("{}/generated", kDefaultOut) : arguments.out;
-  const int64_t wanted = options.cases.value_or(options.seconds ? INT64_MAX : kDefaultGenerated);
-  const auto deadline = std::chrono::steady_clock::now() +
-                        std::chrono::duration<double>(options.seconds.value_or(1e9));
-  int64_t written = 0;
-  for (int64_t index = 0; written < wanted && std::chrono::steady_clock::now() < deadline;
-       ++index) {
-    const Property& property = *rotation[index % std::ssize(rotation)];
-    if (property.generate == nullptr) continue;
-    const Case test_case = draw_case(property, options.scope, seed_of_case(options, index));
-    write_under_free_name(
-        fmt::format("{}/seed{}-{:06}-{}", folder, options.seed, index, property.name), ".json",
-        to_json(test_case));
-    ++written;
-  }
-  if (arguments.json) {
-    JsonObject().add("seed", options.seed).add("cases", written).add("out", folder).print();
-  } else {
-    fmt::print("seed {}: wrote {} to {}\n", options.seed, counted(written, "case"), folder);
-  }
-  return kNothingFound;
+  return CheckSession(settled).run();
 }
 
 }  // namespace tilecheck::cli

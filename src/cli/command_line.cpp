@@ -2,11 +2,14 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <csignal>
 
 #include "backend/external.hpp"
 #include "case/limits.hpp"
 #include "cli/arguments.hpp"
+#include "cli/help.hpp"
 #include "cli/nki_tracer.hpp"
+#include "cli/terminal.hpp"
 #include "properties/campaign.hpp"
 
 namespace tilecheck::cli {
@@ -60,6 +63,29 @@ void add_backend_options(CLI::App& command, Arguments& arguments) {
   add_fault_option(command, arguments);
 }
 
+Shard parse_shard(const std::string& text) {
+  Shard shard{0, 0};
+  const char* const end = text.data() + text.size();
+  const char* const slash = std::from_chars(text.data(), end, shard.number).ptr;
+  if (slash == end || *slash != '/' || std::from_chars(slash + 1, end, shard.count).ptr != end ||
+      shard.count < 1 || shard.count > kMostShards) {
+    throw CLI::ValidationError("--shard",
+                               fmt::format("expected I/N, such as 2/8, with N from 1 to {}, not {}",
+                                           kMostShards, in_quotes(text)));
+  }
+  if (shard.number < 1 || shard.number > shard.count) {
+    throw CLI::ValidationError(
+        "--shard", fmt::format("shards count from 1, so these run from 1/{0} to {0}/{0}, not {1}",
+                               shard.count, in_quotes(text)));
+  }
+  return shard;
+}
+
+CLI::Option* add_junit_option(CLI::App& command, Arguments& arguments) {
+  return command.add_option("--junit", arguments.junit, "Also write the results as JUnit XML")
+      ->type_name("FILE");
+}
+
 void add_run_options(CLI::App& command, Arguments& arguments) {
   add_number<uint64_t>(command, "--seed", arguments.seed, 0, UINT64_MAX,
                        "The same seed gives the same cases (default: a new one)");
@@ -72,7 +98,13 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
 void add_generator_options(CLI::App& command, Arguments& arguments) {
   const Scope defaults;
   add_run_options(command, arguments);
-  add_number<int64_t>(command, "--cases", arguments.cases, 0, kSaturated, "Cases in total");
+  add_number<int64_t>(command, "--cases", arguments.cases, 0, kSaturated,
+                      "Cases in total, over all jobs and shards");
+  command
+      .add_option_function<std::string>(
+          "--shard", [&arguments](const std::string& text) { arguments.shard = parse_shard(text); },
+          "Only part I of N of the seed's cases, from 1/N to N/N; needs --seed")
+      ->type_name("I/N");
   add_list(command, "--property", arguments.properties, "Only these properties");
   add_list(command, "--op", arguments.ops, "Only these ops");
   add_list(command, "--dtype", arguments.dtypes, "Only these dtypes");
@@ -82,17 +114,10 @@ void add_generator_options(CLI::App& command, Arguments& arguments) {
           "Only this chip: wormhole_b0, blackhole, grayskull, neuroncore_v2 or neuroncore_v3")
       ->type_name("NAME");
   add_number<int64_t>(
-      command, "--max-steps", arguments.max_steps, 0, 200,
+      command, "--max-steps", arguments.max_steps, 0, kMostGeneratedSteps,
       fmt::format("Ops per case, after the inputs (default {})", defaults.max_steps));
-  add_number<int64_t>(command, "--max-elements", arguments.max_elements, 1, int64_t{1} << 24,
+  add_number<int64_t>(command, "--max-elements", arguments.max_elements, 1, kMostGeneratedElements,
                       fmt::format("Elements per input (default {})", defaults.max_elements));
-}
-
-std::string property_list() {
-  std::string text = "Properties:\n";
-  for (const Property& property : all_properties())
-    text += fmt::format("  {:12}{}\n", property.name, property.summary);
-  return text;
 }
 
 class CommandLine {
@@ -100,10 +125,10 @@ class CommandLine {
   explicit CommandLine(Arguments arguments) : arguments_(std::move(arguments)) {
     app_.set_version_flag("--version", "tilecheck " TILECHECK_VERSION);
     app_.require_subcommand(0, 1);
-    app_.footer(
-        "Exit status: 0 nothing found; 1 a finding; 2 bad usage or input; 3 could not run.");
+    app_.footer(help_footer(""));
     add_check_command();
     add_file_commands();
+    add_folder_commands();
     if (arguments_.own_backend) return;
     add_search_commands();
     add_export_command();
@@ -125,32 +150,32 @@ class CommandLine {
  private:
   using Action = ExitStatus (*)(const Arguments&);
 
-  CLI::App& add_command(const char* name, const char* summary, Action action,
-                        const std::string& footer) {
+  CLI::App& add_command(const char* name, const char* summary, Action action) {
     CLI::App& command = *app_.add_subcommand(name, summary);
     names_.emplace_back(name);
     command.callback([this, action] { chosen_ = action; });
-    command.footer(footer);
+    command.footer(help_footer(name));
     command.add_flag("--json", arguments_.json, "Print only JSON on standard output");
     return command;
   }
 
   void add_out_option(CLI::App& command) {
     command
-        .add_option("--out", arguments_.out,
-                    fmt::format("Where failing cases are saved (default {})", kDefaultOut))
+        .add_option(
+            "--out", arguments_.out,
+            fmt::format("The folder for failing cases and progress (default {})", kDefaultOut))
         ->type_name("DIR");
   }
 
   void add_check_command() {
-    CLI::App& checking = add_command(
-        "check", "Run the properties; shrink and save each distinct failure", check,
-        property_list() +
-            "\nWith no --cases or --time it runs for 10 seconds.\n"
-            "Example: tilecheck check --op reshard,to_layout --dtype bfloat16 --time 60");
+    CLI::App& checking =
+        add_command("check", "Run the properties; shrink and save each distinct failure", check);
     add_generator_options(checking, arguments_);
     add_backend_options(checking, arguments_);
     add_out_option(checking);
+    checking.add_flag("--resume", arguments_.resume,
+                      "Go on with the run in --out, or start it if there is none");
+    add_junit_option(checking, arguments_);
     checking.add_flag("--strict", arguments_.strict, "Exit with 1 if a case is refused");
     checking
         .add_option("--known", arguments_.known,
@@ -162,8 +187,7 @@ class CommandLine {
   }
 
   void add_search_commands() {
-    CLI::App& fuzzing = add_command("fuzz", "Run the libFuzzer targets from the corpus", fuzz,
-                                    "Example: tilecheck fuzz --target cases --time 600 --jobs 2");
+    CLI::App& fuzzing = add_command("fuzz", "Run the libFuzzer targets from the corpus", fuzz);
     add_list(fuzzing, "--target", arguments_.targets,
              "cases, specs, loops, reader or replies (default: all, sharing 60 seconds)");
     add_run_options(fuzzing, arguments_);
@@ -172,22 +196,22 @@ class CommandLine {
         ->type_name("NAME");
     add_fault_option(fuzzing, arguments_);
     add_out_option(fuzzing);
-    fuzzing.add_flag("--merge", arguments_.merge,
-                     "Minimize the working corpus in --out, and do not fuzz");
+    CLI::Option* junit = add_junit_option(fuzzing, arguments_);
+    fuzzing
+        .add_flag("--merge", arguments_.merge,
+                  "Minimize the working corpus in --out, and do not fuzz")
+        ->excludes(junit);
     fuzzing.add_option("seeds", arguments_.files, "More folders of cases to start from");
 
     CLI::App& generating =
-        add_command("generate", "Write the cases that `check` would run", generate,
-                    "Example: tilecheck generate --op matmul --cases 20 --out cases");
+        add_command("generate", "Write the cases that `check` would run", generate);
     add_generator_options(generating, arguments_);
     generating
         .add_option("--out", arguments_.out,
                     fmt::format("Where to write them (default {}/generated)", kDefaultOut))
         ->type_name("DIR");
 
-    CLI::App& listing =
-        add_command("faults", "List the planted faults", faults,
-                    "Example: tilecheck faults --score --fault reshard-dram-stride");
+    CLI::App& listing = add_command("faults", "List the planted faults", faults);
     listing.add_flag("--score", arguments_.score,
                      "Measure how fast `check` and the fuzzer find each, from ten seeds");
     listing.add_flag("--no-fuzzer", arguments_.no_fuzzer, "Score only `check`, which is quicker");
@@ -197,17 +221,15 @@ class CommandLine {
   }
 
   void add_file_commands() {
-    CLI::App& replaying =
-        add_command("replay", "Run stored cases", replay,
-                    "Example: tilecheck replay corpus/problems/mamba_repeat_dim3.json");
+    CLI::App& replaying = add_command("replay", "Run stored cases", replay);
     replaying.add_option("files", arguments_.files, "Case files, or folders of them")->required();
     add_backend_options(replaying, arguments_);
+    add_junit_option(replaying, arguments_);
     replaying.add_option("--dump", arguments_.dump, "Write each live tensor to DIR/NAME.npy")
         ->type_name("DIR");
     replaying.add_flag("--strict", arguments_.strict, "Exit with 1 if a case is refused");
 
-    CLI::App& shrinking = add_command("shrink", "Minimize a failing case", shrink,
-                                      "Example: tilecheck shrink big.json -o small.json");
+    CLI::App& shrinking = add_command("shrink", "Minimize a failing case", shrink);
     shrinking.add_option("file", arguments_.files, "A failing case")->required()->expected(1);
     add_backend_options(shrinking, arguments_);
     shrinking
@@ -217,15 +239,34 @@ class CommandLine {
                "Seconds to spend at most (default 60)");
 
     CLI::App& explaining =
-        add_command("explain", "Print each tensor's sizes and placement, without running", explain,
-                    "Example: tilecheck explain corpus/problems/shard_80_bytes_align32.json");
+        add_command("explain", "Print each tensor's sizes and placement, without running", explain);
     explaining.add_option("file", arguments_.files, "A case")->required()->expected(1);
   }
 
+  void add_folder_commands() {
+    CLI::App& merging =
+        add_command("merge", "Join campaign folders and group their findings", merge);
+    merging.add_option("folders", arguments_.files, "The --out folders of shards or other runs")
+        ->required()
+        ->type_name("DIR");
+    merging
+        .add_option("--out", arguments_.out,
+                    fmt::format("The folder to add them to (default {})", kDefaultOut))
+        ->type_name("DIR");
+    add_junit_option(merging, arguments_);
+
+    CLI::App& reporting = add_command("report", "Write a campaign folder as one HTML page", report);
+    reporting.add_option("folder", arguments_.files, "The --out folder of check, fuzz or merge")
+        ->required()
+        ->expected(1)
+        ->type_name("DIR");
+    reporting
+        .add_option("-o,--output", arguments_.out, "The page to write (default DIR/report.html)")
+        ->type_name("FILE");
+  }
+
   void add_export_command() {
-    CLI::App& exporting =
-        add_command("export", "Print a stand-alone reproducer", export_case,
-                    "Example: tilecheck export small.json --to ttnn > test_bug.py");
+    CLI::App& exporting = add_command("export", "Print a stand-alone reproducer", export_case);
     exporting.add_option("file", arguments_.files, "A case")->required()->expected(1);
     exporting.add_option("--to", arguments_.export_to, "ttnn or torch for a pytest, gtest, or nki")
         ->required()
@@ -234,10 +275,7 @@ class CommandLine {
   }
 
   void add_nki_command() {
-    CLI::App& command =
-        add_command("nki", "Check your own NKI kernel; this runs its file", nki,
-                    "Example: tilecheck nki conv2d.py:fused_conv --arg 4x128x32x16:float32 \\\n"
-                    "           --arg 128x128x3x3:float32 --arg 128:float32 --arg pool_size=2");
+    CLI::App& command = add_command("nki", "Check your own NKI kernel; this runs its file", nki);
     const auto add_text = [&](const char* name, auto& target, const char* type, const char* help) {
       return command.add_option(name, target, help)->type_name(type);
     };
@@ -278,18 +316,21 @@ class CommandLine {
 };
 
 int fail(const char* message, ExitStatus status) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "tilecheck: %s\n", message);
+  warn(message);
   return status;
 }
 
 }  // namespace
 
 int run_command_line(int argc, char** argv, Arguments arguments) {
+  // A file size limit then fails the write, as a full disk does. Unlike SIG_IGN, a handler is not
+  // passed on to a backend.
+  std::signal(SIGXFSZ, [](int /*signal*/) {});
   try {
     const int status = CommandLine(std::move(arguments)).run(argc, argv);
-    return std::fflush(stdout) == 0 ? status
-                                    : fail("cannot write to standard output", kCouldNotRun);
+    return std::fflush(stdout) == 0 && std::ferror(stdout) == 0
+               ? status
+               : fail("cannot write to standard output", kCouldNotRun);
   } catch (const InvalidInput& error) {
     return fail(error.what(), kBadInput);
   } catch (const std::bad_alloc&) {

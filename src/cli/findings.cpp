@@ -1,20 +1,16 @@
 #include "cli/findings.hpp"
 
-#include <fmt/ranges.h>
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "case/case_file.hpp"
-#include "cli/nki_source.hpp"
 #include "cli/table.hpp"
-#include "core/files.hpp"
+#include "cli/terminal.hpp"
 
 namespace tilecheck::cli {
 namespace {
 
-constexpr size_t kStepsShown = 12;
 constexpr size_t kMessageLinesShown = 12;
 
 /// A deadlock lists every kernel, which is more than a terminal wants.
@@ -48,11 +44,7 @@ JsonObject finding_json(const Finding& finding) {
 
 JsonObject needs_json(const Needs& needs) {
   JsonObject object;
-  for (const auto& [trait, values] : needs) {
-    std::vector<std::string> quoted;
-    for (const std::string& value : values) quoted.push_back(json_string(value));
-    object.add_raw(trait, fmt::format("[{}]", fmt::join(quoted, ", ")));
-  }
+  for (const auto& [trait, values] : needs) object.add_texts(trait, values);
   return object;
 }
 
@@ -71,67 +63,7 @@ std::string finding_text(const Finding& finding, const Case& test_case) {
   const std::string step = finding.step ? fmt::format("step {} ({}): ", *finding.step,
                                                       name_of(test_case.steps.at(*finding.step).op))
                                         : "";
-  return indented(step + shortened(finding.message), "  ");
-}
-
-FindingLog::FindingLog(const Arguments& arguments)
-    : arguments_(arguments), folder_(arguments.out.empty() ? kDefaultOut : arguments.out) {
-  std::error_code ignored;
-  std::filesystem::path existing = std::filesystem::absolute(folder_);
-  while (!std::filesystem::exists(existing, ignored) && existing.has_relative_path())
-    existing = existing.parent_path();
-  if (!std::filesystem::is_directory(existing, ignored))
-    throw InvalidInput("--out", existing.string() + " is not a folder");
-}
-
-std::string FindingLog::save(const Finding& finding, std::string_view bytes) const {
-  std::string name = finding.signature();
-  std::ranges::replace(name, ':', '-');
-  return write_under_free_name(std::filesystem::path(folder_) / file_name_for(name), ".json",
-                               bytes);
-}
-
-void FindingLog::add(Failure failure, const std::string& origin, const Trigger& trigger,
-                     const std::string& label) {
-  failure.test_case.note = fmt::format("{}, {}", failure.finding.signature(), origin);
-  const bool has_case = !failure.test_case.steps.empty() || failure.test_case.kernel;
-  record(failure.finding, failure.test_case,
-         has_case ? save(failure.finding, to_json(failure.test_case)) : "", origin, trigger,
-         label.empty() ? failure.finding.signature() : label);
-}
-
-void FindingLog::add_raw(const Finding& finding, std::string_view bytes,
-                         const std::string& origin) {
-  record(finding, {}, save(finding, bytes), origin, {}, finding.signature());
-}
-
-void FindingLog::record(const Finding& finding, const Case& test_case, const std::string& file,
-                        const std::string& origin, const Trigger& trigger,
-                        const std::string& label) {
-  JsonObject& entry = json_.emplace_back(finding_json(finding));
-  entry.add("file", file)
-      .add("trigger", to_text(trigger))
-      .add("needs", needs_json(trigger.for_grouping()));
-  if (!test_case.steps.empty() || test_case.kernel) entry.add_raw("case", one_line_json(test_case));
-  saved_[label] = {file, trigger};
-  if (arguments_.json) return;
-  fmt::print("FAIL {}, {}\n{}", label, origin, finding_text(finding, test_case));
-  if (!test_case.steps.empty() && test_case.steps.size() <= kStepsShown) {
-    fmt::print("  shrunk to{}:\n",
-               test_case.device == DeviceConfig{} ? "" : " (on " + to_json(test_case.device) + ")");
-    for (const Step& step : test_case.steps) fmt::print("    {}\n", to_json(step));
-  }
-  if (test_case.kernel)
-    fmt::print("  shrunk to:\n{}", indented(nki_function(*test_case.kernel), "    "));
-  fmt::print("{}\n", advice(label, "  "));
-  std::fflush(stdout);
-}
-
-std::string FindingLog::advice(const std::string& label, std::string_view indent) const {
-  const auto& [file, trigger] = saved_.at(label);
-  if (file.empty()) return "";
-  return trigger_line(trigger, indent) +
-         fmt::format("{}replay: {}\n", indent, replay_command(arguments_, file));
+  return indented(step + printable(shortened(finding.message)), "  ");
 }
 
 double cpu_seconds() {

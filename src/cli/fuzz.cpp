@@ -5,14 +5,17 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
-#include <random>
 #include <set>
 
 #include "case/case_file.hpp"
 #include "cli/findings.hpp"
 #include "cli/fuzzer_process.hpp"
 #include "cli/locations.hpp"
+#include "cli/recorder.hpp"
+#include "cli/run_settings.hpp"
+#include "cli/summary.hpp"
 #include "cli/table.hpp"
+#include "cli/terminal.hpp"
 #include "core/files.hpp"
 #include "properties/generate/mutate.hpp"
 #include "properties/generate/mutate_specs.hpp"
@@ -23,8 +26,6 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kTargets =
-    std::to_array<std::string_view>({"cases", "specs", "loops", "reader", "replies"});
 constexpr double kDefaultFuzzSeconds = 60;
 
 volatile std::sig_atomic_t told_to_stop = 0;
@@ -41,13 +42,22 @@ Case case_run_by(const std::string& target, const std::string& input) {
   return target == "specs" ? tensors_of(given) : scaled_to_fit(given);
 }
 
+RunRecord new_fuzz_record(const Arguments& arguments, const std::vector<std::string>& targets) {
+  RunRecord record = new_record(arguments, seed_of(arguments));
+  record.settings.command = "fuzz";
+  record.settings.properties = targets;
+  std::ranges::sort(record.settings.properties);
+  return record;
+}
+
 class FuzzSession {
  public:
-  explicit FuzzSession(const Arguments& arguments)
+  FuzzSession(const Arguments& arguments, const std::vector<std::string>& targets)
       : arguments_(arguments),
-        log_(arguments),
         backend_(backend_factory(arguments)()),
-        next_seed_(arguments.seed ? *arguments.seed : std::random_device{}() % 1'000'000) {}
+        junit_(arguments.junit),
+        recorder_(arguments, new_fuzz_record(arguments, targets)),
+        next_seed_(recorder_.record().settings.seed) {}
 
   /// A fuzzer stops at its first failure, so it is started again, told to pass over that one.
   void run(const std::string& target, double seconds) {
@@ -57,30 +67,38 @@ class FuzzSession {
     };
     for (int job = 0; job < arguments_.jobs; ++job) start(target, seconds);
     while (fuzzers_.any_running()) {
-      if (collect(target, fuzzers_.wait()) && left() >= 1 && told_to_stop == 0)
-        start(target, left());
+      const bool goes_on = collect(target, fuzzers_.wait());
+      save();
+      if (goes_on && left() >= 1 && told_to_stop == 0) start(target, left());
     }
   }
 
-  ExitStatus finish(double seconds) const {
+  ExitStatus finish() {
+    recorder_.finish(totals_, told_to_stop == 0);
+    const RunRecord& record = recorder_.record();
+    const auto findings = shown_findings(record.totals, recorder_.folder(), arguments_);
     if (arguments_.json) {
-      JsonObject()
-          .add("cases", cases_)
-          .add("refused", refused_)
-          .add("seconds", seconds)
-          .add("cpu_seconds", cpu_seconds())
-          .add("findings", log_.json())
+      add_summary(JsonObject().add("seed", record.settings.seed), totals_, record.cpu_seconds,
+                  findings)
           .print();
     } else {
-      fmt::print("{} in {:.1f} s, {} refused, {}\n", counted(cases_, "input"), seconds,
-                 grouped(refused_), counted(std::ssize(seen_), "distinct failure"));
+      say(fmt::format("{} in {:.1f} s, {} refused, {}\n", counted(totals_.cases, "input"),
+                      totals_.seconds, grouped(totals_.refused),
+                      counted(std::ssize(findings), "distinct failure")));
     }
-    return seen_.empty() ? kNothingFound : kFinding;
+    junit_.write("fuzz", junit_cases(totals_, findings), totals_.seconds);
+    recorder_.require_saved();
+    return findings.empty() ? kNothingFound : kFinding;
   }
 
  private:
+  void save() {
+    totals_.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+    recorder_.save(totals_, true);
+  }
+
   void start(const std::string& target, double seconds) {
-    const fs::path grown = working_corpus(log_.folder(), target);
+    const fs::path grown = working_corpus(recorder_.folder(), target);
     fs::create_directories(grown);
     std::vector<std::string> words = search_options(next_seed_++, seconds);
     words.insert(words.end(), {grown, seed_folder(target)});
@@ -92,41 +110,67 @@ class FuzzSession {
 
   /// Whether to go on. A crash would only come back.
   bool collect(const std::string& target, const FuzzerEnd& end) {
-    cases_ += end.inputs_run();
-    refused_ += static_cast<int64_t>(end.number_after("tilecheck refused:"));
+    const std::string finder = fmt::format("the {} fuzzer", target);
+    totals_.cases += end.inputs_run();
+    totals_.by_property[finder] += end.inputs_run();
+    totals_.refused += static_cast<int64_t>(end.number_after("tilecheck refused:"));
     if (!end.input) {
       if (end.succeeded || told_to_stop != 0) return false;
       end.fail(target);
     }
-    const std::string origin = fmt::format("found by the {} fuzzer", target);
     if (!end.signature().empty()) {
       const Case test_case = case_run_by(target, *end.input);
       if (const auto finding = judge(test_case, validate(test_case), *backend_).finding) {
-        if (seen_.insert(end.signature()).second)
-          log_.add(tilecheck::shrink({test_case, *finding}, *backend_), origin);
+        if (seen_.insert(end.signature()).second) add_failure({test_case, *finding}, finder);
         return true;
       }
     }
     const std::string report =
-        write_under_free_name(fs::path(log_.folder()) / ("crash-" + target), ".log", end.log);
+        write_under_free_name(fs::path(recorder_.folder()) / ("crash-" + target), ".log", end.log);
     const Finding crash{.kind = end.log.find("libFuzzer: timeout") != std::string::npos
                                     ? FindingKind::hang
                                     : FindingKind::crash,
                         .detail = target,
                         .message = fmt::format("tilecheck itself failed: {}\nthe report is in {}",
                                                end.text_after("SUMMARY: "), report)};
-    if (seen_.insert(crash.signature()).second) log_.add_raw(crash, *end.input, origin);
+    if (seen_.insert(crash.signature()).second) {
+      Discovery& discovery = add_discovery({.finding = crash}, finder);
+      discovery.shrunk = true;
+      recorder_.save_bytes(discovery, *end.input);
+      tell(discovery);
+    }
     return false;
   }
 
+  Discovery& add_discovery(const Failure& failure, const std::string& finder) {
+    return totals_.discoveries.emplace_back(Discovery{
+        .failure = failure, .label = failure.finding.signature(), .property = finder, .count = 1});
+  }
+
+  void add_failure(const Failure& failure, const std::string& finder) {
+    Discovery& discovery = add_discovery(failure, finder);
+    recorder_.save_case(discovery);
+    save();
+    discovery.failure = tilecheck::shrink(failure, *backend_);
+    discovery.shrunk = true;
+    recorder_.save_case(discovery);
+    tell(discovery);
+  }
+
+  void tell(const Discovery& discovery) const {
+    if (!arguments_.json)
+      say(ShownFinding(discovery, recorder_.folder(), arguments_).full_text() + "\n");
+  }
+
   const Arguments& arguments_;
-  FindingLog log_;
   std::unique_ptr<Backend> backend_;
+  JunitFile junit_;
+  Recorder recorder_;
   uint64_t next_seed_;
   FuzzerProcesses fuzzers_;
   std::set<std::string> seen_;
-  int64_t cases_ = 0;
-  int64_t refused_ = 0;
+  CampaignTotals totals_;
+  Clock::time_point start_ = Clock::now();
 };
 
 std::set<fs::path> names_in(const fs::path& folder) {
@@ -142,6 +186,9 @@ bool is_made_by_libfuzzer(const std::string& name) {
 
 /// Removes inputs one by one, and only once it is known that others cover as much.
 void minimize(const std::string& target, const fs::path& grown) {
+  const FileLock lock(grown.string() + ".lock");
+  if (lock.is_held_by_another())
+    throw HarnessError("another process is minimizing " + grown.string());
   const fs::path kept = grown.string() + ".merging";
   fs::remove_all(kept);
   fs::create_directories(kept);
@@ -155,8 +202,8 @@ void minimize(const std::string& target, const fs::path& grown) {
   fs::remove_all(kept);
 }
 
-ExitStatus merge(const Arguments& arguments, const std::vector<std::string>& targets) {
-  const std::string out = arguments.out.empty() ? kDefaultOut : arguments.out;
+ExitStatus minimize_corpora(const Arguments& arguments, const std::vector<std::string>& targets) {
+  const std::string out = out_folder(arguments);
   std::vector<JsonObject> merged;
   for (const std::string& target : targets) {
     const fs::path grown = working_corpus(out, target);
@@ -177,19 +224,18 @@ ExitStatus merge(const Arguments& arguments, const std::vector<std::string>& tar
 
 ExitStatus fuzz(const Arguments& arguments) {
   std::vector<std::string> targets;
-  targets.reserve(kTargets.size());
+  targets.reserve(kFuzzTargets.size());
   for (const std::string& name : arguments.targets)
-    targets.emplace_back(kTargets.at(find_name(name, kTargets, "target", "--target")));
-  if (targets.empty()) targets.assign(kTargets.begin(), kTargets.end());
-  if (arguments.merge) return merge(arguments, targets);
+    targets.emplace_back(kFuzzTargets.at(find_name(name, kFuzzTargets, "target", "--target")));
+  if (targets.empty()) targets.assign(kFuzzTargets.begin(), kFuzzTargets.end());
+  if (arguments.merge) return minimize_corpora(arguments, targets);
   for (const std::string& folder : arguments.files) {
     if (!fs::is_directory(folder))
       throw InvalidInput(folder, "seeds come in a folder, and this is none");
   }
   // Ctrl-C reaches the children too, and they then end in good order.
   std::signal(SIGINT, [](int /*signal*/) { told_to_stop = 1; });
-  FuzzSession session(arguments);
-  const auto start = Clock::now();
+  FuzzSession session(arguments, targets);
   const double seconds =
       arguments.seconds.value_or(kDefaultFuzzSeconds) / static_cast<double>(targets.size());
   for (const std::string& target : targets) {
@@ -197,7 +243,7 @@ ExitStatus fuzz(const Arguments& arguments) {
     fmt::print(stderr, "fuzzing {} for {:.0f} s under ASan and UBSan\n", target, seconds);
     session.run(target, seconds);
   }
-  return session.finish(std::chrono::duration<double>(Clock::now() - start).count());
+  return session.finish();
 }
 
 }  // namespace tilecheck::cli

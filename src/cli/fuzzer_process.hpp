@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -10,6 +11,9 @@
 #include "core/temporary_folder.hpp"
 
 namespace tilecheck::cli {
+
+inline constexpr auto kFuzzTargets =
+    std::to_array<std::string_view>({"cases", "specs", "loops", "reader", "replies"});
 
 /// How one libFuzzer program ended.
 struct FuzzerEnd {

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +25,15 @@ class JsonObject {
   JsonObject& add(std::string_view key, Number number) {
     return add_raw(key, fmt::format("{}", number));
   }
+  /// Leaves the key out if there is no number.
+  template <class Number>
+  JsonObject& add(std::string_view key, const std::optional<Number>& number) {
+    return number ? add(key, *number) : *this;
+  }
+  JsonObject& add_texts(std::string_view key, const std::vector<std::string>& texts);
+  JsonObject& add_texts(std::string_view key, const std::set<std::string>& texts) {
+    return add_texts(key, std::vector(texts.begin(), texts.end()));
+  }
   JsonObject& add_raw(std::string_view key, std::string_view json);
 
   std::string str() const { return "{" + members_ + "}"; }
@@ -30,5 +42,7 @@ class JsonObject {
  private:
   std::string members_;
 };
+
+JsonObject counts_object(const std::map<std::string, int64_t>& counts);
 
 }  // namespace tilecheck::cli

@@ -3,33 +3,18 @@
 #include <utility>
 
 #include "case/case_file.hpp"
-#include "case/json_document.hpp"
 #include "case/limits.hpp"
 #include "cli/findings.hpp"
+#include "cli/json_lists.hpp"
 #include "cli/table.hpp"
 #include "core/files.hpp"
 
 namespace tilecheck::cli {
 namespace {
 
-Needs read_needs(const JsonNode& node) {
-  node.allow_keys(kTraitNames);
-  Needs needs;
-  for (const auto& member : node.json().items()) {
-    const JsonNode values = node[member.key()];
-    for (size_t i = 0; i < values.size(); ++i) needs[member.key()].insert(values.item(i).text());
-  }
-  return needs;
-}
-
-int64_t times_seen(const CampaignTotals& totals, size_t index) {
-  return totals.known.contains(index) ? totals.known.at(index) : 0;
-}
-
-std::string title_of(const Group& group) {
-  return group.needs.empty()
-             ? group.signature
-             : fmt::format("{} ({})", group.signature, to_text(Trigger{group.needs}));
+int64_t times_seen(const CampaignTotals& totals, const Group& group) {
+  const auto found = totals.known.find(group.title());
+  return found == totals.known.end() ? 0 : found->second;
 }
 
 }  // namespace
@@ -73,19 +58,19 @@ std::vector<JsonObject> KnownFailures::json(const CampaignTotals& totals) const 
     object.add("needs", needs_json(entry.needs)).add("fixed", fixed).add("seen", seen);
     if (entry.witness) object.add_raw("case", one_line_json(*entry.witness));
   };
-  for (size_t i = 0; i < unfixed_.size(); ++i) add(unfixed_[i], false, times_seen(totals, i));
+  for (const Group& entry : unfixed_) add(entry, false, times_seen(totals, entry));
   for (const Group& entry : fixed_) add(entry, true, 0);
   return objects;
 }
 
 std::string KnownFailures::text(const CampaignTotals& totals) const {
   std::string lines;
-  for (size_t i = 0; i < unfixed_.size(); ++i) {
-    lines += fmt::format("  known {}, seen in {}\n", title_of(unfixed_[i]),
-                         counted(times_seen(totals, i), "case"));
+  for (const Group& entry : unfixed_) {
+    lines += fmt::format("  known {}, seen in {}\n", entry.title(),
+                         counted(times_seen(totals, entry), "case"));
   }
   for (const Group& entry : fixed_)
-    lines += fmt::format("  FIXED {}: its case now passes\n", title_of(entry));
+    lines += fmt::format("  FIXED {}: its case now passes\n", entry.title());
   return lines;
 }
 

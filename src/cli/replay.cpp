@@ -1,10 +1,14 @@
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 
 #include "case/case_file.hpp"
 #include "cli/findings.hpp"
+#include "cli/junit.hpp"
 #include "cli/kernel_report.hpp"
+#include "cli/record_file.hpp"
 #include "cli/table.hpp"
+#include "cli/terminal.hpp"
 #include "core/files.hpp"
 #include "core/npy.hpp"
 
@@ -22,13 +26,16 @@ std::vector<std::string> case_files(const std::vector<std::string>& paths) {
       continue;
     }
     const auto before = std::ssize(files);
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-      const fs::path& file = entry.path();
+    for (auto entry = fs::recursive_directory_iterator(path); entry != end(entry); ++entry) {
+      const fs::path& file = entry->path();
+      if (file.filename() == kRecordFolder) entry.disable_recursion_pending();
       const bool is_json = file.extension() == ".json" || file.extension() == ".JSON";
-      if (is_json && !entry.is_directory(ignored) && !file.filename().string().starts_with('.'))
+      if (is_json && !entry->is_directory(ignored) && !file.filename().string().starts_with('.'))
         files.push_back(file);
     }
-    if (std::ssize(files) == before) throw InvalidInput(path, "the folder holds no .json file");
+    // A campaign that has found nothing is no mistake.
+    if (std::ssize(files) == before && record_paths(path).empty())
+      throw InvalidInput(path, "the folder holds no .json file");
     std::sort(files.begin() + before, files.end());
   }
   return files;
@@ -81,10 +88,39 @@ void dump(const fs::path& folder, const Plan& plan, const Verdict& verdict) {
   }
 }
 
+std::string verdict_text(const std::string& file, const Case& test_case, const Verdict& verdict,
+                         bool brief) {
+  if (test_case.kernel) return kernel_text(file, *test_case.kernel, verdict, brief);
+  if (const auto& refusal = verdict.refusal; refusal && !verdict.finding) {
+    return fmt::format("{} {}\n  {}{}\n", verdict.word(), file,
+                       refusal->step ? fmt::format("step {}: ", *refusal->step) : "",
+                       refusal->reason);
+  }
+  const std::string costs = brief ? "" : cost_table(test_case, verdict);
+  if (!verdict.finding) return fmt::format("pass {}\n{}", file, costs);
+  return fmt::format("FAIL {}: {}\n{}{}", file, verdict.finding->signature(),
+                     finding_text(*verdict.finding, test_case), costs);
+}
+
+JunitCase verdict_junit(const std::string& file, const Case& test_case, const Verdict& verdict,
+                        bool strict) {
+  using enum JunitCase::Outcome;
+  if (!verdict.finding && !verdict.refusal) return {file};
+  const std::string text = verdict_text(file, test_case, verdict, true);
+  if (const auto& finding = verdict.finding)
+    return {file, failure, std::string(name_of(finding->kind)), finding->message, text};
+  if (verdict.refusal->setup_error)
+    return {file, error, "setup_error", verdict.refusal->reason, text};
+  return {file, strict ? failure : skipped, "refused", verdict.refusal->reason, text};
+}
+
 class Replayer {
  public:
   Replayer(const Arguments& arguments, bool several)
-      : arguments_(arguments), several_(several), backend_(backend_factory(arguments)()) {}
+      : arguments_(arguments),
+        several_(several),
+        junit_(arguments.junit),
+        backend_(backend_factory(arguments)()) {}
 
   void replay(const std::string& file) {
     Case test_case;
@@ -93,14 +129,18 @@ class Replayer {
     } catch (const InvalidInput& error) {
       return reject(file, error.what());
     }
+    const auto start = std::chrono::steady_clock::now();
     const Plan plan = validate(test_case);
     const Verdict verdict =
         judge_afresh(test_case, plan, *backend_, {.keep_values = !arguments_.dump.empty()});
     ++verdicts_[verdict.word()];
+    tests_.push_back(verdict_junit(file, test_case, verdict, arguments_.strict));
+    tests_.back().seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     if (arguments_.json) {
       print_json(file, test_case, verdict);
     } else {
-      print_text(file, test_case, verdict);
+      say(verdict_text(file, test_case, verdict, several_));
     }
     std::fflush(stdout);
     const fs::path folder = fs::path(arguments_.dump) / (several_ ? fs::path(file).stem() : "");
@@ -115,6 +155,9 @@ class Replayer {
                  verdicts_["fail"], verdicts_["refused"], verdicts_["invalid"],
                  verdicts_["error"] > 0 ? ", " + counted(verdicts_["error"], "set-up error") : "");
     }
+    double seconds = 0;
+    for (const JunitCase& test : tests_) seconds += test.seconds;
+    junit_.write("replay", tests_, seconds);
     if (verdicts_["invalid"] > 0) return kBadInput;
     if (verdicts_["error"] > 0 && verdicts_["fail"] == 0) return kCouldNotRun;
     return verdicts_["fail"] > 0 || (arguments_.strict && verdicts_["refused"] > 0) ? kFinding
@@ -137,7 +180,8 @@ class Replayer {
     ++verdicts_["invalid"];
     if (arguments_.json) line(file, "invalid", {}, {}).add("reason", reason).print();
     std::fflush(stdout);
-    fmt::print(stderr, "invalid: {}\n", reason);
+    say(fmt::format("invalid: {}\n", reason), stderr);
+    tests_.push_back({file, JunitCase::Outcome::error, "invalid", reason, reason});
   }
 
   static void print_json(const std::string& file, const Case& test_case, const Verdict& verdict) {
@@ -149,23 +193,10 @@ class Replayer {
     object.print();
   }
 
-  void print_text(const std::string& file, const Case& test_case, const Verdict& verdict) const {
-    if (test_case.kernel)
-      return fmt::print("{}", kernel_text(file, *test_case.kernel, verdict, several_));
-    if (verdict.finding) {
-      fmt::print("FAIL {}: {}\n{}", file, verdict.finding->signature(),
-                 finding_text(*verdict.finding, test_case));
-    } else if (const auto& refusal = verdict.refusal) {
-      fmt::print("{} {}\n  {}{}\n", verdict.word(), file,
-                 refusal->step ? fmt::format("step {}: ", *refusal->step) : "", refusal->reason);
-    } else {
-      fmt::print("pass {}\n", file);
-    }
-    if (!several_ && !verdict.refusal) fmt::print("{}", cost_table(test_case, verdict));
-  }
-
   const Arguments& arguments_;
   bool several_;
+  JunitFile junit_;
+  std::vector<JunitCase> tests_;
   std::unique_ptr<Backend> backend_;
   std::map<std::string_view, int64_t> verdicts_;
 };
@@ -174,7 +205,7 @@ class Replayer {
 
 ExitStatus replay(const Arguments& arguments) {
   const std::vector<std::string> files = case_files(arguments.files);
-  Replayer replayer(arguments, files.size() > 1);
+  Replayer replayer(arguments, files.size() != 1);
   for (const std::string& file : files) replayer.replay(file);
   return replayer.finish();
 }

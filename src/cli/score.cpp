@@ -63,7 +63,7 @@ Row Score::cells() const {
 Score score_properties(Fault fault, double seconds) {
   Score score;
   const auto discovered = [&](const Discovery& discovery) {
-    score.add(discovery.failure, discovery.seconds, discovery.index + 1);
+    score.add(discovery.failure, discovery.seconds, *discovery.index + 1);
   };
   for (uint64_t seed = 1; seed <= kTrials; ++seed) {
     run_campaign({.seed = seed, .seconds = seconds, .stop_at_first = true},

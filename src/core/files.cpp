@@ -2,15 +2,17 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <cctype>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <random>
 
 #include "core/error.hpp"
 
@@ -32,11 +34,57 @@ bool holds(const std::string& path, std::string_view bytes) {
          read_file(path, static_cast<int64_t>(bytes.size())) == bytes;
 }
 
-bool write_and_sync(const std::string& path, std::string_view bytes) {
-  const File file(std::fopen(path.c_str(), "wbx"));
-  return file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-         std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0;
+constexpr std::string_view kDraftPrefix = ".tilecheck-";
+constexpr std::string_view kDraftSuffix = ".tmp";
+
+[[noreturn]] void cannot_write(const std::string& path) {
+  throw HarnessError(fmt::format("cannot write {}: {}", path, last_error()));
 }
+
+bool is_at(int descriptor, const std::string& path) {
+  struct stat opened{};
+  struct stat named{};
+  return fstat(descriptor, &opened) == 0 && stat(path.c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino;
+}
+
+/// The bytes for a path, on disk beside it. It is locked while it lives, which tells it from one
+/// that a killed process left.
+class DraftFile {
+ public:
+  explicit DraftFile(std::string target) : target_(std::move(target)) {
+    const fs::path folder = fs::path(target_).parent_path();
+    std::error_code error;
+    if (!folder.empty()) fs::create_directories(folder, error);
+    if (error)
+      throw HarnessError(fmt::format("cannot make {}: {}", folder.string(), error.message()));
+    // Another process may clear it away in the moment before it is locked.
+    do {
+      // Process ids repeat between the machines and containers that share a folder.
+      path_ = folder / fmt::format("{}{}-{}{}", kDraftPrefix, getpid(), std::random_device{}(),
+                                   kDraftSuffix);
+      file_.reset(std::fopen(path_.c_str(), "wbxe"));
+      if (!file_) cannot_write(target_);
+      flock(fileno(file_.get()), LOCK_EX);
+    } while (access(path_.c_str(), F_OK) != 0 && errno == ENOENT);
+  }
+  ~DraftFile() { unlink(path_.c_str()); }
+  DraftFile(const DraftFile&) = delete;
+  DraftFile& operator=(const DraftFile&) = delete;
+
+  /// Gives its own path.
+  const std::string& write(std::string_view bytes) {
+    if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size() ||
+        std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0)
+      cannot_write(target_);
+    return path_;
+  }
+
+ private:
+  std::string target_;
+  std::string path_;
+  File file_;
+};
 
 /// Some file systems lack the first call and others the second.
 bool publish(const std::string& from, const std::string& to) {
@@ -65,21 +113,42 @@ std::string read_file(const std::string& path, int64_t limit) {
 bool write_new_file(const std::string& path, std::string_view bytes) {
   std::error_code error;
   if (fs::exists(fs::symlink_status(path, error))) return holds(path, bytes);
-  const fs::path folder = fs::path(path).parent_path();
-  error.clear();
-  if (!folder.empty()) fs::create_directories(folder, error);
-  if (error)
-    throw HarnessError(fmt::format("cannot make {}: {}", folder.string(), error.message()));
+  DraftFile draft(path);
+  if (publish(draft.write(bytes), path)) return true;
+  if (errno != EEXIST) cannot_write(path);
+  return holds(path, bytes);
+}
 
-  static std::atomic<int> serial;
-  const std::string draft = folder / fmt::format(".tilecheck-{}-{}.tmp", getpid(), serial++);
-  const bool written = write_and_sync(draft, bytes) && publish(draft, path);
-  const bool taken = errno == EEXIST && fs::exists(path, error);
-  const std::string cause = last_error();
-  fs::remove(draft, error);
-  if (written) return true;
-  if (taken) return holds(path, bytes);
-  throw HarnessError(fmt::format("cannot write {}: {}", path, cause));
+void replace_file(const std::string& path, std::string_view bytes) {
+  DraftFile draft(path);
+  if (std::rename(draft.write(bytes).c_str(), path.c_str()) != 0) cannot_write(path);
+}
+
+void remove_stale_drafts(const std::string& folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename();
+    // Taking a lock and letting go of it removes its file.
+    if (name.starts_with(kDraftPrefix) && name.ends_with(kDraftSuffix))
+      const FileLock lock(entry.path());
+  }
+}
+
+FileLock::FileLock(std::string path) : path_(std::move(path)) {
+  // The last holder may remove the file between our opening and locking it.
+  for (int tries_left = 100;; --tries_left) {
+    descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (descriptor_ < 0) return;
+    held_by_another_ = flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (held_by_another_ || is_at(descriptor_, path_) || tries_left == 0) return;
+    close(descriptor_);
+  }
+}
+
+FileLock::~FileLock() {
+  if (descriptor_ < 0) return;
+  if (!held_by_another_) unlink(path_.c_str());
+  close(descriptor_);
 }
 
 std::string write_under_free_name(const std::string& stem, std::string_view extension,

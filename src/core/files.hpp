@@ -17,6 +17,30 @@ std::string read_file(const std::string& path, int64_t limit);
 std::string write_under_free_name(const std::string& stem, std::string_view extension,
                                   std::string_view bytes);
 
+/// Writes atomically over whatever is there, so it is for files that are known to be our own.
+void replace_file(const std::string& path, std::string_view bytes);
+
+/// Removes the half-written files that killed processes left in a folder.
+void remove_stale_drafts(const std::string& folder);
+
+/// An advisory lock, which ends with its process however that ends. Its file is there only for the
+/// lock's sake.
+class FileLock {
+ public:
+  /// Does not wait. Where files cannot be made or locked, nobody counts as holding it.
+  explicit FileLock(std::string path);
+  ~FileLock();
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+
+  bool is_held_by_another() const { return held_by_another_; }
+
+ private:
+  std::string path_;
+  int descriptor_ = -1;
+  bool held_by_another_ = false;
+};
+
 /// Users' text as one path component: anything unusual becomes %XX.
 std::string file_name_for(std::string_view text);
 

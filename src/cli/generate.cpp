@@ -1,0 +1,49 @@
+#include <chrono>
+
+#include "case/case_file.hpp"
+#include "cli/json_object.hpp"
+#include "cli/run_settings.hpp"
+#include "cli/table.hpp"
+#include "cli/terminal.hpp"
+#include "core/files.hpp"
+#include "properties/campaign.hpp"
+#include "properties/rapid.hpp"
+
+namespace tilecheck::cli {
+
+ExitStatus generate(const Arguments& arguments) {
+  constexpr int64_t kDefaultGenerated = 100;
+  const CampaignOptions options{.seed = seed_of(arguments), .scope = scope_of(arguments)};
+  const std::vector<const Property*> rotation =
+      property_rotation(arguments.properties, options.scope);
+  if (std::ranges::all_of(rotation,
+                          [](const Property* property) { return property->generate == nullptr; })) {
+    throw InvalidInput("--property", "the allocator's model makes no cases");
+  }
+  const std::string folder =
+      arguments.out.empty() ? fmt::format("{}/generated", kDefaultOut) : arguments.out;
+  const Shard shard = arguments.shard.value_or(Shard{});
+  const auto deadline = std::chrono::steady_clock::now() +
+                        std::chrono::duration<double>(arguments.seconds.value_or(1e9));
+  int64_t left = arguments.cases.value_or(arguments.seconds ? INT64_MAX : kDefaultGenerated);
+  int64_t written = 0;
+  for (int64_t index = 0; left > 0 && std::chrono::steady_clock::now() < deadline; ++index) {
+    const Property& property = *rotation[index % std::ssize(rotation)];
+    if (property.generate == nullptr) continue;
+    --left;
+    if (!shard.owns(index)) continue;
+    const Case test_case = draw_case(property, options.scope, seed_of_case(options, index));
+    write_under_free_name(
+        fmt::format("{}/seed{}-{:06}-{}", folder, options.seed, index, property.name), ".json",
+        to_json(test_case));
+    ++written;
+  }
+  if (arguments.json) {
+    JsonObject().add("seed", options.seed).add("cases", written).add("out", folder).print();
+  } else {
+    say(fmt::format("seed {}: wrote {} to {}\n", options.seed, counted(written, "case"), folder));
+  }
+  return kNothingFound;
+}
+
+}  // namespace tilecheck::cli

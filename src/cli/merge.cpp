@@ -1,0 +1,155 @@
+// `merge`: copies the runs of several campaign folders into one, with one case for each finding.
+
+#include <filesystem>
+
+#include "case/case_file.hpp"
+#include "case/limits.hpp"
+#include "cli/coverage_report.hpp"
+#include "cli/findings.hpp"
+#include "cli/record_file.hpp"
+#include "cli/run_settings.hpp"
+#include "cli/saved_cases.hpp"
+#include "cli/summary.hpp"
+#include "cli/table.hpp"
+#include "cli/terminal.hpp"
+#include "core/files.hpp"
+
+namespace tilecheck::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Gives the name of its file in `out`.
+std::string copy_finding(const CampaignFinding& finding, const std::string& out) {
+  const Discovery& discovery = finding.discovery;
+  std::string name;
+  if (!discovery.file.empty()) {
+    name = finding.folder == out
+               ? discovery.file
+               : save_failure(out, discovery, read_file(finding.path(), limits::kFileBytes));
+  } else if (discovery.has_case()) {
+    name = save_failure(out, discovery, to_json(noted_case(discovery)));
+  }
+  for (const std::string& path : finding.other_files) {
+    if (fs::equivalent(fs::absolute(path).parent_path(), out)) continue;
+    save_failure(out, {.failure = discovery.failure, .shrunk = !names_unshrunk_case(path)},
+                 read_file(path, limits::kFileBytes));
+  }
+  return name;
+}
+
+void write_merged_record(const RunRecord& run, const std::string& out) {
+  const std::string path = record_path(out, run.settings);
+  fs::create_directories(fs::path(path).parent_path());
+  const FileLock lock(lock_path(path));
+  if (lock.is_held_by_another()) {
+    throw HarnessError(fmt::format("another process is running {} in {}; merge into another folder",
+                                   run_title(run.settings), out));
+  }
+  replace_file(path, record_text(run));
+}
+
+/// A record keeps all its findings with their cases, but names only the files that `out` has.
+void copy_campaign(CampaignFolder campaign, const std::string& out) {
+  fs::create_directories(out);
+  std::set<size_t> changed;
+  for (size_t i = 0; i < campaign.runs.size(); ++i) {
+    if (campaign.runs[i].folder == out) continue;
+    changed.insert(i);
+    campaign.runs[i].disposable = false;
+    for (Discovery& discovery : campaign.runs[i].totals.discoveries) discovery.file.clear();
+  }
+  for (const CampaignFinding& finding : campaign.findings) {
+    const std::string name = copy_finding(finding, out);
+    if (!finding.run) continue;
+    for (Discovery& recorded : campaign.runs[*finding.run].totals.discoveries) {
+      const Failure& failure = finding.discovery.failure;
+      if (recorded.failure.test_case != failure.test_case || recorded.file == name ||
+          recorded.failure.finding.signature() != failure.finding.signature())
+        continue;
+      recorded.file = name;
+      changed.insert(*finding.run);
+    }
+  }
+  for (const size_t run : changed) write_merged_record(campaign.runs[run], out);
+}
+
+std::vector<std::string> folders_without_records(const std::vector<std::string>& folders) {
+  std::vector<std::string> warnings;
+  for (const std::string& folder : folders) {
+    if (!record_paths(folder).empty()) continue;
+    warnings.push_back(fmt::format("{} has no record in {}, so only its saved cases are taken",
+                                   folder, kRecordFolder));
+  }
+  return warnings;
+}
+
+void print_merged_json(const CampaignFolder& campaign, const std::vector<ShownFinding>& findings,
+                       const std::string& out) {
+  std::vector<JsonObject> runs;
+  for (const RunRecord& run : campaign.runs) {
+    runs.emplace_back()
+        .add("command", run.settings.command)
+        .add("seed", run.settings.seed)
+        .add("shard", run.settings.shard.number)
+        .add("shards", run.settings.shard.count)
+        .add("cases", run.totals.cases)
+        .add("finished", run.finished);
+  }
+  const CampaignTotals& totals = campaign.totals;
+  add_summary(JsonObject().add("out", out), totals, campaign.cpu_seconds, findings)
+      .add("unconfirmed", counts_object(totals.unconfirmed))
+      .add("setup_errors", counts_object(totals.setup_errors))
+      .add("runs", runs)
+      .add_texts("warnings", campaign.warnings)
+      .add("coverage", coverage_json(totals, totals.scope))
+      .print();
+}
+
+void print_merged_text(const CampaignFolder& campaign, const std::vector<ShownFinding>& findings,
+                       const std::string& out) {
+  const CampaignTotals& totals = campaign.totals;
+  for (const ShownFinding& finding : findings) say(finding.full_text() + "\n");
+  if (totals.cases > 0) say(coverage_text(totals, totals.scope) + "\n");
+  say(fmt::format("{} in {}: {}\n", counted(std::ssize(campaign.runs), "run"), out,
+                  status_text(totals)));
+  for (const ShownFinding& finding : findings) say(finding.brief_text());
+  for (const auto& [title, count] : totals.known)
+    say(fmt::format("  known {}, seen in {}\n", title, counted(count, "case")));
+  say(mishaps_text(totals));
+}
+
+}  // namespace
+
+ExitStatus merge(const Arguments& arguments) {
+  const std::string out = out_folder(arguments);
+  const JunitFile junit(arguments.junit);
+  require_folder_at(out, "--out");
+  std::vector<std::string> folders = arguments.files;
+  if (fs::exists(out)) folders.insert(folders.begin(), out);
+  CampaignFolder given = read_campaign(folders);
+  if (given.runs.empty() && given.findings.empty())
+    throw InvalidInput(arguments.files[0], "holds no record of a run, and no saved failure");
+  std::vector<std::string> warnings = folders_without_records(arguments.files);
+  warnings.insert(warnings.end(), given.warnings.begin(), given.warnings.end());
+  copy_campaign(std::move(given), out);
+
+  CampaignFolder campaign = read_campaign({out});
+  campaign.warnings = warnings;
+  std::vector<ShownFinding> findings;
+  for (const CampaignFinding& finding : campaign.findings) {
+    findings.emplace_back(finding.discovery, out,
+                          finding.run ? arguments_of(campaign.runs[*finding.run]) : Arguments{});
+  }
+  (arguments.json ? print_merged_json : print_merged_text)(campaign, findings, out);
+  std::vector<JunitCase> cases = junit_cases(campaign.totals, findings);
+  for (const std::string& warning : warnings) {
+    warn(warning);
+    cases.push_back({.name = warning, .outcome = JunitCase::Outcome::skipped, .message = warning});
+  }
+  junit.write("merge", cases, campaign.totals.seconds);
+  if (!findings.empty()) return kFinding;
+  return ran_nothing(campaign.totals) ? kCouldNotRun : kNothingFound;
+}
+
+}  // namespace tilecheck::cli

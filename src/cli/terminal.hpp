@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+/// Text on its way to a person. Much of it comes from backends and files, and cannot be trusted.
+namespace tilecheck::cli {
+
+/// With \xNN for each byte of a control character other than a newline or tab, and for each that is
+/// no part of valid UTF-8. XML allows all that is left.
+std::string printable(std::string_view text);
+
+/// Prints whole lines, made printable. On a terminal, a verdict that starts a line is coloured,
+/// unless NO_COLOR is set or TERM is dumb.
+void say(std::string_view lines, std::FILE* stream = stdout);
+
+/// "tilecheck: MESSAGE" on standard error.
+void warn(std::string_view message);
+
+/// On standard error: one live line on a terminal, and a line now and then in a log. Whatever is
+/// said next clears it.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ~ProgressLine();
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+
+  /// `seconds` is the time since this process began its work.
+  void show(std::string_view status, double seconds);
+
+ private:
+  double next_in_log_ = 4;
+};
+
+}  // namespace tilecheck::cli
