@@ -71,7 +71,7 @@ int reap(pid_t pid) {
 
 }  // namespace
 
-std::string printable(std::string text) {
+std::string without_controls(std::string text) {
   std::erase_if(text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; });
   return text;
 }
@@ -197,7 +197,7 @@ std::string ChildProcess::last_errors() const {
   for (int line = 0; line < kErrorLines && start != std::string::npos && start > 0; ++line)
     start = text.rfind('\n', start - 1);
   if (start != std::string::npos && start < text.size()) text.erase(0, start + 1);
-  return printable(text);
+  return without_controls(text);
 }
 
 }  // namespace tilecheck

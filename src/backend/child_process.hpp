@@ -20,7 +20,7 @@ struct ChildLost : std::exception {
 };
 
 /// A child's text without the control characters, which could rewrite the user's terminal.
-std::string printable(std::string text);
+std::string without_controls(std::string text);
 
 /// A process in a group of its own, with its three standard streams piped to us. No call blocks
 /// past the deadline: each throws ChildLost instead.

@@ -76,8 +76,8 @@ Greeting read_greeting(const std::string& line) {
     throw InvalidInput(
         "", fmt::format("it speaks protocol {}, and this tilecheck speaks {}", version, kVersion));
   }
-  Greeting greeting{
-      {.external = true, .name = root.has("name") ? printable(root["name"].text()) : "backend"}};
+  Greeting greeting{{.external = true,
+                     .name = root.has("name") ? without_controls(root["name"].text()) : "backend"}};
   Capabilities& offer = greeting.capabilities;
   if (root.has("arithmetic")) offer.arithmetic = root["arithmetic"].name<Arithmetic>("arithmetic");
   if (root.has("device")) {
@@ -101,9 +101,9 @@ Greeting read_greeting(const std::string& line) {
 Reply read_reply(const std::string& line, bool has_tensor) {
   const nlohmann::json json = object_of(line);
   const JsonNode root(json, "reply");
-  if (root.has("refused")) return {Refusal{.reason = printable(root["refused"].text())}};
+  if (root.has("refused")) return {Refusal{.reason = without_controls(root["refused"].text())}};
   if (root.has("error"))
-    return {Refusal{.reason = printable(root["error"].text()), .setup_error = true}};
+    return {Refusal{.reason = without_controls(root["error"].text()), .setup_error = true}};
   Reply reply;
   if (root.has("padded_shape"))
     reply.sizes["padded_shape"] = list_of(root["padded_shape"], read_count);

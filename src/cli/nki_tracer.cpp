@@ -16,7 +16,7 @@ json tracer_reply(const std::string& line) {
   json reply = json::parse(line, nullptr, false);
   if (!reply.is_object()) throw TraceStopped("--python does not answer as the tracer does");
   if (!reply.contains("stopped")) return reply;
-  throw TraceStopped(printable(reply.at("reason")), reply.at("stopped") == "invalid",
+  throw TraceStopped(without_controls(reply.at("reason")), reply.at("stopped") == "invalid",
                      reply.value("source", ""), reply.value<int64_t>("line", 0));
 }
 
