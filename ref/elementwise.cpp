@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "core/vectorised.hpp"
 #include "ref/bounds.hpp"
 #include "ref/index.hpp"
 #include "ref/ops.hpp"
@@ -101,7 +102,8 @@ Bounded bounded_binary(Op op, const Bounded& a, double b) {
 
 int64_t wrapped(uint64_t bits, DType dtype) {
   const auto [low, high] = integer_range(dtype);
-  return low + static_cast<int64_t>((bits - low) % static_cast<uint64_t>(high - low));
+  // Every range is a power of two wide.
+  return low + static_cast<int64_t>((bits - low) & static_cast<uint64_t>(high - low - 1));
 }
 
 int64_t integer_unary(Op op, int64_t x, DType dtype) {
@@ -119,16 +121,33 @@ int64_t integer_binary(Op op, int64_t a, int64_t b, DType dtype) {
   }
 }
 
-/// Calls `visit(position, position in a, position in b)` for each element of the result.
-template <class Visitor>
-void for_each_pair(const Shape& shape, const Shape& a, const Shape& b, const Visitor& visit) {
-  size_t position = 0;
-  for_each_index(shape, [&](const Index& index) {
-    const auto source = [&](const Shape& of) {
-      return of.empty() ? 0 : broadcast_position(of, index, shape.size());
-    };
-    visit(position++, source(a), source(b));
+/// Without activations these are correctly rounded, so the bounds are the result itself.
+template <Op kOp>
+Expected correctly_rounded(HostTensor a, const HostTensor& b, DType dtype) {
+  vectorised([words = std::span(a.words), others = b.words.data()] {
+    for (size_t i = 0; i < words.size(); ++i)
+      words[i] =
+          as_word(static_cast<float>(real_binary(kOp, as_float(words[i]), as_float(others[i]))));
   });
+  a.dtype = dtype;
+  return {.nearest = stored(std::move(a)), .zero_has_either_sign = true};
+}
+
+Expected float_binary(const Step& step, HostTensor a, const HostTensor& b, DType dtype) {
+  if (!step.input_a_activation && step.activations.empty() && !is_block_float(dtype)) {
+    if (step.op == Op::add) return correctly_rounded<Op::add>(std::move(a), b, dtype);
+    if (step.op == Op::subtract) return correctly_rounded<Op::subtract>(std::move(a), b, dtype);
+    if (step.op == Op::multiply) return correctly_rounded<Op::multiply>(std::move(a), b, dtype);
+  }
+  BoundedTensor result(a.shape, dtype);
+  for (size_t i = 0; i < a.words.size(); ++i) {
+    Bounded value = Bounded::exact(a.value(i));
+    if (step.input_a_activation) value = bounded_unary(*step.input_a_activation, value);
+    value = bounded_binary(step.op, value, b.value(i));
+    for (const Op activation : step.activations) value = bounded_unary(activation, value);
+    result.set(i, value);
+  }
+  return std::move(result).finish();
 }
 
 }  // namespace
@@ -172,31 +191,24 @@ Expected unary(Op op, const HostTensor& x) {
 }
 
 Expected binary(const Step& step, Inputs inputs, DType dtype) {
-  const HostTensor& a = *inputs[0];
-  const Shape b_shape = step.scalar ? Shape{} : inputs[1]->shape;
-  const Shape shape = broadcast_shape(a.shape, b_shape);
-  if (is_float(dtype)) {
-    BoundedTensor result(shape, dtype);
-    for_each_pair(shape, a.shape, b_shape, [&](size_t position, size_t i, size_t j) {
-      Bounded value = Bounded::exact(a.value(i));
-      if (step.input_a_activation) value = bounded_unary(*step.input_a_activation, value);
-      value = bounded_binary(step.op, value, step.scalar ? step.scalar->real : inputs[1]->value(j));
-      for (const Op activation : step.activations) value = bounded_unary(activation, value);
-      result.set(position, value);
-    });
-    return std::move(result).finish();
-  }
-  HostTensor result{shape, dtype, std::vector<uint32_t>(element_count(shape))};
-  for_each_pair(shape, a.shape, b_shape, [&](size_t position, size_t i, size_t j) {
+  const Shape shape = broadcast_shape(inputs[0]->shape, step.scalar ? Shape{} : inputs[1]->shape);
+  HostTensor a = broadcast(*inputs[0], shape);
+  const HostTensor b = step.scalar
+                           ? HostTensor{shape, DType::float32,
+                                        std::vector(a.words.size(), as_word(step.scalar->real))}
+                           : broadcast(*inputs[1], shape);
+  if (is_float(dtype)) return float_binary(step, std::move(a), b, dtype);
+  for (size_t i = 0; i < a.words.size(); ++i) {
     auto value = static_cast<int64_t>(a.value(i));
     if (step.input_a_activation) value = integer_unary(*step.input_a_activation, value, a.dtype);
-    value = integer_binary(
-        step.op, value,
-        step.scalar ? step.scalar->whole() : static_cast<int64_t>(inputs[1]->value(j)), a.dtype);
+    value = integer_binary(step.op, value,
+                           step.scalar ? step.scalar->whole() : static_cast<int64_t>(b.value(i)),
+                           a.dtype);
     for (const Op activation : step.activations) value = integer_unary(activation, value, a.dtype);
-    result.words[position] = static_cast<uint32_t>(wrapped(value, dtype));
-  });
-  return {result};
+    a.words[i] = static_cast<uint32_t>(wrapped(value, dtype));
+  }
+  a.dtype = dtype;
+  return {std::move(a)};
 }
 
 Expected repeat_interleave_multiply(const HostTensor& a, const HostTensor& b, const Step& step) {

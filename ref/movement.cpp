@@ -6,16 +6,33 @@
 namespace tilecheck::ref {
 namespace {
 
-template <class Function>
-HostTensor tabulate(const Shape& shape, DType dtype, const Function& word_at) {
-  HostTensor result{shape, dtype, {}};
-  result.words.reserve(element_count(shape));
-  for_each_index(shape, [&](const Index& index) { result.words.push_back(word_at(index)); });
-  return result;
+/// Seen from an axis, a tensor is `outer` lists of slices, each slice `inner` neighbouring
+/// elements.
+int64_t outer_count(const Shape& shape, size_t axis) {
+  return element_count(std::span(shape).first(axis));
+}
+int64_t inner_count(const Shape& shape, size_t axis) {
+  return element_count(std::span(shape).subspan(axis + 1));
 }
 
-uint32_t at(const HostTensor& x, const Index& index) {
-  return x.words[position_in(x.shape, index)];
+/// Slice `i` of the result along `axis` is slice `source_of(i)` of `x`, as in `numpy.take`.
+template <class Function>
+HostTensor take(const HostTensor& x, size_t axis, int64_t extent, const Function& source_of) {
+  Shape shape = x.shape;
+  shape[axis] = extent;
+  if (element_count(shape) == 0) return {shape, x.dtype, {}};
+  Ints sources(extent);
+  for (int64_t i = 0; i < extent; ++i) sources[i] = source_of(i);
+  HostTensor result{shape, x.dtype, std::vector<uint32_t>(element_count(shape))};
+  const int64_t inner = inner_count(shape, axis);
+  uint32_t* next = result.words.data();
+  for (int64_t list = 0, lists = outer_count(shape, axis); list < lists; ++list) {
+    const uint32_t* slices = &x.words[list * x.shape[axis] * inner];
+    for (const int64_t source : sources) {
+      for (int64_t i = 0; i < inner; ++i) *next++ = slices[source * inner + i];
+    }
+  }
+  return result;
 }
 
 }  // namespace
@@ -30,17 +47,20 @@ HostTensor reshape(const HostTensor& x, Shape shape) {
 }
 
 HostTensor permute(const HostTensor& x, const Ints& dims) {
-  std::vector<size_t> axes;
-  Shape shape;
-  for (const int64_t dim : dims) {
-    axes.push_back(wrap_dim(dim, x.shape));
-    shape.push_back(x.shape[axes.back()]);
+  HostTensor result{{}, x.dtype, std::vector<uint32_t>(x.words.size())};
+  for (const int64_t dim : dims) result.shape.push_back(x.shape[wrap_dim(dim, x.shape)]);
+  if (x.words.empty()) return result;
+  // The positions in `x` of the result's elements, built up an axis at a time from the last.
+  Ints positions{0};
+  positions.reserve(x.words.size());
+  for (size_t axis = dims.size(); axis-- > 0;) {
+    const int64_t stride = inner_count(x.shape, wrap_dim(dims[axis], x.shape));
+    const size_t slice = positions.size();
+    positions.resize(slice * result.shape[axis]);
+    for (size_t i = slice; i < positions.size(); ++i) positions[i] = positions[i - slice] + stride;
   }
-  return tabulate(shape, x.dtype, [&](const Index& index) {
-    Index source{};
-    for (size_t axis = 0; axis < axes.size(); ++axis) source[axes[axis]] = index[axis];
-    return at(x, source);
-  });
+  for (size_t i = 0; i < positions.size(); ++i) result.words[i] = x.words[positions[i]];
+  return result;
 }
 
 HostTensor transpose(const HostTensor& x, int64_t dim0, int64_t dim1) {
@@ -57,82 +77,87 @@ HostTensor concat(Inputs inputs, int64_t dim) {
   shape[axis] = 0;
   for (const HostTensor* input : inputs) shape[axis] += input->shape[axis];
   HostTensor result{shape, inputs[0]->dtype, std::vector<uint32_t>(element_count(shape))};
-  int64_t start = 0;
-  for (const HostTensor* input : inputs) {
-    for_each_index(input->shape, [&](const Index& index) {
-      Index target = index;
-      target[axis] += start;
-      result.words[position_in(shape, target)] = at(*input, index);
-    });
-    start += input->shape[axis];
+  if (result.words.empty()) return result;
+  const int64_t inner = inner_count(shape, axis);
+  auto next = result.words.begin();
+  for (int64_t list = 0, lists = outer_count(shape, axis); list < lists; ++list) {
+    for (const HostTensor* input : inputs) {
+      const int64_t length = input->shape[axis] * inner;
+      next = std::copy_n(input->words.begin() + list * length, length, next);
+    }
   }
   return result;
 }
 
-HostTensor slice(const HostTensor& x, const Step& step) {
-  std::vector<Ints> taken(x.shape.size());
-  Shape shape;
-  for (size_t axis = 0; axis < taken.size(); ++axis) {
+HostTensor slice(HostTensor x, const Step& step) {
+  for (size_t axis = 0; axis < x.shape.size(); ++axis) {
     const auto from_start = [&](int64_t index) {
       return index < 0 ? std::max<int64_t>(index + x.shape[axis], 0) : index;
     };
+    Ints taken;
     const int64_t end = std::min(from_start(step.ends[axis]), x.shape[axis]);
     for (int64_t i = from_start(step.begins[axis]); i < end;
          i += step.step.empty() ? 1 : step.step[axis])
-      taken[axis].push_back(i);
-    shape.push_back(std::ssize(taken[axis]));
+      taken.push_back(i);
+    x = take(x, axis, std::ssize(taken), [&](int64_t i) { return taken[i]; });
   }
-  return tabulate(shape, x.dtype, [&](Index index) {
-    for (size_t axis = 0; axis < taken.size(); ++axis) index[axis] = taken[axis][index[axis]];
-    return at(x, index);
-  });
+  return x;
 }
 
-HostTensor pad(const HostTensor& x, const std::vector<Padding>& padding, Scalar value) {
-  Shape shape = x.shape;
-  for (size_t axis = 0; axis < shape.size(); ++axis)
-    shape[axis] += padding[axis].before + padding[axis].after;
+HostTensor pad(HostTensor x, const std::vector<Padding>& padding, Scalar value) {
   const uint32_t filler =
       is_float(x.dtype) ? as_word(value.real) : static_cast<uint32_t>(value.whole());
-  return tabulate(shape, x.dtype, [&](Index index) {
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      index[axis] -= padding[axis].before;
-      if (index[axis] < 0 || index[axis] >= x.shape[axis]) return filler;
-    }
-    return at(x, index);
-  });
+  for (size_t axis = 0; axis < x.shape.size(); ++axis) {
+    const auto border = [&](int64_t extent) {
+      Shape shape = x.shape;
+      shape[axis] = extent;
+      return HostTensor{shape, x.dtype, std::vector(element_count(shape), filler)};
+    };
+    const HostTensor before = border(padding[axis].before);
+    const HostTensor after = border(padding[axis].after);
+    x = concat(std::array{&before, &std::as_const(x), &after}, static_cast<int64_t>(axis));
+  }
+  return x;
 }
 
-HostTensor repeat(const HostTensor& x, const Ints& counts) {
-  Shape shape = counts;
-  const size_t added = counts.size() - x.shape.size();
-  for (size_t axis = 0; axis < x.shape.size(); ++axis) shape[added + axis] *= x.shape[axis];
-  return tabulate(shape, x.dtype, [&](const Index& index) {
-    Index source{};
-    for (size_t axis = 0; axis < x.shape.size(); ++axis)
-      source[axis] = index[added + axis] % x.shape[axis];
-    return at(x, source);
-  });
+HostTensor repeat(HostTensor x, const Ints& counts) {
+  x.shape.insert(x.shape.begin(), counts.size() - x.shape.size(), 1);
+  // An empty result must not be reached by way of a huge one.
+  if (std::ranges::count(counts, 0) > 0) x.words.clear();
+  for (size_t axis = counts.size(); axis-- > 0;) {
+    const int64_t extent = x.shape[axis];
+    if (x.words.empty() || counts[axis] == 1) {
+      x.shape[axis] *= counts[axis];
+    } else {
+      x = take(x, axis, extent * counts[axis], [&](int64_t i) { return i % extent; });
+    }
+  }
+  return x;
 }
 
 HostTensor repeat_interleave(const HostTensor& x, int64_t repeats, int64_t dim) {
   const size_t axis = wrap_dim(dim, x.shape);
-  Shape shape = x.shape;
-  shape[axis] *= repeats;
-  return tabulate(shape, x.dtype, [&](Index index) {
-    index[axis] /= repeats;
-    return at(x, index);
-  });
+  return take(x, axis, x.shape[axis] * repeats, [&](int64_t i) { return i / repeats; });
+}
+
+HostTensor broadcast(HostTensor x, const Shape& shape) {
+  Ints counts = shape;
+  for (size_t back = 1; back <= x.shape.size(); ++back) {
+    if (extent_from_end(x.shape, back) != 1) counts[counts.size() - back] = 1;
+  }
+  return repeat(std::move(x), counts);
 }
 
 HostTensor where(const HostTensor& condition, const HostTensor& a, const HostTensor& b,
                  DType dtype) {
   const Shape shape = broadcast_shape(condition.shape, broadcast_shape(a.shape, b.shape));
-  return tabulate(shape, dtype, [&](const Index& index) {
-    const HostTensor& chosen =
-        condition.value(broadcast_position(condition.shape, index, shape.size())) != 0 ? a : b;
-    return chosen.words[broadcast_position(chosen.shape, index, shape.size())];
-  });
+  const HostTensor chooses_a = broadcast(condition, shape);
+  const HostTensor otherwise = broadcast(b, shape);
+  HostTensor result = broadcast(a, shape);
+  result.dtype = dtype;
+  for (size_t i = 0; i < result.words.size(); ++i)
+    result.words[i] = chooses_a.value(i) != 0 ? result.words[i] : otherwise.words[i];
+  return result;
 }
 
 }  // namespace tilecheck::ref

@@ -9,10 +9,11 @@ HostTensor reshape(const HostTensor& x, Shape shape);
 HostTensor permute(const HostTensor& x, const Ints& dims);
 HostTensor transpose(const HostTensor& x, int64_t dim0, int64_t dim1);
 HostTensor concat(Inputs inputs, int64_t dim);
-HostTensor slice(const HostTensor& x, const Step& step);
-HostTensor pad(const HostTensor& x, const std::vector<Padding>& padding, Scalar value);
-HostTensor repeat(const HostTensor& x, const Ints& counts);
+HostTensor slice(HostTensor x, const Step& step);
+HostTensor pad(HostTensor x, const std::vector<Padding>& padding, Scalar value);
+HostTensor repeat(HostTensor x, const Ints& counts);
 HostTensor repeat_interleave(const HostTensor& x, int64_t repeats, int64_t dim);
+HostTensor broadcast(HostTensor x, const Shape& shape);
 HostTensor where(const HostTensor& condition, const HostTensor& a, const HostTensor& b,
                  DType dtype);
 

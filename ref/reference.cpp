@@ -12,6 +12,7 @@ bool Expected::accepts(size_t position, uint32_t word) const {
   if (!is_float(nearest.dtype)) return false;
   const float value = as_float(word);
   if (std::isnan(value)) return std::isnan(as_float(nearest.words[position]));
+  if (zero_has_either_sign && value == as_float(nearest.words[position])) return true;
   return !low.empty() && value >= low[position] && value <= high[position];
 }
 

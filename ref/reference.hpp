@@ -20,6 +20,9 @@ struct Expected {
   /// Per element, where the op defines no result. Empty if there is none such.
   std::vector<bool> unconstrained{};
 
+  /// As for a computed zero. Bounds allow that too.
+  bool zero_has_either_sign = false;
+
   /// A NaN matches any NaN.
   bool accepts(size_t position, uint32_t word) const;
 };

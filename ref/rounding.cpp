@@ -1,6 +1,7 @@
 #include <Eigen/Core>
 #include <algorithm>
 
+#include "core/vectorised.hpp"
 #include "ref/bounds.hpp"
 
 namespace tilecheck::ref {
@@ -10,7 +11,7 @@ constexpr size_t kSharingElements = 16;
 /// That of infinity and NaN, unbiased.
 constexpr int kTopExponent = 128;
 
-float to_bfloat16(float value) { return static_cast<float>(Eigen::bfloat16(value)); }
+float to_bfloat16(float value) { return as_float(uint32_t{Eigen::bfloat16(value).value} << 16); }
 
 int exponent_of(float value) { return static_cast<int>(as_word(value) << 1 >> 24) - 127; }
 
@@ -58,7 +59,9 @@ HostTensor stored(HostTensor values) {
       for (uint32_t& word : group) word = as_word(to_block_float(as_float(word), exponent, dtype));
     });
   } else if (dtype == DType::bfloat16) {
-    for (uint32_t& word : values.words) word = as_word(to_bfloat16(as_float(word)));
+    vectorised([&] {
+      for (uint32_t& word : values.words) word = as_word(to_bfloat16(as_float(word)));
+    });
   } else if (dtype == DType::uint16 || dtype == DType::uint8) {
     for (uint32_t& word : values.words) word = dtype == DType::uint8 ? word % 256 : word % 65536;
   }
@@ -112,8 +115,10 @@ Expected BoundedTensor::finish() && {
     for_each_group(expected_.nearest,
                    [&](size_t first, size_t count) { round_group(first, count); });
   } else if (expected_.nearest.dtype == DType::bfloat16) {
-    for (float& bound : expected_.low) bound = to_bfloat16(bound);
-    for (float& bound : expected_.high) bound = to_bfloat16(bound);
+    vectorised([&] {
+      for (float& bound : expected_.low) bound = to_bfloat16(bound);
+      for (float& bound : expected_.high) bound = to_bfloat16(bound);
+    });
   }
   expected_.nearest = stored(std::move(expected_.nearest));
   return std::move(expected_);

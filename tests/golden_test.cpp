@@ -195,8 +195,8 @@ TEST(Golden, Bfloat16RoundsAsTorchDoes) {
         const std::vector<uint32_t> source{hex(in["f32"])};
         std::array<std::byte, 2> stored{};
         std::vector<uint32_t> lane(1);
-        pack(DType::bfloat16, source.data(), 1, stored.data());
-        unpack(DType::bfloat16, stored.data(), {}, 0, 1, lane);
+        pack(DType::bfloat16, {}, source.data(), stored.data(), nullptr);
+        unpack(DType::bfloat16, {}, stored.data(), nullptr, lane.data());
         EXPECT_EQ(by_class(lane), by_class({hex(out["torch"]) << 16}));
         EXPECT_EQ(by_class(ref::stored({{1}, DType::bfloat16, source}).words), by_class(lane));
       });
@@ -208,8 +208,9 @@ TEST(Golden, BlockFloatGroups) {
     const std::vector<uint32_t> source = hex_list(in["f32"]);
     std::array<std::byte, 16> stored{};
     std::vector<uint32_t> lanes(16);
-    const std::byte exponent = pack_group(dtype, source.data(), 16, stored.data());
-    unpack(dtype, stored.data(), exponent, 0, 1, lanes);
+    std::byte exponent{};
+    pack(dtype, {.cols = 16}, source.data(), stored.data(), &exponent);
+    unpack(dtype, {.cols = 16}, stored.data(), &exponent, lanes.data());
     EXPECT_EQ(out["shared_exponent"], std::to_integer<int>(exponent));
     EXPECT_EQ(out["data_bytes"], hex_bytes(stored.data(), bytes_for(dtype, 16)));
     EXPECT_EQ(lanes, hex_list(out["decoded_f32"]));

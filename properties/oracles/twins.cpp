@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "core/random.hpp"
+#include "core/vectorised.hpp"
 
 namespace tilecheck {
 namespace {
@@ -27,18 +26,24 @@ Case twin_of(Twin twin, Case test_case) {
   return test_case;
 }
 
+/// NaNs count as one value. Each element is hashed with its position, so that the sum vectorises.
+uint64_t fingerprint_of(const HostTensor& tensor) {
+  return vectorised([words = std::span(tensor.words), floats = is_float(tensor.dtype)] {
+    uint64_t sum = 0;
+    for (uint64_t i = 0; i < words.size(); ++i) {
+      const bool is_nan = floats && (words[i] & 0x7fffffff) > 0x7f800000;
+      const uint64_t mixed = (i << 32 | (is_nan ? 0x7fc00000 : words[i])) * kGoldenGamma;
+      sum += mixed ^ mixed >> 29;
+    }
+    return sum;
+  });
+}
+
 }  // namespace
 
 Fingerprints fingerprints_of(const Run& run) {
   Fingerprints prints;
-  for (const auto& [execution, tensor] : run.snapshots) {
-    uint64_t hash = 0;
-    for (const uint32_t word : tensor->words) {
-      hash = (hash + (is_float(tensor->dtype) && std::isnan(as_float(word)) ? 1 : word)) *
-             kGoldenGamma;
-    }
-    prints[execution] = hash;
-  }
+  for (const auto& [execution, tensor] : run.snapshots) prints[execution] = fingerprint_of(*tensor);
   return prints;
 }
 

@@ -46,6 +46,9 @@ std::string symptom_of(const ref::Expected& expected, const HostTensor& got) {
 /// Whether there is just one right result. A computed zero may have either sign.
 bool is_determined(const ref::Expected& expected) {
   if (!expected.unconstrained.empty()) return false;
+  if (expected.zero_has_either_sign &&
+      std::ranges::count(expected.nearest.words, 0.0F, as_float) > 0)
+    return false;
   for (size_t i = 0; i < expected.low.size(); ++i) {
     if (expected.low[i] < expected.high[i] || expected.low[i] == 0) return false;
   }

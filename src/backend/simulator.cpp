@@ -73,6 +73,7 @@ class Session {
     std::vector<DeviceTensor> inputs;
     for (const TensorId id : plan_.steps[index].inputs) inputs.push_back(tensors_[id]);
     const auto keep = [this, index, result](size_t at, HostTensor values) {
+      seen_last_ = result;
       latest_[result] = run_.snapshots[{at, index}] =
           std::make_shared<const HostTensor>(std::move(values));
     };
@@ -111,8 +112,11 @@ class Session {
     for (TensorId id = 0; id < tensors_.size(); ++id) {
       if (plan_.tensors[id].on_host) run_.final_values[id] = latest_[id];
       if (!tensors_[id]) continue;
-      // A tensor of a trace that never ran holds nothing.
-      if (latest_[id]) {
+      // Every write is followed by a snapshot, so nothing has touched the one seen last. A tensor
+      // of a trace that never ran holds nothing.
+      if (id == seen_last_) {
+        run_.final_values[id] = latest_[id];
+      } else if (latest_[id]) {
         HostTensor values = copy_from_device(memory_, *tensors_[id]).values;
         run_.final_values[id] = values == *latest_[id]
                                     ? latest_[id]
@@ -130,6 +134,7 @@ class Session {
   Device device_;
   std::vector<DeviceTensor> tensors_;
   std::vector<SharedTensor> latest_;
+  std::optional<TensorId> seen_last_;
   Run run_;
 };
 

@@ -1,6 +1,7 @@
 #include "case/fill.hpp"
 
 #include "core/random.hpp"
+#include "core/vectorised.hpp"
 
 namespace tilecheck {
 namespace {
@@ -18,22 +19,34 @@ double uniform(uint64_t z, double low, double high) {
   return low + static_cast<double>(static_cast<int32_t>(z >> 40)) * 0x1p-24 * (high - low);
 }
 
+/// With no branch, so that its loop vectorises.
+uint32_t either(bool first, uint32_t a, uint32_t b) { return b ^ ((a ^ b) & -uint32_t{first}); }
+
 template <class Function>
 void fill_by_index(HostTensor& tensor, const Function& word_at) {
   for (size_t i = 0; i < tensor.words.size(); ++i) tensor.words[i] = word_at(i);
+}
+
+/// Each word is a function of its own word of the seed's stream.
+template <class Function>
+void fill_from_stream(HostTensor& tensor, uint64_t seed, const Function& word_from) {
+  vectorised([words = std::span(tensor.words), seed, word_from] {
+    Random random(seed);
+    for (uint32_t& word : words) word = word_from(random.next());
+  });
 }
 
 void fill_random_floats(HostTensor& tensor, const Data& data) {
   const double low = data.low.value_or(-1);
   const double high = data.high.value_or(1);
   // Rounding here keeps `high` out of the range.
-  const auto narrow = [to_bfloat16 = tensor.dtype == DType::bfloat16](double value) {
+  const auto narrow = [to_bfloat16 = tensor.dtype == DType::bfloat16 ? 0xffffU : 0U](double value) {
     const uint32_t word = as_word(static_cast<float>(value));
-    return to_bfloat16 ? (word + 0x7fff + (word >> 16 & 1)) & 0xffff0000 : word;
+    return (word + ((0x7fff + (word >> 16 & 1)) & to_bfloat16)) & ~to_bfloat16;
   };
-  fill_by_index(tensor, [=, seed = data.seed](size_t i) {
-    const uint32_t word = narrow(uniform(random_word(seed, i), low, high));
-    return as_float(word) < high ? word : narrow(low);
+  fill_from_stream(tensor, data.seed, [=, lowest = narrow(low)](uint64_t z) {
+    const uint32_t word = narrow(uniform(z, low, high));
+    return either(as_float(word) < high, word, lowest);
   });
 }
 
@@ -43,11 +56,10 @@ void fill_floats(HostTensor& tensor, const Data& data) {
   } else if (data.fill == Fill::iota) {
     fill_by_index(tensor, [](size_t i) { return as_word(static_cast<float>(i)); });
   } else if (data.fill == Fill::edges) {
-    fill_by_index(tensor, [&](size_t i) {
-      const uint64_t z = random_word(data.seed, i);
-      if (z % 16 == 0) return kFloatEdges[z >> 4 & 15];
-      if (z % 16 == 1) return static_cast<uint32_t>(z >> 32);
-      return as_word(static_cast<float>(uniform(z, -8, 8)));
+    fill_from_stream(tensor, data.seed, [](uint64_t z) {
+      const auto bits = static_cast<int32_t>(z & 255);
+      const uint32_t plain = as_word(static_cast<float>(uniform(z, -8, 8)));
+      return either(bits % 16 == 0, kFloatEdges[bits >> 4], either(bits % 16 == 1, z >> 32, plain));
     });
   } else {
     fill_random_floats(tensor, data);
@@ -59,13 +71,19 @@ void fill_integers(HostTensor& tensor, const Data& data) {
   const int64_t low = data.low ? static_cast<int64_t>(*data.low) : range.low;
   const int64_t high = data.high ? static_cast<int64_t>(*data.high) : range.high;
   const auto mask = static_cast<uint32_t>(range.high - range.low - 1);
-  fill_by_index(tensor, [&](size_t i) -> uint32_t {
-    if (data.values) return static_cast<int64_t>((*data.values)[i]) & mask;
-    if (data.fill == Fill::iota) return i & mask;
-    const uint64_t z = random_word(data.seed, i);
-    if (data.fill == Fill::edges) return (z % 2 == 0 ? kIntegerEdges[z >> 4 & 15] : z >> 32) & mask;
-    return (low + ((z >> 32) * static_cast<uint64_t>(high - low) >> 32)) & mask;
-  });
+  if (data.values) {
+    fill_by_index(tensor, [&](size_t i) { return static_cast<int64_t>((*data.values)[i]) & mask; });
+  } else if (data.fill == Fill::iota) {
+    fill_by_index(tensor, [=](size_t i) { return i & mask; });
+  } else if (data.fill == Fill::edges) {
+    fill_from_stream(tensor, data.seed, [=](uint64_t z) {
+      return either(z % 2 == 0, kIntegerEdges[z >> 4 & 15], z >> 32) & mask;
+    });
+  } else {
+    fill_from_stream(tensor, data.seed, [=](uint64_t z) {
+      return (low + ((z >> 32) * static_cast<uint64_t>(high - low) >> 32)) & mask;
+    });
+  }
 }
 
 }  // namespace

@@ -14,20 +14,6 @@ CostMeter::CostMeter(const Chip& chip)
       dram_bank_bytes_(chip.dram_banks),
       l1_port_bytes_(chip.bank_count(BufferType::l1)) {}
 
-double CostMeter::transfer(BufferType type, int64_t bank, int64_t address, int64_t bytes,
-                           bool is_write) {
-  // Memory works in whole aligned words, so a narrow transfer wastes the rest of them.
-  const int64_t word = chip_.alignment(type);
-  const int64_t touched = ((address + bytes + word - 1) & -word) - (address & -word);
-  if (type == BufferType::l1) {
-    l1_port_bytes_[bank] += touched;
-  } else {
-    dram_bank_bytes_[bank] += touched;
-    (is_write ? dram_bytes_written_ : dram_bytes_read_) += bytes;
-  }
-  return chip_.transfer_issue_cycles + static_cast<double>(touched) / chip_.noc_bytes_per_cycle;
-}
-
 void CostMeter::kernel_finished(double cycles) {
   longest_kernel_cycles_ = std::max(longest_kernel_cycles_, cycles);
 }

@@ -13,7 +13,18 @@ class CostMeter {
   explicit CostMeter(const Chip& chip);
 
   /// Counts the far end of a transfer, and gives the cycles that it costs the issuing kernel.
-  double transfer(BufferType type, int64_t bank, int64_t address, int64_t bytes, bool is_write);
+  double transfer(BufferType type, int64_t bank, int64_t address, int64_t bytes, bool is_write) {
+    // Memory works in whole aligned words, so a narrow transfer wastes the rest of them.
+    const int64_t word = chip_.alignment(type);
+    const int64_t touched = ((address + bytes + word - 1) & -word) - (address & -word);
+    if (type == BufferType::l1) {
+      l1_port_bytes_[bank] += touched;
+    } else {
+      dram_bank_bytes_[bank] += touched;
+      (is_write ? dram_bytes_written_ : dram_bytes_read_) += bytes;
+    }
+    return chip_.transfer_issue_cycles + static_cast<double>(touched) / chip_.noc_bytes_per_cycle;
+  }
   void kernel_finished(double cycles);
 
   int64_t dram_bytes_read() const { return dram_bytes_read_; }

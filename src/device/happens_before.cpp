@@ -1,19 +1,27 @@
 #include "device/happens_before.hpp"
 
 #include <algorithm>
-#include <tuple>
+#include <bit>
 
 namespace tilecheck {
 
-HappensBefore::HappensBefore(size_t kernels, size_t span)
-    : span_(span), clocks_(kernels * span), snapshots_(kernels) {
-  for (size_t kernel = 0; kernel < kernels; ++kernel) clocks_[kernel * span + kernel % span] = 1;
+HappensBefore::HappensBefore(size_t kernels, size_t span, std::pmr::memory_resource& arena)
+    : span_(span),
+      clocks_(kernels * span, &arena),
+      clock_count_(kernels),
+      kernels_(kernels, &arena),
+      accesses_(&arena) {
+  accesses_.reserve(512);
+  for (size_t kernel = 0; kernel < kernels; ++kernel) {
+    kernels_[kernel].own_entry = kernel * span + kernel % span;
+    clocks_[kernels_[kernel].own_entry] = 1;
+  }
 }
 
 size_t HappensBefore::add_channels(size_t count) {
-  const size_t first = clocks_.size() / span_;
-  clocks_.resize(clocks_.size() + count * span_);
-  return first;
+  clock_count_ += count;
+  if (clock_count_ * span_ > clocks_.size()) clocks_.resize(2 * clock_count_ * span_);
+  return clock_count_ - count;
 }
 
 void HappensBefore::join(size_t into, size_t from) {
@@ -24,24 +32,47 @@ void HappensBefore::join(size_t into, size_t from) {
 
 void HappensBefore::release(size_t kernel, size_t channel) {
   join(channel, kernel);
-  ++clocks_[kernel * span_ + kernel % span_];
+  ++clocks_[kernels_[kernel].own_entry];
 }
 
 void HappensBefore::acquire(size_t kernel, size_t channel) {
   join(kernel, channel);
-  snapshots_[kernel] = 0;
+  kernels_[kernel].snapshot = 0;
 }
 
-size_t HappensBefore::start(Access access) {
-  size_t& snapshot = snapshots_[access.kernel];
-  if (snapshot == 0) {
-    snapshot = add_channels(1);
-    join(snapshot, access.kernel);
+size_t HappensBefore::copy_clock(size_t kernel) {
+  const size_t copy = add_channels(1);
+  join(copy, kernel);
+  return copy;
+}
+
+/// Marks what each access touches, a bit for each unit of their common alignment. That clears
+/// nearly every launch with no sorting.
+bool HappensBefore::may_overlap() const {
+  int64_t banks = 0;
+  int64_t low = INT64_MAX;
+  int64_t high = 0;
+  uint64_t edges = 0;
+  for (const Access& access : accesses_) {
+    banks = std::max(banks, access.bank + 1);
+    low = std::min(low, access.begin);
+    high = std::max(high, access.end);
+    edges |= (access.begin - accesses_[0].begin) | (access.end - access.begin);
   }
-  access.start_clock = snapshot;
-  access.end_epoch = epoch(access.kernel);
-  accesses_.push_back(access);
-  return accesses_.size() - 1;
+  const int unit = std::countr_zero(edges);
+  const int64_t words = ((high - low) >> unit) / 64 + 1;
+  if (banks * words > 64 * std::ssize(accesses_)) return true;
+  std::pmr::vector<uint64_t> touched(banks * words, accesses_.get_allocator());
+  for (const Access& access : accesses_) {
+    const int64_t end = (access.end - low) >> unit;
+    for (int64_t bit = (access.begin - low) >> unit; bit < end; bit = (bit | 63) + 1) {
+      const uint64_t mask = UINT64_MAX >> (64 - std::min<int64_t>(end - bit, 64)) << (bit & 63);
+      uint64_t& word = touched[access.bank * words + (bit >> 6)];
+      if ((word & mask) != 0) return true;
+      word |= mask;
+    }
+  }
+  return false;
 }
 
 bool HappensBefore::ordered(const Access& first, const Access& second) const {
@@ -49,6 +80,7 @@ bool HappensBefore::ordered(const Access& first, const Access& second) const {
 }
 
 std::optional<std::pair<HappensBefore::Access, HappensBefore::Access>> HappensBefore::find_race() {
+  if (accesses_.empty() || !may_overlap()) return std::nullopt;
   // Sorting small keys is much faster than sorting the records.
   std::vector<std::pair<int64_t, size_t>> order(accesses_.size());
   for (size_t i = 0; i < order.size(); ++i)

@@ -2,36 +2,70 @@
 
 #include <fmt/format.h>
 
+#include "tensor/arithmetic.hpp"
+
 namespace tilecheck {
 namespace {
 
-/// Elements that are neighbours both in the tensor and in memory.
-struct Stretch {
+/// Rows of the tensor that lie at even distances in one bank.
+struct Region {
+  /// Of its first element, in row-major order.
   int64_t position;
-  int64_t count;
-  Bytes page;
-  int64_t index;
+  Patch patch;
+  Bytes stored;
+  /// Block floats have one for each row.
+  Bytes exponents;
+
+  ByteRows stored_rows(DType dtype) const {
+    return {patch.rows, stored_bytes(dtype, patch.cols), patch.stored_stride};
+  }
 };
 
 template <class Visitor>
-void for_each_stretch(Memory& memory, const Buffer& buffer, const Visitor& visit) {
+void for_each_region(Memory& memory, const Buffer& buffer, const Visitor& visit) {
   const TensorSpec& spec = *buffer.spec;
-  if (spec.sizes().num_pages == 0) return;
-  const Size2 page_shape = spec.sizes().page_shape;
-  const bool tiled = spec.type().tiled();
-  for (int64_t row = 0, rows = 0; row < spec.rows(); row += rows) {
-    rows = std::min(page_shape.height, spec.slab_rows() - row % spec.slab_rows());
-    for (int64_t col = 0; col < spec.cols(); col += page_shape.width) {
-      const PageLocation location = spec.locate(row, col).page;
-      const Bytes page = memory.at(buffer.type(), location.bank, buffer.address + location.offset);
-      const int64_t cols = std::min(page_shape.width, spec.cols() - col);
-      const int64_t width = tiled ? kGroup : cols;
-      for (int64_t r = 0; r < rows; ++r) {
-        for (int64_t c = 0; c < cols; c += width) {
-          visit(Stretch{(row + r) * spec.cols() + col + c, std::min(width, cols - c), page,
-                        tiled ? spec.index_in_tile(r, c) : 0});
-        }
-      }
+  const auto page_at = [&](int64_t row, int64_t col) {
+    const PageLocation page = spec.locate(row, col).page;
+    return memory.at(buffer.type(), page.bank, buffer.address + page.offset);
+  };
+  const int64_t cols = spec.cols();
+  const int64_t banks = std::ssize(spec.banks());
+  if (spec.type().tiled()) {
+    for (int64_t slab = 0; slab < spec.rows() && cols > 0; slab += spec.slab_rows()) {
+      for_each_tile({slab, spec.slab_rows(), 0, cols}, spec.type().tile, [&](const Rect& part) {
+        const Bytes page = page_at(part.row, part.col);
+        spec.for_each_face(part, cols, [&](const Face& face) {
+          visit(Region{part.row * cols + part.col + face.lane, face.patch, page + face.byte,
+                       page + face.exponent_byte});
+        });
+      });
+    }
+    return;
+  }
+  for (int64_t bank = 0; bank < banks; ++bank) {
+    // A bank holds a shard's rows, or else every `banks`-th row.
+    const bool sharded = spec.type().memory.sharded();
+    const Rect part = sharded ? spec.shard_elements(bank)
+                              : Rect{bank, ceil_div(spec.rows() - bank, banks), 0, cols};
+    const Patch patch{part.rows, part.cols, spec.sizes().aligned_page_bytes,
+                      sharded ? cols : banks * cols};
+    visit(Region{part.row * cols + part.col, patch, page_at(part.row, part.col), {}});
+  }
+}
+
+/// The position of the first element of a region that holds no value, if there is one.
+std::optional<int64_t> first_unwritten(const Region& region, DType dtype) {
+  const Patch& patch = region.patch;
+  const bool block_float = is_block_float(dtype);
+  if (region.stored.all_defined(region.stored_rows(dtype)) &&
+      (!block_float || region.exponents.all_defined(patch.rows)))
+    return std::nullopt;
+  for (int64_t row = 0;; ++row) {
+    const Bytes stored = region.stored + row * patch.stored_stride;
+    for (int64_t col = 0; col < patch.cols; ++col) {
+      if (!stored.all_defined(stored_bytes(dtype, col + 1)) ||
+          (block_float && region.exponents.defined[row] == 0))
+        return region.position + row * patch.lane_stride + col;
     }
   }
 }
@@ -54,20 +88,12 @@ Finding unwritten_at(const Buffer& buffer, int64_t position) {
 }  // namespace
 
 void copy_to_device(Memory& memory, const HostTensor& values, const Buffer& buffer) {
-  const TensorSpec& spec = *buffer.spec;
-  const DType dtype = spec.dtype();
-  for_each_stretch(memory, buffer, [&](const Stretch& stretch) {
-    const uint32_t* lanes = &values.words[stretch.position];
-    const Bytes stored = stretch.page + spec.byte_in_page(stretch.index);
-    if (is_block_float(dtype)) {
-      const Bytes exponent = stretch.page + stretch.index / kGroup;
-      *exponent.data = pack_group(dtype, lanes, stretch.count, stored.data);
-      exponent.define(1);
-      stored.define(bytes_for(dtype, kGroup));
-    } else {
-      pack(dtype, lanes, stretch.count, stored.data);
-      stored.define(bytes_for(dtype, stretch.count));
-    }
+  const DType dtype = buffer.spec->dtype();
+  for_each_region(memory, buffer, [&](const Region& region) {
+    pack(dtype, region.patch, &values.words[region.position], region.stored.data,
+         region.exponents.data);
+    region.stored.define(region.stored_rows(dtype));
+    if (is_block_float(dtype)) region.exponents.define(region.patch.rows);
   });
 }
 
@@ -75,19 +101,13 @@ Download copy_from_device(Memory& memory, const Buffer& buffer) {
   const TensorSpec& spec = *buffer.spec;
   const DType dtype = spec.dtype();
   Download download{{spec.shape(), dtype, std::vector<uint32_t>(spec.rows() * spec.cols())}};
-  for_each_stretch(memory, buffer, [&](const Stretch& stretch) {
-    const Bytes stored = stretch.page + spec.byte_in_page(stretch.index);
-    const bool block_float = is_block_float(dtype);
-    const Bytes exponent = block_float ? stretch.page + stretch.index / kGroup : stored;
-    if (!stored.all_defined(bytes_for(dtype, block_float ? kGroup : stretch.count)) ||
-        *exponent.defined == 0) {
-      int64_t good = 0;
-      while (!block_float && stored.all_defined(bytes_for(dtype, good + 1))) ++good;
-      if (!download.unwritten) download.unwritten = unwritten_at(buffer, stretch.position + good);
-    }
-    unpack(dtype, stored.data, *exponent.data, 0, 1,
-           std::span(download.values.words).subspan(stretch.position, stretch.count));
+  int64_t unwritten = INT64_MAX;
+  for_each_region(memory, buffer, [&](const Region& region) {
+    unwritten = std::min(unwritten, first_unwritten(region, dtype).value_or(INT64_MAX));
+    unpack(dtype, region.patch, region.stored.data, region.exponents.data,
+           &download.values.words[region.position]);
   });
+  if (unwritten != INT64_MAX) download.unwritten = unwritten_at(buffer, unwritten);
   return download;
 }
 

@@ -16,7 +16,9 @@ Kernel::Kernel(LaunchState& state, size_t index)
     : state_(&state),
       index_(index),
       slot_(index / state.program.kernels.size()),
-      work_(&state.program.cores[slot_]) {}
+      work_(&state.program.cores[slot_]),
+      reads_{decltype(reads_.transfers)(&state.arena)},
+      writes_{decltype(writes_.transfers)(&state.arena)} {}
 
 bool Kernel::has(Fault fault) const { return state_->launch.faults.has(fault); }
 const Chip& Kernel::chip() const { return state_->chip; }

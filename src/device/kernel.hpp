@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <source_location>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 namespace tilecheck {
 
 using Source = std::source_location;
+struct CircularBufferState;
 struct LaunchState;
 
 struct NocAddress {
@@ -39,6 +41,20 @@ class Window {
     if (!inside(offset, count) || !writable_) [[unlikely]]
       fail(offset, count);
     (bytes_ + offset).define(count);
+    return bytes_.data + offset;
+  }
+
+  /// The same for rows.
+  const std::byte* get(int64_t offset, ByteRows shape) const {
+    if (!inside(offset, shape.extent()) || !(bytes_ + offset).all_defined(shape)) [[unlikely]] {
+      for (int64_t row = 0; row < shape.rows; ++row) get(offset + row * shape.stride, shape.bytes);
+    }
+    return bytes_.data + offset;
+  }
+  std::byte* put(int64_t offset, ByteRows shape) const {
+    if (!inside(offset, shape.extent()) || !writable_) [[unlikely]]
+      fail(offset, shape.extent());
+    (bytes_ + offset).define(shape);
     return bytes_.data + offset;
   }
 
@@ -136,13 +152,13 @@ class Kernel {
     Source source{};
   };
 
-  static constexpr size_t kNone = SIZE_MAX;
+  static constexpr uint32_t kNone = UINT32_MAX;
   /// What an address turned out to be.
   struct Target {
     Bytes bytes;
     /// One of them at most: a position in LaunchState::buffers, or a logged access to the output.
-    size_t scratch = kNone;
-    size_t access = kNone;
+    uint32_t scratch = kNone;
+    uint32_t access = kNone;
   };
   struct Transfer {
     Target from;
@@ -154,11 +170,14 @@ class Kernel {
   };
   /// To the sanitizer a transfer is in flight until its barrier, whenever it really lands.
   struct InFlight {
-    std::vector<Transfer> transfers;
+    std::pmr::vector<Transfer> transfers;
     /// Bounds on their local addresses, to skip the search.
     int64_t low = INT64_MAX;
     int64_t high = 0;
 
+    bool may_touch(int64_t address, int64_t bytes) const {
+      return address < high && low < address + bytes;
+    }
     const Transfer* touching(int64_t address, int64_t bytes) const;
   };
 
@@ -173,13 +192,22 @@ class Kernel {
   // kernel_memory.cpp
   Target resolve(NocAddress place, int64_t bytes, bool is_write, Source source);
   Target resolve_local(int64_t address, int64_t bytes, bool is_write, Source source);
-  Target resolve_circular_buffer(CbIndex cb, NocAddress place, int64_t bytes, Source source);
-  [[noreturn]] void fail_outside(NocAddress place, int64_t bytes, bool is_write,
-                                 Source source) const;
+  Target resolve_circular_buffer(CbIndex cb, int64_t bank, int64_t address, int64_t bytes,
+                                 Source source);
+  void check_holds_pages(CbIndex cb, const CircularBufferState& buffer, int64_t address,
+                         int64_t bytes, Source source) const;
+  void check_scratch_is_free(CbIndex cb, const CircularBufferState& buffer, int64_t bank,
+                             int64_t address, Source source) const;
   void check_not_in_flight(int64_t address, int64_t bytes, bool is_write, const char* action,
                            Source source) const;
   void check_transfer(NocAddress from, NocAddress to, int64_t bytes, Source source) const;
-  void issue(InFlight& list, Transfer transfer);
+  // Apart, so that the checks stay small enough to inline.
+  [[noreturn, gnu::noinline]] void fail_outside(NocAddress place, int64_t bytes, bool is_write,
+                                                Source source) const;
+  [[noreturn, gnu::noinline]] void fail_misaligned(NocAddress from, NocAddress to, int64_t bytes,
+                                                   Source source) const;
+  void issue(InFlight& list, const Target& from, const Target& to, int64_t local_address,
+             int64_t bytes, Source source);
   void land(InFlight& list, bool all);
   void barrier(InFlight& list);
 

@@ -7,17 +7,12 @@
 namespace tilecheck {
 namespace {
 
-bool holds(const Buffer& buffer, NocAddress place, int64_t bytes) {
-  return buffer.type() == place.type && place.address >= buffer.address &&
-         place.address + bytes <= buffer.end() && buffer.banks[place.bank];
-}
-
 const char* verb(bool is_write) { return is_write ? "writes" : "reads"; }
 
 }  // namespace
 
 const Kernel::Transfer* Kernel::InFlight::touching(int64_t address, int64_t bytes) const {
-  if (address >= high || address + bytes <= low) return nullptr;
+  if (!may_touch(address, bytes)) return nullptr;
   for (const Transfer& transfer : transfers) {
     if (address < transfer.local_address + transfer.bytes &&
         transfer.local_address < address + bytes)
@@ -26,8 +21,8 @@ const Kernel::Transfer* Kernel::InFlight::touching(int64_t address, int64_t byte
   return nullptr;
 }
 
-void Kernel::check_not_in_flight(int64_t address, int64_t bytes, bool is_write, const char* action,
-                                 Source source) const {
+[[gnu::noinline]] void Kernel::check_not_in_flight(int64_t address, int64_t bytes, bool is_write,
+                                                   const char* action, Source source) const {
   // Another kernel's transfers are ordered by the buffer's handover, or else they are a race.
   const Transfer* read = reads_.touching(address, bytes);
   const Transfer* transfer = read == nullptr && is_write ? writes_.touching(address, bytes) : read;
@@ -41,6 +36,14 @@ void Kernel::check_not_in_flight(int64_t address, int64_t bytes, bool is_write, 
 
 void Kernel::fail_outside(NocAddress place, int64_t bytes, bool is_write, Source source) const {
   const Launch& launch = state_->launch;
+  for (const TensorExtent& tensor : state_->tensors) {
+    if (!tensor.holds(place, bytes) || bytes <= 0) continue;
+    fail(FindingKind::out_of_bounds, "input",
+         fmt::format("writes {} bytes at {:#x} in {}, which belong to its input {}", bytes,
+                     place.address, state_->bank_name(place.type, place.bank),
+                     in_quotes(tensor.buffer->name)),
+         source, place.address, tensor.buffer->name);
+  }
   std::string what = fmt::format("{} {} bytes at {:#x} in {}", verb(is_write), bytes, place.address,
                                  state_->bank_name(place.type, place.bank));
   const Buffer* nearest = nullptr;
@@ -65,84 +68,97 @@ void Kernel::fail_outside(NocAddress place, int64_t bytes, bool is_write, Source
        nearest != nullptr ? nearest->name : "");
 }
 
-Kernel::Target Kernel::resolve_circular_buffer(CbIndex cb, NocAddress place, int64_t bytes,
-                                               Source source) {
+[[gnu::noinline]] void Kernel::check_holds_pages(CbIndex cb, const CircularBufferState& buffer,
+                                                 int64_t address, int64_t bytes,
+                                                 Source source) const {
   const CircularBufferSpec& spec = state_->program.circular_buffers[cb];
-  const size_t index = state_->buffer_index(state_->slot_of_core[place.bank], cb);
-  CircularBufferState& buffer = state_->buffers[index];
-  const int64_t offset = place.address - state_->cb_addresses[cb];
+  const int64_t offset = address - state_->cb_addresses[cb];
   const auto within = [&](int64_t front, int64_t until) {
     const int64_t begin = front % spec.pages * spec.page_bytes;
     return offset >= begin && offset + bytes <= begin + (until - front) * spec.page_bytes;
   };
-  const bool allowed =
-      spec.scratch ? offset + bytes <= spec.page_bytes
-                   : (buffer.producer == this && within(buffer.pushed, buffer.reserved_until)) ||
-                         (buffer.consumer == this && within(buffer.popped, buffer.waited_until));
-  if (!allowed) {
-    fail(FindingKind::out_of_bounds, "circular_buffer",
-         fmt::format("touches bytes {} to {} of \"{}\" ({} x {} bytes), beyond {}", offset,
-                     offset + bytes, spec.name, spec.pages, spec.page_bytes,
-                     spec.scratch ? "its end" : "the pages that it holds"),
-         source, place.address, spec.name);
-  }
-  Target target{state_->memory.at(BufferType::l1, place.bank, place.address)};
-  if (!spec.scratch) return target;
+  if ((buffer.producer == this && within(buffer.pushed, buffer.reserved_until)) ||
+      (buffer.consumer == this && within(buffer.popped, buffer.waited_until)))
+    return;
+  fail(FindingKind::out_of_bounds, "circular_buffer",
+       fmt::format("touches bytes {} to {} of \"{}\" ({} x {} bytes), beyond {}", offset,
+                   offset + bytes, spec.name, spec.pages, spec.page_bytes,
+                   spec.scratch ? "its end" : "the pages that it holds"),
+       source, address, spec.name);
+}
 
-  if (buffer.user != nullptr && buffer.user != this &&
-      (buffer.transfers_in_flight > 0 ||
-       !state_->order.sees(index_, buffer.user->index_, buffer.user_epoch))) {
-    fail(FindingKind::race, "scratch",
-         fmt::format("uses \"{}\" of {}, and nothing orders that after its use by {} at {}",
-                     spec.name, state_->bank_name(BufferType::l1, place.bank), buffer.user->label(),
-                     to_text(buffer.source)),
-         source, place.address, spec.name);
+[[gnu::noinline]] void Kernel::check_scratch_is_free(CbIndex cb, const CircularBufferState& buffer,
+                                                     int64_t bank, int64_t address,
+                                                     Source source) const {
+  if (buffer.user == nullptr ||
+      (buffer.transfers_in_flight == 0 &&
+       state_->order.sees(index_, buffer.user->index_, buffer.user_epoch)))
+    return;
+  const std::string& name = state_->program.circular_buffers[cb].name;
+  fail(FindingKind::race, "scratch",
+       fmt::format("uses \"{}\" of {}, and nothing orders that after its use by {} at {}", name,
+                   state_->bank_name(BufferType::l1, bank), buffer.user->label(),
+                   to_text(buffer.source)),
+       source, address, name);
+}
+
+inline Kernel::Target Kernel::resolve_circular_buffer(CbIndex cb, int64_t bank, int64_t address,
+                                                      int64_t bytes, Source source) {
+  const size_t index = state_->buffer_index(state_->slot_of_core[bank], cb);
+  CircularBufferState& buffer = state_->buffers[index];
+  const Bytes start = state_->memory.at(BufferType::l1, bank, address);
+  // No kernel holds a page of a scratch, so there this fails.
+  if (address + bytes > buffer.scratch_end) {
+    check_holds_pages(cb, buffer, address, bytes, source);
+    return {start};
   }
+  if (buffer.user != this) check_scratch_is_free(cb, buffer, bank, address, source);
   buffer.user = this;
   buffer.user_epoch = state_->order.epoch(index_);
   buffer.source = source;
-  target.scratch = index;
-  return target;
+  return {start, static_cast<uint32_t>(index)};
 }
 
-Kernel::Target Kernel::resolve(NocAddress place, int64_t bytes, bool is_write, Source source) {
+inline Kernel::Target Kernel::resolve(NocAddress place, int64_t bytes, bool is_write,
+                                      Source source) {
   if (bytes <= 0 || place.bank < 0 || place.bank >= state_->chip.bank_count(place.type)) {
     fail_outside(place, bytes, is_write, source);
   }
   const std::vector<int64_t>& starts = state_->cb_addresses;
-  if (place.type == BufferType::l1 && place.address >= starts.front() &&
-      place.address < starts.back() && state_->slot_of_core[place.bank] >= 0) {
-    CbIndex cb = 0;
-    while (starts[cb + 1] <= place.address) ++cb;
-    return resolve_circular_buffer(cb, place, bytes, source);
+  if (place.type == BufferType::l1 && place.address < starts.back() &&
+      place.address >= starts.front() && state_->slot_of_core[place.bank] >= 0) {
+    // From the end, where the busy scratch usually is.
+    CbIndex cb = starts.size() - 2;
+    while (starts[cb] > place.address) --cb;
+    return resolve_circular_buffer(cb, place.bank, place.address, bytes, source);
   }
-  if (holds(*state_->launch.output, place, bytes)) {
+  if (state_->tensors.front().holds(place, bytes)) {
     return {.bytes = state_->memory.at(place.type, place.bank, place.address),
             .access = state_->order.start(
                 {place.bank, place.address, place.address + bytes, is_write, index_, source})};
   }
-  for (const DeviceTensor& input : state_->launch.inputs) {
-    if (!holds(*input, place, bytes)) continue;
-    if (is_write) {
-      fail(FindingKind::out_of_bounds, "input",
-           fmt::format("writes {} bytes at {:#x} in {}, which belong to its input {}", bytes,
-                       place.address, state_->bank_name(place.type, place.bank),
-                       in_quotes(input->name)),
-           source, place.address, input->name);
-    }
-    return {state_->memory.at(place.type, place.bank, place.address)};
+  for (size_t input = 1; input < state_->tensors.size() && !is_write; ++input) {
+    if (state_->tensors[input].holds(place, bytes))
+      return {state_->memory.at(place.type, place.bank, place.address)};
   }
   fail_outside(place, bytes, is_write, source);
 }
 
-Kernel::Target Kernel::resolve_local(int64_t address, int64_t bytes, bool is_write, Source source) {
-  check_not_in_flight(address, bytes, is_write, verb(is_write), source);
+inline Kernel::Target Kernel::resolve_local(int64_t address, int64_t bytes, bool is_write,
+                                            Source source) {
+  if (reads_.may_touch(address, bytes) || (is_write && writes_.may_touch(address, bytes)))
+    check_not_in_flight(address, bytes, is_write, verb(is_write), source);
   return resolve({BufferType::l1, core(), address}, bytes, is_write, source);
 }
 
-void Kernel::check_transfer(NocAddress from, NocAddress to, int64_t bytes, Source source) const {
+inline void Kernel::check_transfer(NocAddress from, NocAddress to, int64_t bytes,
+                                   Source source) const {
+  if (((from.address - to.address) & (state_->chip.alignment(from.type) - 1)) != 0)
+    fail_misaligned(from, to, bytes, source);
+}
+
+void Kernel::fail_misaligned(NocAddress from, NocAddress to, int64_t bytes, Source source) const {
   const int64_t alignment = state_->chip.alignment(from.type);
-  if (((from.address - to.address) & (alignment - 1)) == 0) return;
   fail(FindingKind::misaligned_transfer, std::string(name_of(from.type)),
        fmt::format(
            "moves {} bytes from {:#x} in {} to {:#x} in {}, but the addresses must agree modulo {}",
@@ -151,32 +167,32 @@ void Kernel::check_transfer(NocAddress from, NocAddress to, int64_t bytes, Sourc
        source, from.address);
 }
 
-void Kernel::issue(InFlight& list, Transfer transfer) {
-  for (const size_t scratch : {transfer.from.scratch, transfer.to.scratch}) {
-    if (scratch != kNone) ++state_->buffers[scratch].transfers_in_flight;
-  }
-  transfer.landed = state_->random.one_in(4);
-  if (transfer.landed) transfer.to.bytes.copy_from(transfer.from.bytes, transfer.bytes);
-  list.low = std::min(list.low, transfer.local_address);
-  list.high = std::max(list.high, transfer.local_address + transfer.bytes);
-  if (list.transfers.empty()) list.transfers.reserve(16);
-  list.transfers.push_back(transfer);
+inline void Kernel::issue(InFlight& list, const Target& from, const Target& to,
+                          int64_t local_address, int64_t bytes, Source source) {
+  if (from.scratch != kNone) ++state_->buffers[from.scratch].transfers_in_flight;
+  if (to.scratch != kNone) ++state_->buffers[to.scratch].transfers_in_flight;
+  const bool lands = state_->random.one_in(4);
+  if (lands) to.bytes.copy_from(from.bytes, bytes);
+  list.low = std::min(list.low, local_address);
+  list.high = std::max(list.high, local_address + bytes);
+  if (list.transfers.empty()) list.transfers.reserve(32);
+  list.transfers.push_back({from, to, local_address, bytes, lands, source});
 }
 
-void Kernel::noc_read(NocAddress from, int64_t to, int64_t bytes, Source source) {
+[[gnu::flatten]] void Kernel::noc_read(NocAddress from, int64_t to, int64_t bytes, Source source) {
   const Target far = resolve(from, bytes, false, source);
   const Target near = resolve_local(to, bytes, true, source);
   check_transfer(from, {BufferType::l1, core(), to}, bytes, source);
   spend(state_->cost.transfer(from.type, from.bank, from.address, bytes, false));
-  issue(reads_, {far, near, to, bytes, false, source});
+  issue(reads_, far, near, to, bytes, source);
 }
 
-void Kernel::noc_write(int64_t from, NocAddress to, int64_t bytes, Source source) {
+[[gnu::flatten]] void Kernel::noc_write(int64_t from, NocAddress to, int64_t bytes, Source source) {
   const Target near = resolve_local(from, bytes, false, source);
   const Target far = resolve(to, bytes, true, source);
   check_transfer({BufferType::l1, core(), from}, to, bytes, source);
   spend(state_->cost.transfer(to.type, to.bank, to.address, bytes, true));
-  issue(writes_, {near, far, from, bytes, false, source});
+  issue(writes_, near, far, from, bytes, source);
 }
 
 void Kernel::land(InFlight& list, bool all) {
@@ -214,7 +230,7 @@ Window Kernel::read_l1(int64_t address, int64_t bytes, Source source) {
   return {*this, start, address, bytes, false, source};
 }
 
-Window Kernel::write_l1(int64_t address, int64_t bytes, Source source) {
+[[gnu::flatten]] Window Kernel::write_l1(int64_t address, int64_t bytes, Source source) {
   if (bytes == 0)
     return {*this, state_->memory.at(BufferType::l1, core(), 0), address, 0, true, source};
   return {*this, resolve_local(address, bytes, true, source).bytes, address, bytes, true, source};

@@ -16,6 +16,8 @@ struct CircularBufferState {
   const Kernel* producer = nullptr;
   const Kernel* consumer = nullptr;
   size_t first_channel = 0;
+  /// 0 unless it is a scratch.
+  int64_t scratch_end = 0;
 
   // For scratch, the last use. For any other, `source` is the last push.
   const Kernel* user = nullptr;
@@ -29,24 +31,43 @@ struct SemaphoreState {
   size_t channel = 0;
 };
 
+/// Where one of a launch's tensors lies.
+struct TensorExtent {
+  BufferType type;
+  int64_t begin;
+  int64_t end;
+  const Buffer* buffer;
+
+  explicit TensorExtent(const Buffer& of)
+      : type(of.type()), begin(of.address), end(of.end()), buffer(&of) {}
+  bool holds(NocAddress place, int64_t bytes) const {
+    return type == place.type && place.address >= begin && place.address + bytes <= end &&
+           static_cast<uint64_t>(place.bank) < buffer->banks.size() && buffer->banks[place.bank];
+  }
+};
+
 /// What the kernels of a launch share. Only Kernel and Scheduler see it.
 struct LaunchState {
   const Chip& chip;
   const Launch& launch;
   const Program& program;
   Memory& memory;
+  /// For what lasts as long as the launch.
+  std::pmr::memory_resource& arena;
   Random random;
   CostMeter cost;
   HappensBefore order;
   std::vector<int64_t> cb_addresses;
+  /// The output, then the inputs.
+  std::pmr::vector<TensorExtent> tensors{&arena};
   /// A core's position in Program::cores, or -1.
-  std::vector<int64_t> slot_of_core{};
+  std::pmr::vector<int64_t> slot_of_core{&arena};
   /// These three go core by core.
-  std::vector<Kernel> kernels{};
-  std::vector<CircularBufferState> buffers{};
+  std::pmr::vector<Kernel> kernels{&arena};
+  std::pmr::vector<CircularBufferState> buffers{&arena};
   std::vector<SemaphoreState> semaphores{};
   /// Cores where a blocked kernel may now go on.
-  std::vector<size_t> stirred_slots{};
+  std::pmr::vector<size_t> stirred_slots{&arena};
 
   size_t buffer_index(size_t slot, CbIndex cb) const {
     return slot * program.circular_buffers.size() + cb;

@@ -9,13 +9,13 @@
 namespace tilecheck {
 namespace {
 
-constexpr int64_t kGarbageRun = 4096;
 constexpr int64_t kGrowthStep = 256 << 10;
 constexpr int64_t kKeptBankBytes = 4 << 20;
 
-const std::array<std::byte, 2 * kGarbageRun>& garbage() {
+/// Any half of it is a run of garbage. With a size that it knows, GCC would copy by `rep movs`.
+const std::vector<std::byte>& garbage() {
   static const auto table = [] {
-    std::array<std::byte, 2 * kGarbageRun> bytes{};
+    std::vector<std::byte> bytes(8192);
     Random random(0);
     for (std::byte& byte : bytes) byte = static_cast<std::byte>(random.next());
     return bytes;
@@ -46,10 +46,10 @@ void Memory::scramble(BufferType type, int64_t bank, int64_t address, int64_t co
   const Bytes range = at(type, bank, address);
   std::memset(range.defined, 0, count);
   Random random(seed + kGoldenGamma * (bank << 32 | address));
-  for (int64_t done = 0; done < count; done += kGarbageRun) {
-    std::memcpy(range.data + done, &garbage()[random.below(kGarbageRun)],
-                std::min(kGarbageRun, count - done));
-  }
+  const std::vector<std::byte>& table = garbage();
+  const int64_t run = std::ssize(table) / 2;
+  for (int64_t done = 0; done < count; done += run)
+    std::memcpy(range.data + done, &table[random.below(run)], std::min(run, count - done));
 }
 
 void Memory::trim() {

@@ -1,48 +1,14 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <cstdlib>
-#include <cstring>
 #include <memory>
 #include <vector>
 
 #include "case/tensor_type.hpp"
+#include "device/bytes.hpp"
 
 namespace tilecheck {
-
-/// A place in simulated memory. Each byte has a shadow byte that says whether it holds a value.
-struct Bytes {
-  std::byte* data = nullptr;
-  uint8_t* defined = nullptr;
-
-  Bytes operator+(int64_t offset) const { return {data + offset, defined + offset}; }
-  // Most ranges are one element or one face row. Their sizes are spelled out so that they need no
-  // call.
-  bool all_defined(int64_t count) const {
-    static constexpr std::array<uint8_t, 32> kOnes = [] {
-      std::array<uint8_t, 32> ones{};
-      ones.fill(1);
-      return ones;
-    }();
-    if (count == 32) return std::memcmp(defined, kOnes.data(), 32) == 0;
-    if (count > 0 && count <= 4)
-      return (defined[0] & defined[(count - 1) / 2] & defined[count / 2] & defined[count - 1]) != 0;
-    return std::memchr(defined, 0, count) == nullptr;
-  }
-  void define(int64_t count) const {
-    switch (count) {
-      case 4: std::memset(defined, 1, 4); break;
-      case 32: std::memset(defined, 1, 32); break;
-      case 64: std::memset(defined, 1, 64); break;
-      default: std::memset(defined, 1, count);
-    }
-  }
-  void copy_from(Bytes source, int64_t count) const {
-    std::memmove(data, source.data, count);
-    std::memmove(defined, source.defined, count);
-  }
-};
 
 /// Every core's L1 and every DRAM bank. It outlives a case and is never cleared: whatever a kernel
 /// may touch is first filled by `scramble`, so a case costs only what it touches.

@@ -9,12 +9,13 @@ namespace tilecheck {
 
 class Scheduler {
  public:
-  Scheduler(const Launch& launch, const Chip& chip, Memory& memory, uint64_t seed);
+  Scheduler(const Launch& launch, const Chip& chip, Memory& memory,
+            std::pmr::memory_resource& arena, uint64_t seed);
 
   LaunchCost run();
 
  private:
-  static HappensBefore clocks_for(const Program& program);
+  static HappensBefore clocks_for(const Program& program, std::pmr::memory_resource& arena);
   void set_up_core(size_t slot);
   void run_slice(size_t position);
   void wake_stirred();
@@ -27,22 +28,28 @@ class Scheduler {
   std::vector<Kernel*> runnable_;
 };
 
-HappensBefore Scheduler::clocks_for(const Program& program) {
+HappensBefore Scheduler::clocks_for(const Program& program, std::pmr::memory_resource& arena) {
   const size_t kernels = program.cores.size() * program.kernels.size();
-  return {kernels, std::max<size_t>(program.semaphores > 0 ? kernels : program.kernels.size(), 1)};
+  return {kernels, std::max<size_t>(program.semaphores > 0 ? kernels : program.kernels.size(), 1),
+          arena};
 }
 
-Scheduler::Scheduler(const Launch& launch, const Chip& chip, Memory& memory, uint64_t seed)
+Scheduler::Scheduler(const Launch& launch, const Chip& chip, Memory& memory,
+                     std::pmr::memory_resource& arena, uint64_t seed)
     : state_{chip,
              launch,
              *launch.program,
              memory,
+             arena,
              Random(seed),
              CostMeter(chip),
-             clocks_for(*launch.program),
+             clocks_for(*launch.program, arena),
              circular_buffer_addresses(*launch.program, chip)} {
   const Program& program = state_.program;
   const size_t cores = program.cores.size();
+  state_.tensors.reserve(launch.inputs.size() + 1);
+  state_.tensors.emplace_back(*launch.output);
+  for (const DeviceTensor& input : launch.inputs) state_.tensors.emplace_back(*input);
   state_.slot_of_core.assign(chip.bank_count(BufferType::l1), -1);
   // Coroutines and buffers point at the kernels, so the vector must never grow.
   state_.kernels.reserve(cores * program.kernels.size());
@@ -58,9 +65,11 @@ void Scheduler::set_up_core(size_t slot) {
   const int64_t base = state_.chip.l1_unreserved_base - 1;  // Never empty, so the L1 is backed.
   state_.memory.scramble(BufferType::l1, core, base, state_.cb_addresses.back() - base,
                          state_.random.next());
-  for (const CircularBufferSpec& spec : program.circular_buffers) {
+  for (CbIndex cb = 0; cb < program.circular_buffers.size(); ++cb) {
+    const CircularBufferSpec& spec = program.circular_buffers[cb];
     state_.buffers.push_back(
-        {.first_channel = state_.order.add_channels(spec.scratch ? 0 : spec.pages)});
+        {.first_channel = state_.order.add_channels(spec.scratch ? 0 : spec.pages),
+         .scratch_end = spec.scratch ? state_.cb_addresses[cb] + spec.page_bytes : 0});
   }
   for (int64_t i = 0; i < program.semaphores; ++i)
     state_.semaphores.push_back({0, state_.order.add_channels(1)});
@@ -170,7 +179,10 @@ LaunchCost Scheduler::run() {
 }
 
 LaunchCost run_launch(const Launch& launch, const Chip& chip, Memory& memory, uint64_t seed) {
-  return Scheduler(launch, chip, memory, seed).run();
+  // Most launches fit, and so never call the heap.
+  thread_local std::vector<std::byte> room(512 << 10);
+  std::pmr::monotonic_buffer_resource arena(room.data(), room.size());
+  return Scheduler(launch, chip, memory, arena, seed).run();
 }
 
 }  // namespace tilecheck

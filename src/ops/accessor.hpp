@@ -16,18 +16,6 @@ struct Accessor {
   }
 };
 
-/// Calls `visit(row, rows, col, cols)` for the logical part of each tile in `rect`, which must
-/// start on a tile's corner and lie within one slab.
-template <class Visitor>
-void for_each_tile(const Rect& rect, Size2 tile, const Visitor& visit) {
-  for (int64_t row = rect.row; row < rect.row_end(); row += tile.height) {
-    for (int64_t col = rect.col; col < rect.col_end(); col += tile.width) {
-      visit(Rect{row, std::min(tile.height, rect.row_end() - row), col,
-                 std::min(tile.width, rect.col_end() - col)});
-    }
-  }
-}
-
 /// The cost model's charge for packing or unpacking `lanes` in `runs` separate pieces.
 inline double conversion_cycles(const Chip& chip, int64_t runs, int64_t lanes) {
   return static_cast<double>(runs) + static_cast<double>(lanes) / chip.lanes_per_cycle;

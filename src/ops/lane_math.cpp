@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/host_tensor.hpp"
+#include "core/vectorised.hpp"
 
 namespace tilecheck {
 namespace {
@@ -64,7 +65,10 @@ double float_unary(Op op, In in, Out out) {
 template <class Second>
 double float_binary(Op op, In a, const Second& b, Out out) {
   const auto map = [&](double cost, auto function) {
-    return each_lane(out, cost, [&](size_t i) { return as_word(function(as_float(a[i]), b(i))); });
+    return vectorised([=] {
+      return each_lane(out, cost,
+                       [=](size_t i) { return as_word(function(as_float(a[i]), b(i))); });
+    });
   };
   switch (op) {
     case Op::add: return map(1, std::plus{});

@@ -12,15 +12,15 @@ class Outbox {
       : kernel_(kernel),
         begin_(kernel.scratch_address(scratch)),
         end_(begin_ + kernel.page_bytes(scratch)),
-        next_(begin_) {}
+        next_(begin_),
+        alignment_(kernel.chip().l1_alignment) {}
 
   int64_t take(NocAddress destination, int64_t bytes) {
-    const int64_t alignment = kernel_.chip().l1_alignment;
-    if (congruent_address(next_, destination.address, alignment) + bytes > end_) {
+    if (congruent_address(next_, destination.address, alignment_) + bytes > end_) {
       if (!kernel_.has(Fault::scratch_reused_in_flight)) kernel_.write_barrier();
       next_ = begin_;
     }
-    const int64_t address = congruent_address(next_, destination.address, alignment);
+    const int64_t address = congruent_address(next_, destination.address, alignment_);
     next_ = address + bytes;
     return address;
   }
@@ -30,24 +30,19 @@ class Outbox {
   int64_t begin_;
   int64_t end_;
   int64_t next_;
+  int64_t alignment_;
 };
 
 void pack_tile(const TensorSpec& spec, const uint32_t* lanes, int64_t lanes_per_row,
                const Rect& part, const Window& page) {
   const DType dtype = spec.dtype();
-  for (int64_t row = 0; row < part.rows; ++row) {
-    for (int64_t col = 0; col < part.cols; col += kGroup) {
-      const int64_t index = spec.index_in_tile(row, col);
-      const int64_t count = std::min(kGroup, part.cols - col);
-      const uint32_t* values = lanes + row * lanes_per_row + col;
-      if (is_block_float(dtype)) {
-        *page.put(index / kGroup, 1) = pack_group(
-            dtype, values, count, page.put(spec.byte_in_page(index), bytes_for(dtype, kGroup)));
-      } else {
-        pack(dtype, values, count, page.put(spec.byte_in_page(index), bytes_for(dtype, count)));
-      }
-    }
-  }
+  spec.for_each_face(part, lanes_per_row, [&](const Face& face) {
+    const Patch& patch = face.patch;
+    std::byte* stored =
+        page.put(face.byte, {patch.rows, stored_bytes(dtype, patch.cols), patch.stored_stride});
+    pack(dtype, patch, lanes + face.lane, stored,
+         is_block_float(dtype) ? page.put(face.exponent_byte, patch.rows) : nullptr);
+  });
 }
 
 void store_tiles(Kernel& kernel, const Accessor& target, const Rect& rect, const uint32_t* lanes,
@@ -69,22 +64,25 @@ void store_tiles(Kernel& kernel, const Accessor& target, const Rect& rect, const
 void store_rows(Kernel& kernel, const Accessor& target, const Rect& rect, const uint32_t* lanes,
                 Outbox& outbox) {
   const TensorSpec& spec = target.spec;
+  const DType dtype = spec.dtype();
+  const bool rounds = kernel.has(Fault::shard_row_rounded) && spec.type().memory.sharded() &&
+                      spec.buffer_type() == BufferType::l1;
+  const bool ignores_offset = kernel.has(Fault::write_ignores_row_offset);
+  int64_t writes = 0;
   for (int64_t row = rect.row; row < rect.row_end(); ++row) {
     for (int64_t col = rect.col, count = 0; col < rect.col_end(); col += count, lanes += count) {
       const auto [page, index] = spec.locate(row, col);
       count = std::min(spec.sizes().page_shape.width - index, rect.col_end() - col);
-      const int64_t bytes = bytes_for(spec.dtype(), count);
+      const int64_t bytes = bytes_for(dtype, count);
       const NocAddress destination = target.at(page, spec.byte_in_page(index));
-      const bool rounds = kernel.has(Fault::shard_row_rounded) && spec.type().memory.sharded() &&
-                          spec.buffer_type() == BufferType::l1;
-      const int64_t sent = rounds ? bytes_for(spec.dtype(), round_up(count, kGroup)) : bytes;
-      const int64_t packed = outbox.take(
-          kernel.has(Fault::write_ignores_row_offset) ? target.at(page) : destination, sent);
-      pack(spec.dtype(), lanes, count, kernel.write_l1(packed, bytes).put(0, bytes));
+      const int64_t sent = rounds ? bytes_for(dtype, round_up(count, kGroup)) : bytes;
+      const int64_t packed = outbox.take(ignores_offset ? target.at(page) : destination, sent);
+      pack(dtype, {.cols = count}, lanes, kernel.write_l1(packed, bytes).put(0, bytes), nullptr);
       kernel.noc_write(packed, destination, sent);
-      kernel.spend(conversion_cycles(kernel.chip(), 1, count));
+      ++writes;
     }
   }
+  kernel.spend(conversion_cycles(kernel.chip(), writes, rect.area()));
 }
 
 }  // namespace

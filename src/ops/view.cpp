@@ -30,4 +30,38 @@ View with_axis_last(View view, size_t axis) {
   return view;
 }
 
+void find_row_runs(const Axis& axis, int64_t origin, int64_t begin, int64_t end,
+                   std::vector<ViewRun>& runs) {
+  runs.clear();
+  begin = std::max(begin, axis.begin - origin);
+  end = std::min(end, axis.end - origin);
+  if (begin < end && axis.is_plain()) {
+    runs.push_back({begin, axis.offset(origin + begin), axis.stride, end - begin});
+    return;
+  }
+  for (int64_t lane = begin; lane < end; ++lane) {
+    const int64_t position = axis.offset(origin + lane);
+    ViewRun* open = runs.empty() ? nullptr : &runs.back();
+    if (open != nullptr && open->count == 1 && position >= open->position)
+      open->step = position - open->position;
+    if (open != nullptr && position == open->position + open->count * open->step) {
+      ++open->count;
+    } else {
+      runs.push_back({lane, position, 0, 1});
+    }
+  }
+}
+
+std::optional<int64_t> row_start(const View& view, int64_t row) {
+  int64_t position = view.offset;
+  for (size_t i = view.axes.size() - 1; i-- > 0;) {
+    const Axis& axis = view.axes[i];
+    const int64_t index = axis.extent == 1 ? 0 : row % axis.extent;
+    if (index < axis.begin || index >= axis.end) return std::nullopt;
+    position += axis.offset(index);
+    if (axis.extent != 1) row /= axis.extent;
+  }
+  return position;
+}
+
 }  // namespace tilecheck

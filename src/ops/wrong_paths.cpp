@@ -28,8 +28,8 @@ ConstLanes round_through(DType detour, DType dtype, ConstLanes in, Lanes out) {
   convert(dtype, detour, in, out);
   for (uint32_t& lane : out) {
     std::array<std::byte, sizeof lane> stored{};
-    pack(detour, &lane, 1, stored.data());
-    unpack(detour, stored.data(), {}, 0, 1, {&lane, 1});
+    pack(detour, {}, &lane, stored.data(), nullptr);
+    unpack(detour, {}, stored.data(), nullptr, &lane);
   }
   convert(detour, dtype, out, out);
   return out;

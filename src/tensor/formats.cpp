@@ -1,44 +1,11 @@
 #include "tensor/formats.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cstring>
+
+#include "core/vectorised.hpp"
 
 namespace tilecheck {
 namespace {
-
-template <class Stored, int kShift>
-void widen(const std::byte* stored, int64_t first, int64_t step, std::span<uint32_t> lanes) {
-  const int64_t count = std::ssize(lanes);
-  const auto at = [&](int64_t index) {
-    Stored value;
-    std::memcpy(&value, stored + index * sizeof value, sizeof value);
-    return uint32_t{value} << kShift;
-  };
-  // The common steps have loops of their own so that they vectorise.
-  if (count == 1) {
-    lanes[0] = at(first);
-  } else if (step == 1 && count == kGroup) {
-    std::array<Stored, kGroup> row;
-    std::memcpy(row.data(), stored + first * sizeof(Stored), sizeof row);
-    for (int64_t i = 0; i < kGroup; ++i) lanes[i] = uint32_t{row[i]} << kShift;
-  } else if (step == 1) {
-    for (int64_t i = 0; i < count; ++i) lanes[i] = at(first + i);
-  } else if (step == 0) {
-    std::ranges::fill(lanes, at(first));
-  } else {
-    for (int64_t i = 0; i < count; ++i) lanes[i] = at(first + i * step);
-  }
-}
-
-template <class Stored, class Narrow>
-void narrow(const uint32_t* lanes, int64_t count, std::byte* stored, Narrow convert) {
-  for (int64_t i = 0; i < count; ++i) {
-    const auto value = static_cast<Stored>(convert(lanes[i]));
-    std::memcpy(stored + i * sizeof value, &value, sizeof value);
-  }
-}
 
 uint32_t to_bfloat16(uint32_t bits) {
   const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
@@ -48,69 +15,74 @@ uint32_t to_bfloat16(uint32_t bits) {
 uint32_t exponent_of(uint32_t bits) { return bits >> 23 & 255; }
 
 uint32_t encode(uint32_t bits, uint32_t shared_exponent, int mantissa_bits) {
-  const uint32_t gap = shared_exponent - exponent_of(bits);
-  if (exponent_of(bits) == 0 || gap >= 24) return 0;
+  const uint32_t gap = std::min(shared_exponent - exponent_of(bits), 24U);
   // The bits that alignment shifts out take no part in the rounding.
   const uint32_t aligned = ((bits & 0x7fffff) | 0x800000) >> gap;
   const int dropped = 24 - mantissa_bits;
   const uint32_t rounded =
       (aligned + (1U << (dropped - 1)) - 1 + (aligned >> dropped & 1)) >> dropped;
   const uint32_t mantissa = std::min(rounded, (1U << mantissa_bits) - 1);
-  return mantissa == 0 ? 0 : (bits >> 31) << mantissa_bits | mantissa;
+  return exponent_of(bits) == 0 || mantissa == 0 ? 0 : (bits >> 31) << mantissa_bits | mantissa;
 }
 
-uint32_t decode(uint32_t code, uint32_t shared_exponent, int mantissa_bits) {
-  const uint32_t mantissa = code & ((1U << mantissa_bits) - 1);
-  const auto width = static_cast<uint32_t>(std::bit_width(mantissa));
-  const uint32_t gap = mantissa_bits - width;
-  if (mantissa == 0 || gap >= shared_exponent) return 0;
-  return (code >> mantissa_bits) << 31 | (shared_exponent - gap) << 23 |
-         (mantissa << (24 - width) & 0x7fffff);
+template <class Stored, int kShift>
+void narrow(PlainFormat<Stored, kShift> /*format*/, Patch patch, const uint32_t* lanes,
+            std::byte* stored, std::byte* /*exponents*/) {
+  for_each_chunk<kGroup, 4, 1>(patch.rows, patch.cols, [=](int64_t row, int64_t col, auto n) {
+    const uint32_t* from = lanes + row * patch.lane_stride + col;
+    constexpr int64_t kCount = decltype(n)::value;
+    std::array<Stored, kCount> chunk;
+#pragma GCC unroll 1
+    for (int64_t i = 0; i < kCount; ++i)
+      chunk[i] = static_cast<Stored>(kShift == 16 ? to_bfloat16(from[i]) : from[i]);
+    std::memcpy(stored + row * patch.stored_stride + col * sizeof(Stored), chunk.data(),
+                sizeof chunk);
+  });
+}
+
+template <int kBits>
+void narrow(BlockFormat<kBits> /*format*/, Patch patch, const uint32_t* lanes, std::byte* stored,
+            std::byte* exponents) {
+  for (int64_t row = 0; row < patch.rows; ++row) {
+    std::array<uint32_t, kGroup> group{};
+    std::copy_n(lanes + row * patch.lane_stride, patch.cols, group.begin());
+    uint32_t exponent = 0;
+#pragma GCC unroll 1
+    for (const uint32_t lane : group) exponent = std::max(exponent, exponent_of(lane));
+#pragma GCC unroll 1
+    for (uint32_t& lane : group) lane = encode(lane, exponent, kBits - 1);
+    for (int64_t i = 0; i < kGroup * kBits / 8; ++i) {
+      stored[row * patch.stored_stride + i] =
+          static_cast<std::byte>(kBits == 8 ? group[i] : group[2 * i] | group[2 * i + 1] << 4);
+    }
+    exponents[row] = static_cast<std::byte>(exponent);
+  }
 }
 
 }  // namespace
 
-void unpack(DType dtype, const std::byte* stored, std::byte exponent, int64_t first, int64_t step,
-            std::span<uint32_t> lanes) {
-  switch (dtype) {
-    case DType::bfloat16: return widen<uint16_t, 16>(stored, first, step, lanes);
-    case DType::uint16: return widen<uint16_t, 0>(stored, first, step, lanes);
-    case DType::uint8: return widen<uint8_t, 0>(stored, first, step, lanes);
-    case DType::bfloat8_b:
-    case DType::bfloat4_b: break;
-    default: return widen<uint32_t, 0>(stored, first, step, lanes);
-  }
-  const int bits = static_cast<int>(element_bits(dtype));
-  for (int64_t i = 0; i < std::ssize(lanes); ++i) {
-    const int64_t bit = (first + i * step) * bits;
-    const uint32_t code =
-        std::to_integer<uint32_t>(stored[bit / 8]) >> (bit % 8) & ((1U << bits) - 1);
-    lanes[i] = decode(code, std::to_integer<uint32_t>(exponent), bits - 1);
-  }
+void unpack(DType dtype, const Patch& patch, const std::byte* stored, const std::byte* exponents,
+            uint32_t* lanes) {
+  with_format(dtype, [&](auto format) {
+    vectorised([=] {
+      if (!is_block_float(dtype)) {
+        const Walk walk{.row_step =
+                            patch.stored_stride >> std::countr_zero<uint64_t>(bytes_for(dtype, 1))};
+        return widen(format, stored, {}, walk, {patch.rows, patch.cols}, lanes, patch.lane_stride);
+      }
+      for (int64_t row = 0; row < patch.rows; ++row) {
+        widen(format, stored + row * patch.stored_stride, exponents[row], {}, {1, patch.cols},
+              lanes + row * patch.lane_stride, 0);
+      }
+    });
+  });
 }
 
-void pack(DType dtype, const uint32_t* lanes, int64_t count, std::byte* stored) {
-  const auto same = [](uint32_t lane) { return lane; };
-  switch (dtype) {
-    case DType::bfloat16:
-      return narrow<uint16_t>(lanes, count, stored,
-                              [](uint32_t lane) { return to_bfloat16(lane); });
-    case DType::uint16: return narrow<uint16_t>(lanes, count, stored, same);
-    case DType::uint8: return narrow<uint8_t>(lanes, count, stored, same);
-    default: return narrow<uint32_t>(lanes, count, stored, same);
-  }
-}
-
-std::byte pack_group(DType dtype, const uint32_t* lanes, int64_t count, std::byte* stored) {
-  uint32_t exponent = 0;
-  for (int64_t i = 0; i < count; ++i) exponent = std::max(exponent, exponent_of(lanes[i]));
-  const int bits = static_cast<int>(element_bits(dtype));
-  std::fill_n(stored, bytes_for(dtype, kGroup), std::byte{0});
-  for (int64_t i = 0; i < count; ++i) {
-    stored[i * bits / 8] |=
-        static_cast<std::byte>(encode(lanes[i], exponent, bits - 1) << (i * bits % 8));
-  }
-  return static_cast<std::byte>(exponent);
+void pack(DType dtype, const Patch& patch, const uint32_t* lanes, std::byte* stored,
+          std::byte* exponents) {
+  with_format(dtype, [&](auto format) {
+    vectorised([&] { narrow(format, patch, lanes, stored, exponents); });
+  });
 }
 
 }  // namespace tilecheck

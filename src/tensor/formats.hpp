@@ -1,10 +1,13 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <cstring>
 
-#include "core/dtype.hpp"
+#include "case/tensor_type.hpp"
+#include "tensor/chunks.hpp"
 
 /// Stored bytes to and from lanes. A lane is 32 bits: a float32, or an integer widened.
 namespace tilecheck {
@@ -24,18 +27,96 @@ constexpr int64_t element_bits(DType dtype) {
 }
 
 constexpr int64_t bytes_for(DType dtype, int64_t elements) {
-  return elements * element_bits(dtype) / 8;
+  return elements * element_bits(dtype) >> 3;
 }
 
-/// Fills `lanes` with elements, `step` apart, from element `first` of `stored`.
-/// Only block floats use `exponent`, and stay within one group.
-void unpack(DType dtype, const std::byte* stored, std::byte exponent, int64_t first, int64_t step,
-            std::span<uint32_t> lanes);
+/// What a row of a Patch takes. Block floats are always stored as a whole group.
+constexpr int64_t stored_bytes(DType dtype, int64_t elements) {
+  return bytes_for(dtype, is_block_float(dtype) ? kGroup : elements);
+}
 
-/// For all but block floats. Rounds to nearest even; integers wrap.
-void pack(DType dtype, const uint32_t* lanes, int64_t count, std::byte* stored);
+/// Rows of elements, as they lie in storage and in lanes. A row of block floats is one group, and
+/// the rows' exponents follow each other.
+struct Patch {
+  int64_t rows = 1;
+  int64_t cols = 1;
+  /// From row to row: bytes, and lanes.
+  int64_t stored_stride = 0;
+  int64_t lane_stride = 0;
+};
 
-/// Writes a whole block-float group, with zeros after `count`, and returns its exponent.
-std::byte pack_group(DType dtype, const uint32_t* lanes, int64_t count, std::byte* stored);
+/// Only block floats use `exponents`.
+void unpack(DType dtype, const Patch& patch, const std::byte* stored, const std::byte* exponents,
+            uint32_t* lanes);
+/// Rounds to nearest even; integers wrap. A short group of block floats is filled with zeros.
+void pack(DType dtype, const Patch& patch, const uint32_t* lanes, std::byte* stored,
+          std::byte* exponents);
+
+/// Elements that are the bits of a lane from `kShift` up.
+template <class Stored, int kShift>
+struct PlainFormat {
+  static uint32_t lane(const std::byte* stored, std::byte /*exponent*/, int64_t index) {
+    Stored value;
+    std::memcpy(&value, stored + index * sizeof value, sizeof value);
+    return uint32_t{value} << kShift;
+  }
+};
+
+/// A sign and a mantissa in `kBits`, under the exponent of the group.
+template <int kBits>
+struct BlockFormat {
+  static uint32_t lane(const std::byte* stored, std::byte exponent, int64_t index) {
+    const auto byte = std::to_integer<uint32_t>(stored[index * kBits >> 3]);
+    const uint32_t code = byte >> (index * kBits & 7) & ((1U << kBits) - 1);
+    const auto mantissa = static_cast<int32_t>(code & ((1U << (kBits - 1)) - 1));
+    // Converting the mantissa normalises it, which vectorises where counting its bits would not.
+    const int32_t bits = std::bit_cast<int32_t>(static_cast<float>(mantissa)) +
+                         (std::to_integer<int32_t>(exponent) - 127 - (kBits - 2)) * (1 << 23);
+    return mantissa == 0 || bits < (1 << 23) ? 0 : (code >> (kBits - 1)) << 31 | bits;
+  }
+};
+
+template <class Visitor>
+void with_format(DType dtype, const Visitor& visit) {
+  switch (dtype) {
+    case DType::bfloat16: return visit(PlainFormat<uint16_t, 16>{});
+    case DType::uint16: return visit(PlainFormat<uint16_t, 0>{});
+    case DType::uint8: return visit(PlainFormat<uint8_t, 0>{});
+    case DType::bfloat8_b: return visit(BlockFormat<8>{});
+    case DType::bfloat4_b: return visit(BlockFormat<4>{});
+    default: return visit(PlainFormat<uint32_t, 0>{});
+  }
+}
+
+/// Which stored element each lane of a rectangle takes.
+struct Walk {
+  int64_t first = 0;
+  int64_t col_step = 1;
+  int64_t row_step = 0;
+};
+
+/// Fills a rectangle of lanes from elements that share an exponent, if they have one.
+template <class Format>
+void widen(Format /*format*/, const std::byte* stored, std::byte exponent, Walk walk, Size2 size,
+           uint32_t* lanes, int64_t lane_stride) {
+  const auto at = [=](int64_t row, int64_t step) {
+    return Format::lane(stored, exponent, walk.first + row * walk.row_step + step);
+  };
+  if (walk.col_step == 1) {
+    for_each_chunk<kGroup, 4, 1>(size.height, size.width, [=](int64_t row, int64_t col, auto n) {
+      // Through a local, as the compiler must assume that bytes and lanes overlap.
+      constexpr int64_t kCount = decltype(n)::value;
+      std::array<uint32_t, kCount> chunk;
+#pragma GCC unroll 1
+      for (int64_t i = 0; i < kCount; ++i) chunk[i] = at(row, col + i);
+      std::memcpy(lanes + row * lane_stride + col, chunk.data(), sizeof chunk);
+    });
+    return;
+  }
+  for (int64_t col = 0; col < size.width; ++col) {
+    for (int64_t row = 0; row < size.height; ++row)
+      lanes[row * lane_stride + col] = at(row, col * walk.col_step);
+  }
+}
 
 }  // namespace tilecheck

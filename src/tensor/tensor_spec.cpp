@@ -77,6 +77,10 @@ void TensorSpec::compute_shapes() {
   page_grid_ = {sizes_.physical_shape.height / page.height,
                 sizes_.physical_shape.width / page.width};
   sizes_.num_pages = page_grid_.height * page_grid_.width;
+  by_cols_ = Divisor(cols_);
+  by_slab_rows_ = Divisor(slab_rows_);
+  by_page_rows_ = Divisor(page.height);
+  by_page_cols_ = Divisor(page.width);
 }
 
 void TensorSpec::compute_page_bytes(const Chip& chip) {
@@ -94,12 +98,15 @@ void TensorSpec::interleave(const Chip& chip) {
   int64_t stride = buffer_type() == BufferType::l1 ? count * 5 / 8 + 1 : 1;
   while (std::gcd(stride, count) != 1) ++stride;
   banks_.resize(std::min(count, sizes_.num_pages));
+  by_banks_ = Divisor(std::ssize(banks_));
   for (size_t i = 1; i < banks_.size(); ++i) banks_[i] = (banks_[i - 1] + stride) % count;
 }
 
 void TensorSpec::shard() {
   const Size2 shape = type_.memory.shard_shape;
   shard_pages_ = {shape.height / sizes_.page_shape.height, shape.width / sizes_.page_shape.width};
+  by_shard_rows_ = Divisor(shard_pages_.height);
+  by_shard_cols_ = Divisor(shard_pages_.width);
   const int64_t slots = shard_pages_.height * shard_pages_.width;
   sizes_.num_device_pages = slots * type_.memory.core_count();
   sizes_.bytes_per_bank = slots * sizes_.aligned_page_bytes;
@@ -110,29 +117,6 @@ void TensorSpec::shard() {
       faults_.has(Fault::shards_by_bounding_box) ? bounding_box(type_.memory) : type_.memory);
   banks_.resize(ceil_div(page_grid_.height, shard_pages_.height) * shards_across_);
   for (size_t i = 0; i < banks_.size(); ++i) banks_[i] = cores.at(i).y * grid_width_ + cores[i].x;
-}
-
-PageLocation TensorSpec::locate_page(int64_t page_row, int64_t page_col) const {
-  if (!type_.memory.sharded()) {
-    const int64_t page = page_row * page_grid_.width + page_col;
-    const int64_t count = std::ssize(banks_);
-    return {banks_[page % count], page / count * sizes_.aligned_page_bytes};
-  }
-  const int64_t shard =
-      page_row / shard_pages_.height * shards_across_ + page_col / shard_pages_.width;
-  const int64_t slot =
-      page_row % shard_pages_.height * shard_pages_.width + page_col % shard_pages_.width;
-  // A faulty kernel may ask for a page past the last shard. No bank has it, as the sanitizer will
-  // say.
-  return {shard < std::ssize(banks_) ? banks_[shard] : -1, slot * sizes_.aligned_page_bytes};
-}
-
-ElementLocation TensorSpec::locate(int64_t row, int64_t col) const {
-  const Size2 page = sizes_.page_shape;
-  if (!type_.tiled()) return {locate_page(row, col / page.width), col % page.width};
-  const int64_t padded_row = row / slab_rows_ * padded_slab_rows_ + row % slab_rows_;
-  return {locate_page(padded_row / page.height, col / page.width),
-          index_in_tile(padded_row % page.height, col % page.width)};
 }
 
 ElementPlace TensorSpec::place_of(int64_t position) const {
