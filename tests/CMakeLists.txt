@@ -8,7 +8,8 @@ target_link_libraries(tilecheck-tests PRIVATE tilecheck_properties GTest::gmock 
 add_dependencies(tilecheck-tests tilecheck)
 # Optimising the tests' own code would take longer than running it.
 target_compile_options(tilecheck-tests PRIVATE -O0)
-gtest_discover_tests(tilecheck-tests DISCOVERY_MODE PRE_TEST WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+gtest_discover_tests(tilecheck-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 # The worked example of docs/kernels.md, as it is and with one mistake made in it.
 set(example ${PROJECT_SOURCE_DIR}/docs/examples/reverse_rows.cpp)
@@ -28,3 +29,5 @@ endfunction()
 add_example(reverse-rows ${example})
 add_slip(reverse-rows-no-barrier "kernel.read_barrier()" "")
 add_slip(reverse-rows-plain-copy "reverse_copy" "copy")
+
+add_subdirectory(bench)
