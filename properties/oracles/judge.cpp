@@ -4,21 +4,16 @@
 
 #include "case/limits.hpp"
 #include "properties/oracles/loop_judge.hpp"
+#include "properties/oracles/run_limits.hpp"
 
 namespace tilecheck {
 namespace {
 
 std::optional<Refusal> check_workload(const Workload& work) {
-  for (const auto& [what, amount, limit] :
-       {std::tuple{"steps", work.steps, limits::kStepsPerRun},
-        std::tuple{"elements", work.elements, limits::kElementsPerRun},
-        std::tuple{"stored elements", work.stored_elements, 8 * limits::kElementsPerRun},
-        std::tuple{"products", work.products, limits::kProductsPerRun}}) {
-    if (amount > limit)
-      return Refusal{std::nullopt, fmt::format("a run is limited to {} {}, and this one has {}",
-                                               limit, what, amount)};
-  }
-  return std::nullopt;
+  return refusal_over({{"steps", work.steps, limits::kStepsPerRun},
+                       {"elements", work.elements, limits::kElementsPerRun},
+                       {"stored elements", work.stored_elements, 8 * limits::kElementsPerRun},
+                       {"products", work.products, limits::kProductsPerRun}});
 }
 
 /// At one step a wrong size comes first, as it explains the rest.

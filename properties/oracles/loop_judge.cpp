@@ -10,6 +10,7 @@
 #include "properties/oracles/loop_schedule.hpp"
 #include "properties/oracles/loop_values.hpp"
 #include "properties/oracles/loop_workload.hpp"
+#include "properties/oracles/run_limits.hpp"
 
 namespace tilecheck {
 namespace {
@@ -20,19 +21,12 @@ constexpr int64_t kMostReruns = 8;
 constexpr size_t kLoopsShuffledAtOnce = 8;
 
 std::optional<Refusal> check_workload(const KernelWorkload& work) {
-  for (const auto& [what, amount, most] :
-       {std::tuple{"instructions and iterations", work.instances, limit::kInstances},
-        {"elements in one operand", work.largest_operand, limit::kOperandElements},
-        {"elements in its buffers", work.stored_elements, limit::kStoredElements},
-        {"elements declared", work.declared_elements, limit::kAccessedElements},
-        {"elements accessed", work.accessed_elements, limit::kAccessedElements},
-        {"products", work.products, limit::kProducts}}) {
-    if (amount > most) {
-      return Refusal{std::nullopt, fmt::format("a run is limited to {} {}, and this one has {}",
-                                               most, what, amount)};
-    }
-  }
-  return std::nullopt;
+  return refusal_over({{"instructions and iterations", work.instances, limit::kInstances},
+                       {"elements in one operand", work.largest_operand, limit::kOperandElements},
+                       {"elements in its buffers", work.stored_elements, limit::kStoredElements},
+                       {"elements declared", work.declared_elements, limit::kAccessedElements},
+                       {"elements accessed", work.accessed_elements, limit::kAccessedElements},
+                       {"products", work.products, limit::kProducts}});
 }
 
 /// As many as fit in a fixed amount of work, so that the count does not depend on the machine.
