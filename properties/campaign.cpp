@@ -108,7 +108,11 @@ class Campaign {
 
   void take_up_earlier_work(Worker& worker) {
     report(true);
-    for (Lead& lead : groups_.unsettled()) follow(lead, worker);
+    for (Lead& lead : groups_.unsettled()) {
+      // Its file may have been written after the last record, and must still go once it is shrunk.
+      announce(lead);
+      follow(lead, worker);
+    }
     for (const Discovery& saved : options_.saved) replay(saved, worker);
   }
 

@@ -8,7 +8,6 @@ namespace tilecheck {
 
 /// One distinct failure.
 struct Discovery {
-  /// The case is empty where there is none: for the allocator's model, or a crash of a fuzzer.
   Failure failure{};
   /// Its signature, with " #2" and so on for further groups that have the same.
   std::string label{};
@@ -28,8 +27,10 @@ struct Discovery {
   bool shrunk = false;
   /// The name of its file in the campaign's folder, or empty.
   std::string file{};
+  /// Before shrinking, if it had more wrong elements then: their pattern often shows the cause.
+  std::optional<Failure> first_seen{};
 
-  bool has_case() const { return !failure.test_case.steps.empty() || failure.test_case.kernel; }
+  bool has_case() const { return failure.has_case(); }
 };
 
 using Counts = std::map<std::string, int64_t>;

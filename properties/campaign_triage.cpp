@@ -40,6 +40,12 @@ Case with_random_inputs(Case test_case) {
   return test_case;
 }
 
+int64_t wrong_elements(const Failure& failure) {
+  int64_t count = 0;
+  for (const ElementRun& run : failure.finding.wrong) count += run.count;
+  return count;
+}
+
 }  // namespace
 
 Triage::Triage(const CampaignOptions& options, FailureGroups& groups, Backend& backend)
@@ -64,6 +70,7 @@ bool Triage::work_out(Lead& lead) {
     }
     failure = std::move(*again);
   }
+  if (wrong_elements(original) > wrong_elements(failure)) lead.discovery.first_seen = original;
   if (!options_.stop_at_first)
     lead.discovery.trigger = find_trigger(failure, attempts_, options_.shrink_seconds);
   return true;

@@ -9,6 +9,9 @@ namespace tilecheck {
 struct Failure {
   Case test_case;
   Finding finding;
+
+  /// False for the allocator's model, and for a crash of a fuzzer.
+  bool has_case() const { return !test_case.steps.empty() || test_case.kernel; }
 };
 
 /// The result of each edit that is valid once repaired, and strictly simpler. Going from one to

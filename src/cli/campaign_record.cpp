@@ -89,11 +89,7 @@ std::set<fs::path> recorded_files(const std::vector<RunRecord>& records,
   return files;
 }
 
-/// An exec: command often differs between machines, by a device's number say.
-std::string_view backend_kind(const RunRecord& run) {
-  const std::string_view backend = run.settings.backend;
-  return backend.starts_with("exec:") ? "exec" : backend;
-}
+std::string backend_kind(const RunRecord& run) { return common_to_shards(run.settings).backend; }
 
 bool belongs_with(const CampaignFinding& finding, const CampaignFinding& first,
                   const std::vector<RunRecord>& runs) {
@@ -164,14 +160,11 @@ void warn_of_gaps(CampaignFolder& campaign) {
   // The shards' numbers, by seed, by all other settings, and by the number of shards.
   std::map<std::pair<uint64_t, std::string>, std::map<int64_t, std::set<int64_t>>> families;
   for (const RunRecord& run : campaign.runs) {
-    RunSettings family = run.settings;
-    family.shard = {};
-    family.backend = backend_kind(run);
-    family.python.clear();
-    families[{family.seed, run_id(family)}][run.settings.shard.count].insert(
-        run.settings.shard.number);
+    const RunSettings& settings = run.settings;
+    auto& splits = families[{settings.seed, run_id(common_to_shards(settings))}];
+    splits[settings.shard.count].insert(settings.shard.number);
     if (run.finished) continue;
-    campaign.warnings.push_back(fmt::format("{} is unfinished, after {}", run_title(run.settings),
+    campaign.warnings.push_back(fmt::format("{} is unfinished, after {}", run_title(settings),
                                             counted(run.totals.cases, "case")));
   }
   for (const auto& [family, splits] : families) {

@@ -90,10 +90,14 @@ class CheckSession {
 
   void say_where_it_starts() const {
     const std::string title = run_title(record().settings);
-    say(recorder_.resumes()
-            ? fmt::format("resuming {} after {}\n", title, counted(record().totals.cases, "case"))
-            : fmt::format("nothing to resume in {}; starting {}\n", recorder_.folder(), title),
-        stderr);
+    const std::string cases = counted(record().totals.cases, "case");
+    std::string line = fmt::format("resuming {} after {}", title, cases);
+    if (!recorder_.resumes()) {
+      line = fmt::format("nothing to resume in {}; starting {}", recorder_.folder(), title);
+    } else if (fraction_done(record().totals) >= 1) {
+      line = fmt::format("{} has ended after {}; a larger --cases or --time goes on", title, cases);
+    }
+    say(line + "\n", stderr);
   }
 
   void replayed(const Discovery& saved, bool passes) {
@@ -105,17 +109,21 @@ class CheckSession {
     fixed_.push_back(finding);
   }
 
-  std::string progress_text(const CampaignTotals& totals) const {
+  double fraction_done(const CampaignTotals& totals) const {
     double done = arguments_.seconds ? totals.seconds / std::max(*arguments_.seconds, 1e-3) : 0;
     if (arguments_.cases) {
       const int64_t share =
           std::max<int64_t>(record().settings.shard.share_of(*arguments_.cases), 1);
       done = std::max(done, static_cast<double>(totals.cases) / static_cast<double>(share));
     }
+    return std::min(done, 1.0);
+  }
+
+  std::string progress_text(const CampaignTotals& totals) const {
     const auto unshrunk = std::ranges::find(totals.discoveries, false, &Discovery::shrunk);
     if (unshrunk != totals.discoveries.end())
       return fmt::format("shrinking {}, after {}", unshrunk->label, counted(totals.cases, "case"));
-    return fmt::format("{:.0f}% {}", 100 * std::min(done, 1.0), status_text(totals));
+    return fmt::format("{:.0f}% {}", 100 * fraction_done(totals), status_text(totals));
   }
 
   ExitStatus conclude(const CampaignTotals& totals) const {

@@ -59,6 +59,7 @@ void EarlierFailures::recall(const RunRecord& other, const RunSettings& ours) {
       continue;
     saved->failure.finding = recorded.failure.finding;
     saved->trigger = recorded.trigger;
+    saved->first_seen = recorded.first_seen;
   }
 }
 

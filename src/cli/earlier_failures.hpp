@@ -4,7 +4,7 @@
 
 namespace tilecheck::cli {
 
-/// The saved failures of a folder, for a run of `check` to replay first.
+/// The saved failures of a folder, for a run to replay first.
 class EarlierFailures {
  public:
   /// Takes those within the run's scope that it has not recorded itself. Warns of broken files.

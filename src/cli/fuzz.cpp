@@ -8,6 +8,7 @@
 #include <set>
 
 #include "case/case_file.hpp"
+#include "cli/earlier_failures.hpp"
 #include "cli/findings.hpp"
 #include "cli/fuzzer_process.hpp"
 #include "cli/locations.hpp"
@@ -58,6 +59,20 @@ class FuzzSession {
         junit_(arguments.junit),
         recorder_(arguments, new_fuzz_record(arguments, targets)),
         next_seed_(recorder_.record().settings.seed) {}
+
+  /// Those that still fail are findings, which the fuzzers need not find again.
+  void replay_saved_failures() {
+    const EarlierFailures earlier(recorder_.folder(), recorder_.record(), Scope{});
+    for (Discovery saved : earlier.to_replay()) {
+      const Case& test_case = saved.failure.test_case;
+      const auto finding = judge(test_case, validate(test_case), *backend_).finding;
+      if (!finding || !seen_.insert(finding->signature()).second) continue;
+      saved.failure.finding = *finding;
+      saved.label = finding->signature();
+      shrink_and_tell(totals_.discoveries.emplace_back(std::move(saved)));
+    }
+    save();
+  }
 
   /// A fuzzer stops at its first failure, so it is started again, told to pass over that one.
   void run(const std::string& target, double seconds) {
@@ -151,9 +166,15 @@ class FuzzSession {
     Discovery& discovery = add_discovery(failure, finder);
     recorder_.save_case(discovery);
     save();
-    discovery.failure = tilecheck::shrink(failure, *backend_);
-    discovery.shrunk = true;
-    recorder_.save_case(discovery);
+    shrink_and_tell(discovery);
+  }
+
+  void shrink_and_tell(Discovery& discovery) {
+    if (!discovery.shrunk) {
+      discovery.failure = tilecheck::shrink(discovery.failure, *backend_);
+      discovery.shrunk = true;
+      recorder_.save_case(discovery);
+    }
     tell(discovery);
   }
 
@@ -236,6 +257,7 @@ ExitStatus fuzz(const Arguments& arguments) {
   // Ctrl-C reaches the children too, and they then end in good order.
   std::signal(SIGINT, [](int /*signal*/) { told_to_stop = 1; });
   FuzzSession session(arguments, targets);
+  session.replay_saved_failures();
   const double seconds =
       arguments.seconds.value_or(kDefaultFuzzSeconds) / static_cast<double>(targets.size());
   for (const std::string& target : targets) {

@@ -74,12 +74,33 @@ void copy_campaign(CampaignFolder campaign, const std::string& out) {
   for (const size_t run : changed) write_merged_record(campaign.runs[run], out);
 }
 
-std::vector<std::string> folders_without_records(const std::vector<std::string>& folders) {
+/// Folders that may not be what was meant: they are merged all the same.
+std::vector<std::string> doubts_about(const std::vector<std::string>& folders) {
   std::vector<std::string> warnings;
+  std::map<std::string, std::string> folder_by_run;
+  std::vector<std::pair<std::string, RunSettings>> checks;
   for (const std::string& folder : folders) {
-    if (!record_paths(folder).empty()) continue;
-    warnings.push_back(fmt::format("{} has no record in {}, so only its saved cases are taken",
-                                   folder, kRecordFolder));
+    const std::vector<std::string> paths = record_paths(folder);
+    if (paths.empty()) {
+      warnings.push_back(fmt::format("{} has no record in {}, so only its saved cases are taken",
+                                     folder, kRecordFolder));
+    }
+    for (const std::string& path : paths) {
+      const RunSettings run = read_record(path).settings;
+      if (const auto [first, is_new] = folder_by_run.try_emplace(run_id(run), folder); !is_new) {
+        warnings.push_back(fmt::format("{} is in {} and again in {}, and counts once",
+                                       run_title(run), first->second, folder));
+      }
+      if (run.command == "check") checks.emplace_back(folder, common_to_shards(run));
+    }
+  }
+  for (const auto& [folder, run] : checks) {
+    const auto& [first_folder, first] = checks.front();
+    if (run_id(run) == run_id(first)) continue;
+    warnings.push_back(fmt::format("{} has {} and {} has {}, so they are added up as separate runs",
+                                   first_folder, options_apart(first, run), folder,
+                                   options_apart(run, first)));
+    break;
   }
   return warnings;
 }
@@ -130,7 +151,7 @@ ExitStatus merge(const Arguments& arguments) {
   CampaignFolder given = read_campaign(folders);
   if (given.runs.empty() && given.findings.empty())
     throw InvalidInput(arguments.files[0], "holds no record of a run, and no saved failure");
-  std::vector<std::string> warnings = folders_without_records(arguments.files);
+  std::vector<std::string> warnings = doubts_about(arguments.files);
   warnings.insert(warnings.end(), given.warnings.begin(), given.warnings.end());
   copy_campaign(std::move(given), out);
 

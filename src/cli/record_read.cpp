@@ -177,7 +177,9 @@ Discovery read_discovery(const JsonNode& node) {
                       .any = read_texts<std::set<std::string>>(node["whatever"]),
                       .assumed = read_needs(node["assumed"])},
           .shrunk = node["shrunk"].boolean(),
-          .file = file};
+          .file = file,
+          .first_seen = node.has("first_seen") ? std::optional(read_failure(node["first_seen"]))
+                                               : std::nullopt};
 }
 
 }  // namespace

@@ -97,15 +97,19 @@ JsonObject coverage_record(const Coverage& coverage) {
       .add("loops", loops_record(coverage.kernels));
 }
 
-JsonObject discovery_record(const Discovery& discovery) {
-  const Finding& finding = discovery.failure.finding;
+JsonObject failure_record(const Failure& failure) {
+  const Finding& finding = failure.finding;
   std::vector<int64_t> wrong;
   for (const ElementRun& run : finding.wrong) wrong.insert(wrong.end(), {run.first, run.count});
   JsonObject object = finding_json(finding);
-  object.add("op", finding.op)
-      .add("detail", finding.detail)
-      .add("wrong", wrong)
-      .add("label", discovery.label)
+  object.add("op", finding.op).add("detail", finding.detail).add("wrong", wrong);
+  if (failure.has_case()) object.add_raw("case", one_line_json(failure.test_case));
+  return object;
+}
+
+JsonObject discovery_record(const Discovery& discovery) {
+  JsonObject object = failure_record(discovery.failure);
+  object.add("label", discovery.label)
       .add("property", discovery.property)
       .add("seed", discovery.seed)
       .add("index", discovery.index)
@@ -117,7 +121,7 @@ JsonObject discovery_record(const Discovery& discovery) {
       .add_texts("whatever", discovery.trigger.any)
       .add("shrunk", discovery.shrunk)
       .add("file", discovery.file);
-  if (discovery.has_case()) object.add_raw("case", one_line_json(discovery.failure.test_case));
+  if (discovery.first_seen) object.add("first_seen", failure_record(*discovery.first_seen));
   return object;
 }
 

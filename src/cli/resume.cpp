@@ -53,24 +53,13 @@ RunSettings settings_given(const Arguments& arguments) {
 
 [[noreturn]] void explain_conflict(const RunSettings& wanted, const RunRecord& run,
                                    const std::string& folder) {
-  auto ours = flags_of(wanted);
-  auto theirs = flags_of(run.settings);
-  const auto shown = [](const std::string& flag, const std::string& value) {
-    return value.empty() ? "the default " + flag : flag + " " + shell_word(value);
-  };
-  for (const auto& [flag, value] : ours) theirs.try_emplace(flag);
-  std::string differences;
-  for (const auto& [flag, value] : theirs) {
-    if (ours[flag] == value) continue;
-    differences += fmt::format("{}{}, and this command has {}", differences.empty() ? "" : "; ",
-                               shown(flag, value), shown(flag, ours[flag]));
-  }
   throw InvalidInput(
       "--resume",
-      fmt::format("the run of {} in {} has {}.\nTo start another run, leave out --resume or choose "
-                  "another --seed or --out. To go on with that one, read this command and run it:"
-                  "\n  {}",
-                  run_title(run.settings), folder, differences, resume_command(run, folder)));
+      fmt::format("the run in {} has {}, and this command has {}.\nTo start another run, leave out "
+                  "--resume or choose another --seed or --out. To go on with that one, read this "
+                  "command and run it:\n  {}",
+                  folder, options_apart(run.settings, wanted), options_apart(wanted, run.settings),
+                  resume_command(run, folder)));
 }
 
 }  // namespace

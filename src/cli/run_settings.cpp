@@ -36,6 +36,29 @@ uint64_t stable_hash(const std::string& text) {
 
 }  // namespace
 
+std::map<std::string, std::string> flags_of(const RunSettings& settings) {
+  std::map<std::string, std::string> flags;
+  const auto add = [&](const char* flag, const auto& value, const auto& usual) {
+    if (value != usual) flags[flag] = fmt::format("{}", value);
+  };
+  const auto add_list = [&](const char* flag, const std::vector<std::string>& names) {
+    add(flag, fmt::format("{}", fmt::join(names, ",")), "");
+  };
+  const RunSettings usual;
+  flags["--seed"] = std::to_string(settings.seed);
+  add("--shard", fmt::format("{}/{}", settings.shard.number, settings.shard.count), "1/1");
+  add("--backend", settings.backend, usual.backend);
+  add("--python", settings.python, usual.python);
+  add_list("--fault", settings.faults);
+  add_list("--property", settings.properties);
+  add_list("--op", settings.ops);
+  add_list("--dtype", settings.dtypes);
+  add("--arch", settings.arch, "");
+  add("--max-steps", settings.max_steps, Scope{}.max_steps);
+  add("--max-elements", settings.max_elements, Scope{}.max_elements);
+  return flags;
+}
+
 uint64_t seed_of(const Arguments& arguments) {
   if (arguments.seed) return *arguments.seed;
   if (arguments.shard) throw InvalidInput("--shard", "needs --seed, the same for every shard");
@@ -111,27 +134,23 @@ Arguments arguments_of(const RunRecord& record) {
   return arguments;
 }
 
-std::map<std::string, std::string> flags_of(const RunSettings& settings) {
-  std::map<std::string, std::string> flags;
-  const auto add = [&](const char* flag, const auto& value, const auto& usual) {
-    if (value != usual) flags[flag] = fmt::format("{}", value);
-  };
-  const auto add_list = [&](const char* flag, const std::vector<std::string>& names) {
-    add(flag, fmt::format("{}", fmt::join(names, ",")), "");
-  };
-  const RunSettings usual;
-  flags["--seed"] = std::to_string(settings.seed);
-  add("--shard", fmt::format("{}/{}", settings.shard.number, settings.shard.count), "1/1");
-  add("--backend", settings.backend, usual.backend);
-  add("--python", settings.python, usual.python);
-  add_list("--fault", settings.faults);
-  add_list("--property", settings.properties);
-  add_list("--op", settings.ops);
-  add_list("--dtype", settings.dtypes);
-  add("--arch", settings.arch, "");
-  add("--max-steps", settings.max_steps, Scope{}.max_steps);
-  add("--max-elements", settings.max_elements, Scope{}.max_elements);
-  return flags;
+RunSettings common_to_shards(RunSettings settings) {
+  settings.shard = {};
+  settings.python = RunSettings{}.python;
+  if (settings.backend.starts_with("exec:")) settings.backend = "exec:";
+  return settings;
+}
+
+std::string options_apart(const RunSettings& settings, const RunSettings& other) {
+  auto ours = flags_of(settings);
+  auto theirs = flags_of(other);
+  for (const auto& [flag, value] : theirs) ours.try_emplace(flag);
+  std::vector<std::string> options;
+  for (const auto& [flag, value] : ours) {
+    if (value != theirs[flag])
+      options.push_back(value.empty() ? "the default " + flag : flag + " " + shell_word(value));
+  }
+  return fmt::format("{}", fmt::join(options, " and "));
 }
 
 std::string run_id(const RunSettings& settings) {

@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from array import array
+from pathlib import Path
 
 from tilecheck import Refused, SetupError, Tensor, serve
 
@@ -35,6 +36,17 @@ def raise_(error):
     raise error
 
 
+def stall_in_shrinking():
+    while Path("stall").exists() and any(Path().glob("*/*.unshrunk.json")):
+        Path("stalled").touch()
+        time.sleep(0.05)
+
+
+def die_with_given_bytes():
+    os.write(2, Path("last_words").read_bytes())
+    os._exit(1)
+
+
 ON_NEG = {
     "segfault": lambda: os.kill(os.getpid(), signal.SIGSEGV),
     "exit": lambda: die("core 17 is on fire", 1),
@@ -47,6 +59,8 @@ ON_NEG = {
     "refuse": lambda: raise_(Refused("not today")),
     "setup": lambda: raise_(SetupError("no compiler")),
     "simulator_gap": lambda: die("ERROR: NotModelled: opcode 9", 1),
+    "stall_in_shrinking": stall_in_shrinking,
+    "given_last_words": die_with_given_bytes,
     "chatty": lambda: (print("x" * 200_000), os.write(1, b"native\n")),
 }
 
