@@ -44,7 +44,8 @@ const std::map<std::string, Prefixes>& layers() {
       {"fuzz", properties + Prefixes{"fuzz/"}},
       {"src/api", backend + Prefixes{"cli/", "api/"}},
       {"src/api/tilecheck", backend},
-      {"src/cli", properties + Prefixes{"cli/"}}};
+      {"src/cli", properties + Prefixes{"cli/"}},
+      {"src/cli/report", properties + Prefixes{"cli/"}}};
   return allowed;
 }
 

@@ -39,6 +39,11 @@ class Engines {
     }
   }
 
+  std::optional<Collision> collision(uint64_t seed) const {
+    if (!sanitizer_.pair()) return std::nullopt;
+    return Collision{*sanitizer_.pair(), *sanitizer_.verdict(), seed, program_, times_};
+  }
+
  private:
   const InstanceFacts& facts(int32_t at) const {
     return placed_.analysis.facts[placed_.nest.number(program_[at].instance)];
@@ -73,9 +78,11 @@ class Engines {
 
 }  // namespace
 
-void simulate(const Placed& placed, const std::vector<Instruction>& program, uint64_t seed,
-              KernelRun& run) {
-  Engines(placed, program, seed).run(run);
+std::optional<Collision> simulate(const Placed& placed, const std::vector<Instruction>& program,
+                                  uint64_t seed, KernelRun& run) {
+  Engines engines(placed, program, seed);
+  engines.run(run);
+  return engines.collision(seed);
 }
 
 }  // namespace tilecheck::loops

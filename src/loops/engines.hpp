@@ -1,13 +1,13 @@
 #pragma once
 
-#include "loops/lowering.hpp"
+#include "loops/collision.hpp"
 
 namespace tilecheck::loops {
 
 /// Runs the streams side by side under the seed's timing, and gives `run` the values and any
 /// finding. An instruction reads as it begins and writes as it ends. The run goes on after a
 /// finding, so that the values show what the hardware would have made of it.
-void simulate(const Placed& placed, const std::vector<Instruction>& program, uint64_t seed,
-              KernelRun& run);
+std::optional<Collision> simulate(const Placed& placed, const std::vector<Instruction>& program,
+                                  uint64_t seed, KernelRun& run);
 
 }  // namespace tilecheck::loops

@@ -23,7 +23,7 @@ Issued describe(const Instruction& instruction, const Placed& placed, bool detai
 }
 
 void run_stages(const Nest& nest, const KernelRequest& request, const Faults& faults,
-                KernelRun& result) {
+                KernelRun& result, std::optional<Collision>* collision) {
   const Schedule plain = plain_schedule(nest.kernel);
   const Analysis analysis = analyse(nest, plain.order, plain.scopes);
   const TileUses uses(nest, plain.order);
@@ -48,16 +48,18 @@ void run_stages(const Nest& nest, const KernelRequest& request, const Faults& fa
   for (const Instruction& instruction : program)
     result.program.push_back(describe(instruction, placed, request.detailed));
   result.modelled = totals(program, modelled_times(placed, program));
-  simulate(placed, program, request.seed, result);
+  std::optional<Collision> met = simulate(placed, program, request.seed, result);
+  if (met && collision != nullptr) *collision = std::move(met);
   result.was_simulated = true;
 }
 
 }  // namespace
 
-KernelRun run(const Kernel& kernel, const KernelRequest& request, const Faults& faults) {
+KernelRun run(const Kernel& kernel, const KernelRequest& request, const Faults& faults,
+              std::optional<Collision>* collision) {
   KernelRun result;
   try {
-    run_stages(Nest(kernel), request, faults, result);
+    run_stages(Nest(kernel), request, faults, result, collision);
   } catch (const TooLarge& error) {
     result.refusal = std::string("the kernel is too large: ") + error.what();
   }

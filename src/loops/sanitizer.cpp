@@ -40,6 +40,7 @@ void Sanitizer::conflicts(const History::Touch& other) {
   const auto verb = [](const History::Touch& it) {
     return it.mode == Mode::read ? "read" : "write";
   };
+  pair_ = {first.who, second.who};
   race_ =
       finding(second.who, FindingKind::race, fmt::format("{}_after_{}", verb(second), verb(first)),
               fmt::format("{} {}s {}, and nothing makes it wait for {}, which {}s {} there\n{}",
@@ -57,6 +58,7 @@ void Sanitizer::follows(const History::Touch& /*last*/, const History::Touch& wr
                                 place(current.storage)));
     return;
   }
+  if (!race_) pair_ = {write.who, at_};
   lost_ = finding(at_, FindingKind::overlap, "",
                   fmt::format("{} reads {}, but {} has written another tile over it\n{}", name(at_),
                               place(current.storage), name(write.who),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "loops/timing.hpp"
+#include "loops/collision.hpp"
 
 namespace tilecheck::loops {
 
@@ -23,6 +23,8 @@ class Sanitizer {
 
   /// A race comes first, as it explains a value that is not there.
   const std::optional<Finding>& verdict() const { return race_ ? race_ : lost_; }
+  /// The instructions that the verdict is about, if it is about two.
+  const std::optional<CollidingPair>& pair() const { return pair_; }
 
   Span current{};
 
@@ -42,6 +44,7 @@ class Sanitizer {
   bool needs_value_ = false;
   std::optional<Finding> race_;
   std::optional<Finding> lost_;
+  std::optional<CollidingPair> pair_;
 };
 
 }  // namespace tilecheck::loops

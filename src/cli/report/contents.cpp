@@ -1,0 +1,103 @@
+#include "cli/report/contents.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "case/case_file.hpp"
+#include "cli/report/rerun.hpp"
+#include "cli/run_settings.hpp"
+
+namespace tilecheck::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void ask_the_simulator(ReportedFinding& reported) {
+  if (!reported.discovery.has_case()) return;
+  Arguments arguments;
+  // As in corpus/faults, where each case is named after the fault that it shows.
+  if (const std::string stem = fs::path(reported.path).stem(); is_planted_fault(stem))
+    arguments.faults = {stem};
+  Failure& failure = reported.discovery.failure;
+  const std::optional<Rerun> rerun = rerun_on_simulator(failure.test_case, arguments);
+  if (!rerun || !rerun->verdict.finding) return;
+  const Finding& seen = *rerun->verdict.finding;
+  // Without our note, the file's name tells only the kind.
+  const bool has_note = !reported.discovery.property.empty();
+  if (has_note ? seen.signature() != failure.finding.signature()
+               : seen.kind != failure.finding.kind)
+    return;
+  failure.finding = seen;
+  reported.arguments = arguments;
+  reported.witness = Witness::simulator;
+}
+
+void add_users_case(const std::string& path, ReportContents& contents) {
+  Case test_case = load_case(path);
+  const std::optional<Rerun> rerun = rerun_on_simulator(test_case, {});
+  if (rerun && rerun->verdict.finding) {
+    const Finding& finding = *rerun->verdict.finding;
+    contents.findings.push_back({.discovery = {.failure = {std::move(test_case), finding},
+                                               .label = finding.signature(),
+                                               .file = fs::path(path).filename()},
+                                 .path = path,
+                                 .witness = Witness::simulator});
+    return;
+  }
+  std::string outcome = "not run: too large for a report";
+  if (rerun)
+    outcome = rerun->verdict.refusal ? "refused: " + rerun->verdict.refusal->reason : "pass";
+  contents.other_cases.push_back({path, std::move(test_case), std::move(outcome)});
+}
+
+void add_users_cases(ReportContents& contents) {
+  std::set<fs::path> paths;
+  for (const fs::directory_entry& entry : fs::directory_iterator(contents.folder)) {
+    std::error_code ignored;
+    const fs::path& path = entry.path();
+    if (path.extension() == ".json" && !path.filename().string().starts_with('.') &&
+        entry.is_regular_file(ignored))
+      paths.insert(path);
+  }
+  for (const ReportedFinding& finding : contents.findings) {
+    paths.erase(finding.path);
+    for (const std::string& path : finding.other_files) paths.erase(path);
+  }
+  std::vector<std::string>& warnings = contents.campaign.warnings;
+  for (const fs::path& path : paths) {
+    try {
+      add_users_case(path, contents);
+    } catch (const InvalidInput& error) {
+      const std::string warning = fmt::format("passing over {}", error.what());
+      if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+    }
+  }
+}
+
+}  // namespace
+
+ReportContents read_report_contents(const std::string& folder) {
+  ReportContents contents{folder, read_campaign({folder})};
+  const CampaignFolder& campaign = contents.campaign;
+  for (const CampaignFinding& found : campaign.findings) {
+    ReportedFinding reported{found.discovery, found.path(), {}, Witness::none, found.other_files};
+    if (found.run) {
+      reported.arguments = arguments_of(campaign.runs[*found.run]);
+      reported.witness = Witness::record;
+    } else {
+      ask_the_simulator(reported);
+    }
+    contents.findings.push_back(std::move(reported));
+  }
+  // In a campaign's folder, other files are no part of what it found.
+  if (!campaign.runs.empty()) return contents;
+  add_users_cases(contents);
+  if (contents.findings.empty() && contents.other_cases.empty()) {
+    throw InvalidInput(folder,
+                       "holds no record of a run and no valid case; folders below it are not read");
+  }
+  return contents;
+}
+
+}  // namespace tilecheck::cli
