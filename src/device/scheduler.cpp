@@ -167,8 +167,14 @@ void Scheduler::check_no_race() {
 }
 
 LaunchCost Scheduler::run() {
+  // Where the cores' buffers outgrow the host's cache, it mostly runs the kernel that was woken
+  // last, and so stays on one core. Races are found by the clocks, whatever the order.
+  const bool is_large = std::ssize(state_.program.cores) *
+                            (state_.cb_addresses.back() - state_.cb_addresses.front()) >
+                        (1 << 20);
   while (!runnable_.empty()) {
-    run_slice(state_.random.below(runnable_.size()));
+    const bool stays = is_large && !state_.random.one_in(256);
+    run_slice(stays ? runnable_.size() - 1 : state_.random.below(runnable_.size()));
     wake_stirred();
   }
   check_no_deadlock();

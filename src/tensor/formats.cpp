@@ -8,7 +8,7 @@ namespace tilecheck {
 namespace {
 
 uint32_t to_bfloat16(uint32_t bits) {
-  const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
+  const bool is_nan = static_cast<int32_t>(bits & 0x7fffffff) > 0x7f800000;
   return (is_nan ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
@@ -25,18 +25,22 @@ uint32_t encode(uint32_t bits, uint32_t shared_exponent, int mantissa_bits) {
   return exponent_of(bits) == 0 || mantissa == 0 ? 0 : (bits >> 31) << mantissa_bits | mantissa;
 }
 
+template <class Stored, int kShift, int64_t kCount>
+void narrow_chunk(const uint32_t* __restrict lanes, std::byte* __restrict stored) {
+#pragma GCC unroll 1
+  for (int64_t i = 0; i < kCount; ++i) {
+    const auto value = static_cast<Stored>(kShift == 16 ? to_bfloat16(lanes[i]) : lanes[i]);
+    std::memcpy(stored + i * sizeof value, &value, sizeof value);
+  }
+}
+
 template <class Stored, int kShift>
 void narrow(PlainFormat<Stored, kShift> /*format*/, Patch patch, const uint32_t* lanes,
             std::byte* stored, std::byte* /*exponents*/) {
   for_each_chunk<kGroup, 4, 1>(patch.rows, patch.cols, [=](int64_t row, int64_t col, auto n) {
-    const uint32_t* from = lanes + row * patch.lane_stride + col;
-    constexpr int64_t kCount = decltype(n)::value;
-    std::array<Stored, kCount> chunk;
-#pragma GCC unroll 1
-    for (int64_t i = 0; i < kCount; ++i)
-      chunk[i] = static_cast<Stored>(kShift == 16 ? to_bfloat16(from[i]) : from[i]);
-    std::memcpy(stored + row * patch.stored_stride + col * sizeof(Stored), chunk.data(),
-                sizeof chunk);
+    narrow_chunk<Stored, kShift, decltype(n)::value>(
+        lanes + row * patch.lane_stride + col,
+        stored + row * patch.stored_stride + col * sizeof(Stored));
   });
 }
 

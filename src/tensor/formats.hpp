@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -95,27 +94,30 @@ struct Walk {
   int64_t row_step = 0;
 };
 
+template <class Format, int64_t kCount>
+void widen_chunk(const std::byte* __restrict stored, std::byte exponent, int64_t first,
+                 uint32_t* __restrict lanes) {
+#pragma GCC unroll 1
+  for (int64_t i = 0; i < kCount; ++i) lanes[i] = Format::lane(stored, exponent, first + i);
+}
+
 /// Fills a rectangle of lanes from elements that share an exponent, if they have one.
 template <class Format>
 void widen(Format /*format*/, const std::byte* stored, std::byte exponent, Walk walk, Size2 size,
            uint32_t* lanes, int64_t lane_stride) {
-  const auto at = [=](int64_t row, int64_t step) {
-    return Format::lane(stored, exponent, walk.first + row * walk.row_step + step);
-  };
   if (walk.col_step == 1) {
     for_each_chunk<kGroup, 4, 1>(size.height, size.width, [=](int64_t row, int64_t col, auto n) {
-      // Through a local, as the compiler must assume that bytes and lanes overlap.
-      constexpr int64_t kCount = decltype(n)::value;
-      std::array<uint32_t, kCount> chunk;
-#pragma GCC unroll 1
-      for (int64_t i = 0; i < kCount; ++i) chunk[i] = at(row, col + i);
-      std::memcpy(lanes + row * lane_stride + col, chunk.data(), sizeof chunk);
+      widen_chunk<Format, decltype(n)::value>(stored, exponent,
+                                              walk.first + row * walk.row_step + col,
+                                              lanes + row * lane_stride + col);
     });
     return;
   }
   for (int64_t col = 0; col < size.width; ++col) {
-    for (int64_t row = 0; row < size.height; ++row)
-      lanes[row * lane_stride + col] = at(row, col * walk.col_step);
+    for (int64_t row = 0; row < size.height; ++row) {
+      lanes[row * lane_stride + col] =
+          Format::lane(stored, exponent, walk.first + row * walk.row_step + col * walk.col_step);
+    }
   }
 }
 
