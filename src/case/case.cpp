@@ -11,7 +11,7 @@ bool Data::operator==(const Data& other) const {
   };
   if (values && other.values) return std::ranges::equal(*values, *other.values, same);
   return !values && !other.values && fill == other.fill && seed == other.seed && low == other.low &&
-         high == other.high;
+         same(low.value_or(0), other.low.value_or(0)) && high == other.high;
 }
 
 Step input_step(std::string name, const TensorType& type, Data data) {

@@ -86,9 +86,7 @@ void fill_integers(HostTensor& tensor, const Data& data) {
   }
 }
 
-}  // namespace
-
-HostTensor host_values(const Data& data, const Shape& shape, DType dtype) {
+HostTensor filled(const Data& data, const Shape& shape, DType dtype) {
   HostTensor tensor{shape, dtype, std::vector<uint32_t>(element_count(shape))};
   if (is_float(dtype)) {
     fill_floats(tensor, data);
@@ -96,6 +94,22 @@ HostTensor host_values(const Data& data, const Shape& shape, DType dtype) {
     fill_integers(tensor, data);
   }
   return tensor;
+}
+
+}  // namespace
+
+HostTensor host_values(const Data& data, const Shape& shape, DType dtype) {
+  constexpr int64_t kMostKeptElements = 1 << 16;
+  if (data.values || element_count(shape) > kMostKeptElements) return filled(data, shape, dtype);
+  // The backend, the oracle and any second run each ask for the same values, so the last are kept.
+  thread_local std::array<std::optional<std::pair<Data, HostTensor>>, 4> kept;
+  thread_local size_t next = 0;
+  for (const auto& entry : kept) {
+    if (entry && entry->first == data && entry->second.dtype == dtype &&
+        entry->second.shape == shape)
+      return entry->second;
+  }
+  return kept.at(next++ % kept.size()).emplace(data, filled(data, shape, dtype)).second;
 }
 
 }  // namespace tilecheck

@@ -23,7 +23,7 @@ class CostMeter {
       dram_bank_bytes_[bank] += touched;
       (is_write ? dram_bytes_written_ : dram_bytes_read_) += bytes;
     }
-    return chip_.transfer_issue_cycles + static_cast<double>(touched) / chip_.noc_bytes_per_cycle;
+    return chip_.transfer_issue_cycles + static_cast<double>(touched) * cycles_per_byte_;
   }
   void kernel_finished(double cycles);
 
@@ -34,6 +34,7 @@ class CostMeter {
 
  private:
   const Chip& chip_;
+  double cycles_per_byte_ = 1 / chip_.noc_bytes_per_cycle;
   std::vector<int64_t> dram_bank_bytes_;
   std::vector<int64_t> l1_port_bytes_;
   int64_t dram_bytes_read_ = 0;

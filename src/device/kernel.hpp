@@ -125,8 +125,12 @@ class Kernel {
   void semaphore_increment(int64_t core, int64_t semaphore, Source source = Source::current());
 
   /// The bytes land at any time up to the matching barrier.
-  void noc_read(NocAddress from, int64_t to, int64_t bytes, Source source = Source::current());
-  void noc_write(int64_t from, NocAddress to, int64_t bytes, Source source = Source::current());
+  void noc_read(NocAddress from, int64_t to, int64_t bytes, Source source = Source::current()) {
+    start_read(from.type, from.bank, from.address, to, bytes, source);
+  }
+  void noc_write(int64_t from, NocAddress to, int64_t bytes, Source source = Source::current()) {
+    start_write(from, to.type, to.bank, to.address, bytes, source);
+  }
   void read_barrier() { barrier(reads_); }
   void write_barrier() { barrier(writes_); }
 
@@ -189,7 +193,11 @@ class Kernel {
   void claim_end(CbIndex cb, bool as_producer, int64_t pages, Source source);
   std::string describe_wait() const;
 
-  // kernel_memory.cpp
+  // kernel_memory.cpp. These two take an address in parts, which then travel in registers.
+  void start_read(BufferType type, int64_t bank, int64_t address, int64_t to, int64_t bytes,
+                  Source source);
+  void start_write(int64_t from, BufferType type, int64_t bank, int64_t address, int64_t bytes,
+                   Source source);
   Target resolve(NocAddress place, int64_t bytes, bool is_write, Source source);
   Target resolve_local(int64_t address, int64_t bytes, bool is_write, Source source);
   Target resolve_circular_buffer(CbIndex cb, int64_t bank, int64_t address, int64_t bytes,

@@ -179,7 +179,9 @@ inline void Kernel::issue(InFlight& list, const Target& from, const Target& to,
   list.transfers.push_back({from, to, local_address, bytes, lands, source});
 }
 
-[[gnu::flatten]] void Kernel::noc_read(NocAddress from, int64_t to, int64_t bytes, Source source) {
+[[gnu::flatten]] void Kernel::start_read(BufferType type, int64_t bank, int64_t address, int64_t to,
+                                         int64_t bytes, Source source) {
+  const NocAddress from{type, bank, address};
   const Target far = resolve(from, bytes, false, source);
   const Target near = resolve_local(to, bytes, true, source);
   check_transfer(from, {BufferType::l1, core(), to}, bytes, source);
@@ -187,7 +189,9 @@ inline void Kernel::issue(InFlight& list, const Target& from, const Target& to,
   issue(reads_, far, near, to, bytes, source);
 }
 
-[[gnu::flatten]] void Kernel::noc_write(int64_t from, NocAddress to, int64_t bytes, Source source) {
+[[gnu::flatten]] void Kernel::start_write(int64_t from, BufferType type, int64_t bank,
+                                          int64_t address, int64_t bytes, Source source) {
+  const NocAddress to{type, bank, address};
   const Target near = resolve_local(from, bytes, false, source);
   const Target far = resolve(to, bytes, true, source);
   check_transfer({BufferType::l1, core(), from}, to, bytes, source);
