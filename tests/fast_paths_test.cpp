@@ -3,6 +3,7 @@
 #include "core/random.hpp"
 #include "core/vectorised.hpp"
 #include "device/happens_before.hpp"
+#include "device/memory.hpp"
 #include "properties/rapid.hpp"
 #include "tensor/arithmetic.hpp"
 #include "tests/support.hpp"
@@ -54,6 +55,32 @@ TEST(FastPaths, TheRaceSearchAgreesWithComparingEveryPair) {
     races += expected ? 1 : 0;
   }
   EXPECT_THAT(races, testing::AllOf(testing::Gt(1000), testing::Lt(4000)));
+}
+
+TEST(FastPaths, ShadowBitsAgreeWithAFlagForEachByte) {
+  constexpr int64_t kSize = 600;
+  Random random(3);
+  const auto below = [&](int64_t end) { return static_cast<int64_t>(random.below(end)); };
+  Memory memory;
+  memory.scramble(BufferType::l1, 0, 0, kSize, 0);
+  const Bytes start = memory.at(BufferType::l1, 0, 0);
+  std::vector<char> flags(kSize + 1);
+  for (int trial = 0; trial < 5000; ++trial) {
+    const int64_t count = below(random.one_in(2) ? 10 : 300);
+    const int64_t from = below(kSize - count + 1);
+    const int64_t to = below(kSize - count + 1);
+    ASSERT_EQ((start + to).all_defined(count), std::count(&flags[to], &flags[to] + count, 0) == 0);
+    if (random.one_in(2)) {
+      (start + to).copy_from(start + from, count);
+      std::memmove(&flags[to], &flags[from], count);
+    } else {
+      const bool defines = !random.one_in(3);
+      defines ? (start + to).define(count) : (start + to).undefine(count);
+      std::fill_n(&flags[to], count, defines);
+    }
+    for (int64_t i = 0; i < kSize; ++i)
+      ASSERT_EQ(memory.at(BufferType::l1, 0, i).all_defined(1), flags[i] != 0) << "trial " << trial;
+  }
 }
 
 /// Every live tensor at the end, with all NaNs as one.

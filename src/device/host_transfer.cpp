@@ -64,7 +64,7 @@ std::optional<int64_t> first_unwritten(const Region& region, DType dtype) {
     const Bytes stored = region.stored + row * patch.stored_stride;
     for (int64_t col = 0; col < patch.cols; ++col) {
       if (!stored.all_defined(stored_bytes(dtype, col + 1)) ||
-          (block_float && region.exponents.defined[row] == 0))
+          (block_float && !(region.exponents + row).all_defined(1)))
         return region.position + row * patch.lane_stride + col;
     }
   }

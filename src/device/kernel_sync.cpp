@@ -113,8 +113,7 @@ void Kernel::pop_front(CbIndex cb, int64_t pages, Source source) {
   const int64_t address = state_->cb_addresses[cb] + first * spec.page_bytes;
   check_not_in_flight(address, pages * spec.page_bytes, true, "pops", source);
   // What is left there must not pass for the next page's data.
-  std::memset(state_->memory.at(BufferType::l1, core(), address).defined, 0,
-              pages * spec.page_bytes);
+  state_->memory.at(BufferType::l1, core(), address).undefine(pages * spec.page_bytes);
   for (int64_t page = 0; page < pages; ++page)
     state_->order.release(index_, buffer.first_channel + first + page);
   buffer.popped += pages;

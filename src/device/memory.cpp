@@ -1,7 +1,10 @@
 #include "device/memory.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <new>
+#include <tuple>
 
 #include "core/random.hpp"
 #include "tensor/arithmetic.hpp"
@@ -25,11 +28,16 @@ const std::vector<std::byte>& garbage() {
 
 }  // namespace
 
-void Memory::grow(Block& block, int64_t size) {
-  void* old = block.release();
-  void* grown = std::realloc(old, size);
-  block.reset(grown != nullptr ? grown : old);
-  if (grown == nullptr) throw std::bad_alloc();
+void Memory::Unmap::operator()(std::byte* pages) const { munmap(pages, size); }
+
+void Memory::Bank::grow(size_t bytes) {
+  shadow.resize(bytes / 64 + 2);
+  void* pages =
+      data ? mremap(data.get(), size(), bytes, MREMAP_MAYMOVE)
+           : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  std::ignore = data.release();
+  data = {static_cast<std::byte*>(pages), Unmap{bytes}};
 }
 
 void Memory::scramble(BufferType type, int64_t bank, int64_t address, int64_t count,
@@ -37,14 +45,10 @@ void Memory::scramble(BufferType type, int64_t bank, int64_t address, int64_t co
   if (count == 0) return;
   std::vector<Bank>& banks = banks_[static_cast<size_t>(type)];
   if (bank >= std::ssize(banks)) banks.resize(bank + 1);
-  if (Bank& found = banks[bank]; address + count > found.size) {
-    const int64_t size = round_up(address + count, kGrowthStep);
-    grow(found.data, size);
-    grow(found.defined, size);
-    found.size = size;
-  }
+  if (address + count > banks[bank].size())
+    banks[bank].grow(round_up(address + count, kGrowthStep));
   const Bytes range = at(type, bank, address);
-  std::memset(range.defined, 0, count);
+  range.undefine(count);
   Random random(seed + kGoldenGamma * (bank << 32 | address));
   const std::vector<std::byte>& table = garbage();
   const int64_t run = std::ssize(table) / 2;
@@ -55,7 +59,7 @@ void Memory::scramble(BufferType type, int64_t bank, int64_t address, int64_t co
 void Memory::trim() {
   for (std::vector<Bank>& banks : banks_) {
     for (Bank& bank : banks) {
-      if (bank.size > kKeptBankBytes) bank = {};
+      if (bank.size() > kKeptBankBytes) bank = {};
     }
   }
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cstdlib>
 #include <memory>
 #include <vector>
 
@@ -20,27 +19,27 @@ class Memory {
 
   /// The range must have been scrambled.
   Bytes at(BufferType type, int64_t bank, int64_t address) {
-    const Bank& found = banks_[static_cast<size_t>(type)][bank];
-    return {static_cast<std::byte*>(found.data.get()) + address,
-            static_cast<uint8_t*>(found.defined.get()) + address};
+    Bank& found = banks_[static_cast<size_t>(type)][bank];
+    return {found.data.get() + address, found.shadow.data() + 1 + (address >> 6)};
   }
 
   /// Gives back the host memory of a large case.
   void trim();
 
  private:
-  struct Free {
-    void operator()(void* block) const { std::free(block); }
+  struct Unmap {
+    size_t size;
+    void operator()(std::byte* pages) const;
   };
-  /// From malloc, which leaves untouched pages unmapped, and grows large blocks without a copy.
-  using Block = std::unique_ptr<void, Free>;
   struct Bank {
-    Block data;
-    Block defined;
-    int64_t size = 0;
-  };
+    /// Whole pages, which cost nothing until they are touched, and grow without a copy.
+    std::unique_ptr<std::byte, Unmap> data{nullptr, Unmap{0}};
+    /// With a spare word at each end.
+    std::vector<uint64_t> shadow{};
 
-  static void grow(Block& block, int64_t size);
+    int64_t size() const { return static_cast<int64_t>(data.get_deleter().size); }
+    void grow(size_t bytes);
+  };
 
   std::array<std::vector<Bank>, 2> banks_;
 };
