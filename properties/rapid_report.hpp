@@ -2,6 +2,7 @@
 
 #include <rapidcheck.h>
 
+#include <mutex>
 #include <optional>
 #include <sstream>
 
@@ -14,9 +15,13 @@ struct Silent : rc::detail::TestListener {
                       const rc::detail::TestResult& /*result*/) override {}
 };
 
+/// RapidCheck keeps the running property's state in globals, so threads must take turns.
+inline std::mutex rapidcheck_turn;
+
 /// `rc::check` takes its seed from the environment and prints, which a campaign cannot use.
 template <class Testable>
 std::optional<std::string> failure_report(Testable testable, uint64_t seed, int count) {
+  const std::scoped_lock lock(rapidcheck_turn);
   Silent listener;
   const rc::detail::TestResult result =
       rc::detail::checkProperty(rc::detail::toProperty(std::move(testable)), {},

@@ -51,6 +51,11 @@ def test_jobs_and_merged_shards_give_what_one_run_does(tilecheck, run):
     assert saved_cases(tilecheck.folder / "all") == saved_cases(tilecheck.folder / "whole")
 
 
+def test_jobs_take_turns_in_rapidcheck(tilecheck):
+    status, report = tilecheck.json("check", "--property", "allocator", "--jobs", 4, "--cases", 4000)
+    assert (status, report["cases"]) == (0, 4000)
+
+
 @pytest.mark.parametrize("turns", [[[1], [2], [3]], [[3], [2], [1]], [[1, 2, 3]]])
 def test_shards_can_share_a_folder(tilecheck, turns):
     for numbers in turns:
