@@ -1,23 +1,16 @@
 #include "device/allocator.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/error.hpp"
 #include "tensor/arithmetic.hpp"
 
 namespace tilecheck {
 
-BankAllocator::BankAllocator(int64_t base, int64_t end, int64_t alignment)
-    : base_(round_up(base, alignment)), end_(round_down(end, alignment)), alignment_(alignment) {}
-
-template <class Visitor>
-void BankAllocator::for_each_gap(const Visitor& visit) const {
-  int64_t begin = base_;
-  for (const auto& [address, size] : blocks_) {
-    visit(begin, address);
-    begin = address + size;
-  }
-  visit(begin, end_);
+BankAllocator::BankAllocator(int64_t base, int64_t end, int64_t alignment) : alignment_(alignment) {
+  const int64_t first = round_up(base, alignment);
+  gaps_[first] = round_down(end, alignment) - first;
 }
 
 int64_t BankAllocator::reservation(int64_t pages, int64_t page_bytes, int64_t page_alignment,
@@ -27,28 +20,39 @@ int64_t BankAllocator::reservation(int64_t pages, int64_t page_bytes, int64_t pa
 
 std::optional<int64_t> BankAllocator::allocate(int64_t bytes, bool bottom_up, int64_t floor) {
   invariant(bytes > 0 && bytes % alignment_ == 0, "a request is a reservation");
-  std::optional<int64_t> address;
-  for_each_gap([&](int64_t begin, int64_t end) {
-    if (end - begin >= bytes && !(bottom_up && address)) address = bottom_up ? begin : end - bytes;
-  });
-  if (!address || *address < floor) return std::nullopt;
-  blocks_[*address] = bytes;
+  const auto first_fit = [&](auto gaps) {
+    const auto gap = std::ranges::find_if(gaps, [&](const auto& it) { return it.second >= bytes; });
+    return gap == gaps.end() ? std::nullopt : std::optional(*gap);
+  };
+  const auto gap =
+      bottom_up ? first_fit(std::views::all(gaps_)) : first_fit(std::views::reverse(gaps_));
+  if (!gap) return std::nullopt;
+  const auto [begin, size] = *gap;
+  const int64_t address = bottom_up ? begin : begin + size - bytes;
+  if (address < floor) return std::nullopt;
+  gaps_.erase(begin);
+  if (size > bytes) gaps_[bottom_up ? begin + bytes : begin] = size - bytes;
+  blocks_[address] = bytes;
+  used_ += bytes;
   return address;
 }
 
 void BankAllocator::free(int64_t address) {
-  invariant(blocks_.erase(address) == 1, "only an allocated block is freed");
-}
-
-int64_t BankAllocator::used() const {
-  int64_t total = 0;
-  for (const auto& block : blocks_) total += block.second;
-  return total;
+  auto block = blocks_.extract(address);
+  invariant(!block.empty(), "only an allocated block is freed");
+  used_ -= block.mapped();
+  if (const auto after = gaps_.extract(address + block.mapped())) block.mapped() += after.mapped();
+  const auto gap = gaps_.insert(std::move(block)).position;
+  if (gap == gaps_.begin()) return;
+  if (auto& [begin, size] = *std::prev(gap); begin + size == address) {
+    size += gap->second;
+    gaps_.erase(gap);
+  }
 }
 
 int64_t BankAllocator::largest_free() const {
   int64_t largest = 0;
-  for_each_gap([&](int64_t begin, int64_t end) { largest = std::max(largest, end - begin); });
+  for (const auto& [address, size] : gaps_) largest = std::max(largest, size);
   return largest;
 }
 

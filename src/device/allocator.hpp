@@ -20,20 +20,16 @@ class BankAllocator {
   std::optional<int64_t> allocate(int64_t bytes, bool bottom_up, int64_t floor = 0);
   void free(int64_t address);
 
-  int64_t used() const;
+  int64_t used() const { return used_; }
   int64_t largest_free() const;
   std::optional<int64_t> lowest_occupied() const;
 
  private:
-  /// Calls `visit(begin, end)` for each free stretch, in address order.
-  template <class Visitor>
-  void for_each_gap(const Visitor& visit) const;
-
-  int64_t base_;
-  int64_t end_;
   int64_t alignment_;
-  /// Address to size. The gaps between are the free list, so neighbours merge by themselves.
+  int64_t used_ = 0;
+  /// Both from address to size. No two gaps touch.
   std::map<int64_t, int64_t> blocks_;
+  std::map<int64_t, int64_t> gaps_;
 };
 
 }  // namespace tilecheck

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <new>
 #include <tuple>
+#include <utility>
 
 #include "core/random.hpp"
 #include "tensor/arithmetic.hpp"
@@ -45,8 +46,9 @@ void Memory::scramble(BufferType type, int64_t bank, int64_t address, int64_t co
   if (count == 0) return;
   std::vector<Bank>& banks = banks_[static_cast<size_t>(type)];
   if (bank >= std::ssize(banks)) banks.resize(bank + 1);
-  if (address + count > banks[bank].size())
-    banks[bank].grow(round_up(address + count, kGrowthStep));
+  Bank& found = banks[bank];
+  found.reached = std::max(found.reached, address + count);
+  if (found.reached > found.size()) found.grow(round_up(found.reached, kGrowthStep));
   const Bytes range = at(type, bank, address);
   range.undefine(count);
   Random random(seed + kGoldenGamma * (bank << 32 | address));
@@ -59,7 +61,7 @@ void Memory::scramble(BufferType type, int64_t bank, int64_t address, int64_t co
 void Memory::trim() {
   for (std::vector<Bank>& banks : banks_) {
     for (Bank& bank : banks) {
-      if (bank.size() > kKeptBankBytes) bank = {};
+      if (bank.size() > std::exchange(bank.reached, 0) + kKeptBankBytes) bank = {};
     }
   }
 }

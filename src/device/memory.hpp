@@ -23,7 +23,8 @@ class Memory {
     return {found.data.get() + address, found.shadow.data() + 1 + (address >> 6)};
   }
 
-  /// Gives back the host memory of a large case.
+  /// Gives back the host memory of large banks, but for those that were used in full since the last
+  /// call: a large case is usually run again at once.
   void trim();
 
  private:
@@ -36,6 +37,7 @@ class Memory {
     std::unique_ptr<std::byte, Unmap> data{nullptr, Unmap{0}};
     /// With a spare word at each end.
     std::vector<uint64_t> shadow{};
+    int64_t reached = 0;
 
     int64_t size() const { return static_cast<int64_t>(data.get_deleter().size); }
     void grow(size_t bytes);

@@ -32,7 +32,7 @@ void large_multiply(benchmark::State& state) {
   Memory memory;
   bool warm = false;
   const auto multiply = [&](bool timed) {
-    if (state.range(0) != 0) memory.trim();
+    if (state.range(0) != 0) memory = {};
     Device device(plan.chip, memory, {}, 1);
     const DeviceTensor input = upload(device, plan.type(0), test_case.steps[0].data);
     if (timed) state.ResumeTiming();
