@@ -45,8 +45,9 @@ std::vector<RunRecord> each_run_once(const std::vector<RunRecord>& records) {
   std::vector<RunRecord> runs;
   runs.reserve(furthest.size());
   for (auto& [id, run] : furthest) runs.push_back(std::move(run));
-  std::ranges::stable_sort(runs, {}, [](const RunRecord& run) {
-    return std::tuple{run.settings.seed, run.settings.shard.count, run.settings.shard.number};
+  std::ranges::sort(runs, {}, [](const RunRecord& run) {
+    const RunSettings& settings = run.settings;
+    return std::tuple{settings.seed, settings.shard.count, settings.shard.number, run_id(settings)};
   });
   return runs;
 }
@@ -122,13 +123,16 @@ void absorb(CampaignFinding& first, const CampaignFinding& finding) {
 }
 
 void group_findings(std::vector<CampaignFinding> all, CampaignFolder& campaign) {
-  std::ranges::stable_sort(all, {}, [](const CampaignFinding& finding) {
+  const auto rank = [](const CampaignFinding& finding) {
     const Discovery& found = finding.discovery;
     return std::tuple{!finding.run, !found.shrunk,    found.index.value_or(INT64_MAX),
                       found.seed,   found.count == 0, found.file.empty()};
-  });
+  };
+  std::multimap<decltype(rank(all[0])), CampaignFinding*> best_first;
+  for (CampaignFinding& finding : all) best_first.emplace(rank(finding), &finding);
   std::vector<CampaignFinding>& groups = campaign.findings;
-  for (CampaignFinding& finding : all) {
+  for (const auto& ranked : best_first) {
+    CampaignFinding& finding = *ranked.second;
     const auto first = std::ranges::find_if(
         groups, [&](const auto& group) { return belongs_with(finding, group, campaign.runs); });
     if (first == groups.end()) {
