@@ -52,7 +52,9 @@ def test_jobs_and_merged_shards_give_what_one_run_does(tilecheck, run):
 
 
 def test_jobs_take_turns_in_rapidcheck(tilecheck):
-    status, report = tilecheck.json("check", "--property", "allocator", "--jobs", 4, "--cases", 4000)
+    status, report = tilecheck.json(
+        "check", "--property", "allocator", "--jobs", 4, "--cases", 4000
+    )
     assert (status, report["cases"]) == (0, 4000)
 
 
