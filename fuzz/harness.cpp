@@ -1,6 +1,9 @@
 #include "fuzz/harness.hpp"
 
+#include <sys/prctl.h>
+
 #include <fmt/format.h>
+#include <csignal>
 
 #include <chrono>
 #include <cstring>
@@ -78,6 +81,7 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
     const std::string value(word.substr(word.find('=') + 1));
     if (word.starts_with("--fault=")) faults.add(parse_name<Fault>(value, "fault", "--fault"));
     if (word.starts_with("--known=")) fuzz::settings().known.insert(value);
+    if (word == "--ends-with-parent") prctl(PR_SET_PDEATHSIG, SIGKILL);
   }
   fuzz::settings().backend = make_simulator(faults);
   std::atexit(fuzz::print_refused);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "properties/properties.hpp"
@@ -12,8 +11,8 @@ namespace tilecheck {
 /// The case that RapidCheck draws for a property from a seed.
 Case draw_case(const Property& property, const Scope& scope, uint64_t seed);
 
-/// Checks `count` cases with RapidCheck's own loop. Gives its report on the first failure, shrunk
-/// through `simpler_cases`.
+/// Checks `count` cases with RapidCheck's own loop, as the tests do. Gives its report on the first
+/// failure, shrunk through `simpler_cases`.
 std::optional<std::string> falsify(const Property& property, const Scope& scope, Backend& backend,
                                    uint64_t seed, int count);
 

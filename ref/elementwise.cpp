@@ -1,3 +1,4 @@
+#include <limits>
 #include <numbers>
 
 #include "core/vectorised.hpp"
@@ -100,8 +101,20 @@ Bounded bounded_binary(Op op, const Bounded& a, double b) {
   });
 }
 
+template <class Integer>
+std::pair<int64_t, int64_t> range_of() {
+  return {std::numeric_limits<Integer>::min(), int64_t{std::numeric_limits<Integer>::max()} + 1};
+}
+
+/// The least value, and one more than the greatest.
+std::pair<int64_t, int64_t> range_of(DType dtype) {
+  if (dtype == DType::uint8) return range_of<uint8_t>();
+  if (dtype == DType::uint16) return range_of<uint16_t>();
+  return dtype == DType::int32 ? range_of<int32_t>() : range_of<uint32_t>();
+}
+
 int64_t wrapped(uint64_t bits, DType dtype) {
-  const auto [low, high] = integer_range(dtype);
+  const auto [low, high] = range_of(dtype);
   // Every range is a power of two wide.
   return low + static_cast<int64_t>((bits - low) & static_cast<uint64_t>(high - low - 1));
 }
@@ -156,7 +169,7 @@ Expected typecast(const HostTensor& x, DType dtype) {
   Expected result{{x.shape, dtype, x.words}};
   for (size_t i = 0; i < x.words.size() && is_float(x.dtype) != is_float(dtype); ++i) {
     const double value = std::trunc(x.value(i));
-    const auto [low, high] = integer_range(dtype);
+    const auto [low, high] = range_of(dtype);
     if (is_float(dtype)) {
       result.nearest.words[i] = as_word(static_cast<float>(value));
     } else if (value >= static_cast<double>(low) && value < static_cast<double>(high)) {

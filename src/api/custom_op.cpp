@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "backend/simulator.hpp"
-#include "cli/arguments.hpp"
+#include "cli/commands.hpp"
 #include "ops/op_call.hpp"
 
 namespace tilecheck {

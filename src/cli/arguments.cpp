@@ -55,6 +55,13 @@ std::vector<std::string> python_command(const Arguments& arguments, const std::s
   return {arguments.python, "-m", "tilecheck." + module};
 }
 
+Faults faults_of(const Arguments& arguments) {
+  Faults faults;
+  for (const std::string& name : arguments.faults)
+    faults.add(parse_name<Fault>(name, "fault", "--fault"));
+  return faults;
+}
+
 BackendFactory backend_factory(const Arguments& arguments) {
   if (arguments.own_backend) return arguments.own_backend;
   if (const std::vector<std::string> command = backend_command(arguments); !command.empty()) {
@@ -65,10 +72,7 @@ BackendFactory backend_factory(const Arguments& arguments) {
       return make_external(command, timeout);
     };
   }
-  Faults faults;
-  for (const std::string& name : arguments.faults)
-    faults.add(parse_name<Fault>(name, "fault", "--fault"));
-  return [faults] { return make_simulator(faults); };
+  return [faults = faults_of(arguments)] { return make_simulator(faults); };
 }
 
 std::string launcher(const Arguments& arguments) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "faults/faults.hpp"
 #include "properties/shard.hpp"
 
 namespace tilecheck::cli {
@@ -70,7 +71,8 @@ std::string require_folder_at(const std::string& path, const std::string& option
 /// --backend, spelt properly. Throws InvalidInput.
 std::string backend_name(const Arguments& arguments);
 
-/// Throws InvalidInput for an unknown backend or fault.
+/// Both throw InvalidInput for an unknown name.
+Faults faults_of(const Arguments& arguments);
 BackendFactory backend_factory(const Arguments& arguments);
 
 /// The command that runs a module of our Python package with the interpreter of --python.
@@ -81,20 +83,5 @@ std::string launcher(const Arguments& arguments);
 
 /// The shell command that replays a file under the same backend and faults.
 std::string replay_command(const Arguments& arguments, const std::string& file);
-
-/// All of `main`. The command line is read on top of `arguments`.
-int run_command_line(int argc, char** argv, Arguments arguments = {});
-
-ExitStatus check(const Arguments& arguments);
-ExitStatus generate(const Arguments& arguments);
-ExitStatus merge(const Arguments& arguments);
-ExitStatus report(const Arguments& arguments);
-ExitStatus replay(const Arguments& arguments);
-ExitStatus shrink(const Arguments& arguments);
-ExitStatus explain(const Arguments& arguments);
-ExitStatus export_case(const Arguments& arguments);
-ExitStatus nki(const Arguments& arguments);
-ExitStatus faults(const Arguments& arguments);
-ExitStatus fuzz(const Arguments& arguments);
 
 }  // namespace tilecheck::cli

@@ -31,11 +31,10 @@ std::vector<std::string> distinct_folders(const std::vector<std::string>& given)
   return folders;
 }
 
-/// Of several records of one run, the one that got furthest.
+/// Of several records of one run, the one that got furthest, and then the latest.
 std::vector<RunRecord> each_run_once(const std::vector<RunRecord>& records) {
   const auto progress = [](const RunRecord& run) {
-    return std::tuple{run.totals.cases, run.finished,
-                      std::ranges::count(run.totals.discoveries, true, &Discovery::shrunk)};
+    return std::tuple{run.totals.cases, run.finished, run.updated};
   };
   std::map<std::string, RunRecord> furthest;
   for (const RunRecord& record : records) {
@@ -91,6 +90,21 @@ std::set<fs::path> recorded_files(const std::vector<RunRecord>& records,
 }
 
 std::string backend_kind(const RunRecord& run) { return common_to_shards(run.settings).backend; }
+
+/// Whether a later run on its backend passed its case. One with no file goes by its signature, as a
+/// merge keeps only one file for each group.
+bool is_fixed(const CampaignFinding& finding, const std::vector<RunRecord>& runs) {
+  const Failure& failure = finding.discovery.failure;
+  const auto is_it = [&](const Failure& fixed) {
+    return finding.discovery.file.empty() ? fixed.finding.signature() == failure.finding.signature()
+                                          : same_but_for_note(fixed.test_case, failure.test_case);
+  };
+  return std::ranges::any_of(runs, [&](const RunRecord& later) {
+    return std::ranges::any_of(later.fixed, is_it) &&
+           (!finding.run || (later.updated > runs[*finding.run].updated &&
+                             backend_kind(later) == backend_kind(runs[*finding.run])));
+  });
+}
 
 bool belongs_with(const CampaignFinding& finding, const CampaignFinding& first,
                   const std::vector<RunRecord>& runs) {
@@ -215,6 +229,7 @@ CampaignFolder read_campaign(const std::vector<std::string>& folders) {
         all.push_back({std::move(discovery), std::nullopt, folder});
     }
   }
+  std::erase_if(all, [&](const auto& finding) { return is_fixed(finding, campaign.runs); });
   group_findings(std::move(all), campaign);
   warn_of_gaps(campaign);
   return campaign;

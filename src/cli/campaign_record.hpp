@@ -41,6 +41,8 @@ struct RunRecord {
   double updated = 0;
   double cpu_seconds = 0;
   CampaignTotals totals{};
+  /// Saved failures that passed when this run replayed them.
+  std::vector<Failure> fixed{};
   /// Where it was read from.
   std::string folder{};
 };
@@ -74,8 +76,5 @@ struct CampaignFolder {
 /// Joins the folders' records, and the saved cases that have none. Throws InvalidInput for a path
 /// that is no folder, or a record that is broken or of a newer version.
 CampaignFolder read_campaign(const std::vector<std::string>& folders);
-
-/// "found by values in case 5 of seed 1"
-std::string origin_of(const Discovery& discovery);
 
 }  // namespace tilecheck::cli

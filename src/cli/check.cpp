@@ -1,13 +1,14 @@
-#include <csignal>
 
+
+#include "cli/commands.hpp"
 #include "cli/coverage_report.hpp"
 #include "cli/earlier_failures.hpp"
 #include "cli/findings.hpp"
+#include "cli/interrupt.hpp"
 #include "cli/known.hpp"
 #include "cli/recorder.hpp"
 #include "cli/resume.hpp"
 #include "cli/run_settings.hpp"
-#include "cli/saved_cases.hpp"
 #include "cli/summary.hpp"
 #include "cli/table.hpp"
 #include "cli/terminal.hpp"
@@ -17,14 +18,6 @@ namespace {
 
 constexpr double kDefaultSeconds = 10;
 
-std::atomic<bool> interrupted = false;
-
-void on_interrupt(int signal) {
-  interrupted = true;
-  // A second one ends the process at once.
-  std::signal(signal, SIG_DFL);
-}
-
 class CheckSession {
  public:
   explicit CheckSession(const Arguments& arguments)
@@ -33,7 +26,7 @@ class CheckSession {
         junit_(arguments.junit),
         known_(arguments.known),
         recorder_(arguments, new_record(arguments, seed_of(arguments))),
-        earlier_(recorder_.folder(), record(), scope_of(arguments)),
+        earlier_(recorder_, scope_of(arguments)),
         earlier_seconds_(record().totals.seconds) {}
 
   ExitStatus run() {
@@ -101,12 +94,8 @@ class CheckSession {
   }
 
   void replayed(const Discovery& saved, bool passes) {
-    const ShownFinding finding = shown(saved);
-    if (!passes) return tell(finding.full_text() + "  it was saved earlier, and still fails\n\n");
-    if (const std::string backend = earlier_.other_backend_of(saved); !backend.empty())
-      return tell(fmt::format("pass {}, which was found on {}\n", finding.path, backend));
-    tell(fmt::format("FIXED {}: {} now passes, and can be deleted\n", saved.label, finding.path));
-    fixed_.push_back(finding);
+    tell(passes ? earlier_.note_pass(saved)
+                : shown(saved).full_text() + "  it was saved earlier, and still fails\n\n");
   }
 
   double fraction_done(const CampaignTotals& totals) const {
@@ -134,23 +123,17 @@ class CheckSession {
     } else {
       print_text(totals, findings);
     }
-    const bool too_refused = arguments_.strict && totals.refused > 0;
-    std::vector<JunitCase> cases = junit_cases(totals, findings);
-    for (const ShownFinding& fixed : fixed_) cases.push_back({fixed.path});
-    if (too_refused) {
-      cases.push_back({"--strict", JunitCase::Outcome::failure, "refused",
-                       counted(totals.refused, "case") + " refused"});
-    }
+    std::vector<JunitCase> cases = junit_cases(totals, findings, arguments_.strict);
+    for (const Discovery& fixed : earlier_.fixed()) cases.push_back({shown(fixed).path});
     junit_.write("check", cases, totals.seconds);
     recorder_.require_saved();
-    if (!findings.empty() || too_refused) return kFinding;
-    return ran_nothing(totals) ? kCouldNotRun : kNothingFound;
+    return status_of(totals, findings, arguments_.strict);
   }
 
   void print_json(const CampaignTotals& totals, const std::vector<ShownFinding>& findings) const {
     std::vector<JsonObject> fixed;
-    for (const ShownFinding& saved : fixed_)
-      fixed.emplace_back().add("signature", saved.discovery.label).add("file", saved.path);
+    for (const Discovery& saved : earlier_.fixed())
+      fixed.emplace_back().add("signature", saved.label).add("file", shown(saved).path);
     const RunSettings& settings = record().settings;
     add_summary(JsonObject().add("seed", settings.seed), totals, record().cpu_seconds, findings)
         .add("known", known_.json(totals))
@@ -160,17 +143,16 @@ class CheckSession {
         .add("shard", settings.shard.number)
         .add("shards", settings.shard.count)
         .add("finished", record().finished)
-        .add("coverage", coverage_json(totals, totals.scope))
+        .add("coverage", coverage_json(totals))
         .print();
   }
 
   void print_text(const CampaignTotals& totals, const std::vector<ShownFinding>& findings) const {
-    say(fmt::format("{}\n{}: {}{}\n", coverage_text(totals, totals.scope),
-                    run_title(record().settings), status_text(totals),
-                    record().finished ? "" : " (interrupted)"));
+    say(fmt::format("{}\n{}: {}{}\n", coverage_text(totals), run_title(record().settings),
+                    status_text(totals), record().finished ? "" : " (interrupted)"));
     for (const ShownFinding& finding : findings) say(finding.brief_text());
-    for (const ShownFinding& fixed : fixed_)
-      say(fmt::format("  FIXED {}: {} now passes\n", fixed.discovery.label, fixed.path));
+    for (const Discovery& fixed : earlier_.fixed())
+      say(fmt::format("  FIXED {}: {} now passes\n", fixed.label, shown(fixed).path));
     say(known_.text(totals) + mishaps_text(totals));
     if (!record().finished)
       say(fmt::format("to go on: {}\n", resume_command(record(), recorder_.folder())));
@@ -184,7 +166,6 @@ class CheckSession {
   EarlierFailures earlier_;
   double earlier_seconds_;
   std::optional<ProgressLine> progress_{std::in_place};
-  std::vector<ShownFinding> fixed_;
 };
 
 }  // namespace
@@ -192,8 +173,7 @@ class CheckSession {
 ExitStatus check(const Arguments& arguments) {
   Arguments settled = arguments.resume ? resumed_arguments(arguments) : arguments;
   if (!settled.cases && !settled.seconds) settled.seconds = kDefaultSeconds;
-  std::signal(SIGINT, on_interrupt);
-  std::signal(SIGTERM, on_interrupt);
+  catch_interrupts();
   return CheckSession(settled).run();
 }
 

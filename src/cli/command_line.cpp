@@ -7,6 +7,7 @@
 #include "backend/external.hpp"
 #include "case/limits.hpp"
 #include "cli/arguments.hpp"
+#include "cli/commands.hpp"
 #include "cli/help.hpp"
 #include "cli/nki_tracer.hpp"
 #include "cli/terminal.hpp"
@@ -254,6 +255,7 @@ class CommandLine {
                     fmt::format("The folder to add them to (default {})", kDefaultOut))
         ->type_name("DIR");
     add_junit_option(merging, arguments_);
+    merging.add_flag("--strict", arguments_.strict, "Exit with 1 if a case was refused");
 
     CLI::App& reporting = add_command("report", "Write a campaign folder as one HTML page", report);
     reporting.add_option("folder", arguments_.files, "The --out folder of check, fuzz or merge")

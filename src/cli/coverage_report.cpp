@@ -60,7 +60,8 @@ std::string call_table(const Coverage& coverage, const Scope& scope) {
 
 }  // namespace
 
-std::string coverage_text(const CampaignTotals& totals, const Scope& scope) {
+std::vector<Row> coverage_figures(const CampaignTotals& totals) {
+  const Scope& scope = totals.scope;
   const Coverage& coverage = totals.coverage;
   const auto percent = [&](int64_t count) { return 100 * ratio(count, coverage.cases); };
   std::string properties;
@@ -87,24 +88,26 @@ std::string coverage_text(const CampaignTotals& totals, const Scope& scope) {
     rows.push_back({"chips", shares(kArchNames, coverage.archs)});
   }
   for (const Row& row : coverage_rows(coverage.kernels)) rows.push_back(row);
-  if (coverage.ops == 0) return table(rows, "ll", "  ");
-  rows.push_back({"empty cells", grouped(empty_cells(coverage, scope))});
-  return call_table(coverage, scope) + "\n" + table(rows, "ll", "  ");
+  if (coverage.ops > 0) rows.push_back({"empty cells", grouped(empty_cells(coverage, scope))});
+  return rows;
 }
 
-JsonObject coverage_json(const CampaignTotals& totals, const Scope& scope) {
+std::string coverage_text(const CampaignTotals& totals) {
+  return (totals.coverage.ops > 0 ? call_table(totals.coverage, totals.scope) + "\n" : "") +
+         table(coverage_figures(totals), "ll", "  ");
+}
+
+JsonObject coverage_json(const CampaignTotals& totals) {
   const Coverage& coverage = totals.coverage;
-  JsonObject properties;
-  for (const auto& [name, count] : totals.by_property) properties.add(name, count);
   return JsonObject()
-      .add("properties", properties)
+      .add("properties", counts_object(totals.by_property))
       .add("mean_elements", ratio(coverage.input_elements, coverage.cases))
       .add("mean_ops", ratio(coverage.ops, coverage.cases))
       .add("sharded_over_cores", ratio(coverage.sharded_over_cores, coverage.cases))
       .add("padded_pages", ratio(coverage.padded_pages, coverage.cases))
       .add("cache_hits", coverage.cache_hits)
       .add("loops", coverage_json(coverage.kernels))
-      .add("empty_cells", empty_cells(coverage, scope));
+      .add("empty_cells", empty_cells(coverage, totals.scope));
 }
 
 }  // namespace tilecheck::cli

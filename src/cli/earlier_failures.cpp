@@ -1,5 +1,7 @@
 #include "cli/earlier_failures.hpp"
 
+#include <fmt/format.h>
+
 #include "cli/record_file.hpp"
 #include "cli/saved_cases.hpp"
 #include "cli/terminal.hpp"
@@ -26,8 +28,9 @@ bool is_within(const Case& test_case, const Scope& scope, const RunSettings& set
 
 }  // namespace
 
-EarlierFailures::EarlierFailures(const std::string& folder, const RunRecord& run,
-                                 const Scope& scope) {
+EarlierFailures::EarlierFailures(Recorder& recorder, const Scope& scope) : recorder_(recorder) {
+  const std::string& folder = recorder.folder();
+  const RunRecord& run = recorder.record();
   SavedCases saved = read_saved_cases(folder);
   for (const std::string& warning : saved.warnings) warn(warning);
   for (Discovery& failure : saved.failures) {
@@ -52,10 +55,8 @@ void EarlierFailures::recall(const RunRecord& other, const RunSettings& ours) {
     }
     other_backends_[recorded.file] = "";
     // The file may have been edited since, and `fuzz` works out no trigger.
-    Case unnoted = saved->failure.test_case;
-    unnoted.note = recorded.failure.test_case.note;
-    if (unnoted != recorded.failure.test_case || theirs.faults != ours.faults ||
-        theirs.command != ours.command)
+    if (!same_but_for_note(saved->failure.test_case, recorded.failure.test_case) ||
+        theirs.faults != ours.faults || theirs.command != ours.command)
       continue;
     saved->failure.finding = recorded.failure.finding;
     saved->trigger = recorded.trigger;
@@ -63,9 +64,13 @@ void EarlierFailures::recall(const RunRecord& other, const RunSettings& ours) {
   }
 }
 
-std::string EarlierFailures::other_backend_of(const Discovery& failure) const {
-  const auto found = other_backends_.find(failure.file);
-  return found == other_backends_.end() ? "" : found->second;
+std::string EarlierFailures::note_pass(const Discovery& saved) {
+  const std::string path = path_of(recorder_.folder(), saved);
+  if (const std::string& backend = other_backends_[saved.file]; !backend.empty())
+    return fmt::format("pass {}, which was found on {}\n", path, backend);
+  fixed_.push_back(saved);
+  recorder_.note_fixed(saved.failure);
+  return fmt::format("FIXED {}: {} now passes, and can be deleted\n", saved.label, path);
 }
 
 }  // namespace tilecheck::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/campaign_record.hpp"
+#include "cli/recorder.hpp"
 
 namespace tilecheck::cli {
 
@@ -8,19 +8,23 @@ namespace tilecheck::cli {
 class EarlierFailures {
  public:
   /// Takes those within the run's scope that it has not recorded itself. Warns of broken files.
-  EarlierFailures(const std::string& folder, const RunRecord& run, const Scope& scope);
+  EarlierFailures(Recorder& recorder, const Scope& scope);
 
   /// With their findings and triggers, where a record of the same backend has them.
   const std::vector<Discovery>& to_replay() const { return failures_; }
 
-  /// Empty unless records name the file, and all are of another backend.
-  std::string other_backend_of(const Discovery& failure) const;
+  /// One of them passes. It is fixed, unless it was found on another backend. Gives a line to
+  /// print.
+  std::string note_pass(const Discovery& saved);
+  const std::vector<Discovery>& fixed() const { return fixed_; }
 
  private:
   void recall(const RunRecord& other, const RunSettings& ours);
 
+  Recorder& recorder_;
   std::vector<Discovery> failures_;
-  /// By file.
+  std::vector<Discovery> fixed_;
+  /// By file. Empty unless records name it, and all are of another backend.
   std::map<std::string, std::string> other_backends_;
 };
 

@@ -1,6 +1,7 @@
 #include "case/case_file.hpp"
 #include "case/type_rules.hpp"
 #include "cli/arguments.hpp"
+#include "cli/commands.hpp"
 #include "cli/json_object.hpp"
 #include "cli/kernel_report.hpp"
 #include "cli/table.hpp"

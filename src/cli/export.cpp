@@ -7,6 +7,7 @@
 #include "backend/child_process.hpp"
 #include "case/case_file.hpp"
 #include "cli/arguments.hpp"
+#include "cli/commands.hpp"
 #include "cli/export_brief.hpp"
 #include "cli/json_object.hpp"
 #include "cli/nki_source.hpp"

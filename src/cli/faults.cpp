@@ -1,4 +1,5 @@
 #include "cli/arguments.hpp"
+#include "cli/commands.hpp"
 #include "cli/locations.hpp"
 #include "cli/score.hpp"
 

@@ -1,7 +1,5 @@
 #include "cli/findings.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include "case/case_file.hpp"
@@ -59,22 +57,14 @@ std::string trigger_line(const Trigger& trigger, std::string_view indent) {
   return text.empty() ? "" : fmt::format("{}trigger: {}\n", indent, text);
 }
 
-std::string finding_text(const Finding& finding, const Case& test_case) {
-  const std::string step = finding.step ? fmt::format("step {} ({}): ", *finding.step,
-                                                      name_of(test_case.steps.at(*finding.step).op))
-                                        : "";
-  return indented(step + printable(shortened(finding.message)), "  ");
+std::string step_prefix(const Finding& finding, const Case& test_case) {
+  if (!finding.step) return "";
+  return fmt::format("step {} ({}): ", *finding.step,
+                     name_of(test_case.steps.at(*finding.step).op));
 }
 
-double cpu_seconds() {
-  double total = 0;
-  for (const auto who : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
-    rusage usage{};
-    getrusage(who, &usage);
-    for (const timeval& time : {usage.ru_utime, usage.ru_stime})
-      total += static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-  }
-  return total;
+std::string finding_text(const Finding& finding, const Case& test_case) {
+  return indented(step_prefix(finding, test_case) + printable(shortened(finding.message)), "  ");
 }
 
 }  // namespace tilecheck::cli

@@ -13,10 +13,9 @@ std::string one_line_json(const Case& test_case);
 /// "trigger: ...", or nothing if nothing is known.
 std::string trigger_line(const Trigger& trigger, std::string_view indent);
 
+/// "step 1 (neg): ", or nothing.
+std::string step_prefix(const Finding& finding, const Case& test_case);
 /// The step at fault and the message, indented.
 std::string finding_text(const Finding& finding, const Case& test_case);
-
-/// Of this process and the children that it has waited for.
-double cpu_seconds();
 
 }  // namespace tilecheck::cli

@@ -1,16 +1,18 @@
 // `fuzz`: turns what the libFuzzer programs stop on into findings, and minimizes their corpora.
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <chrono>
-#include <csignal>
+
 #include <filesystem>
 #include <set>
 
 #include "case/case_file.hpp"
+#include "cli/commands.hpp"
 #include "cli/earlier_failures.hpp"
 #include "cli/findings.hpp"
 #include "cli/fuzzer_process.hpp"
+#include "cli/interrupt.hpp"
 #include "cli/locations.hpp"
 #include "cli/recorder.hpp"
 #include "cli/run_settings.hpp"
@@ -28,8 +30,6 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 constexpr double kDefaultFuzzSeconds = 60;
-
-volatile std::sig_atomic_t told_to_stop = 0;
 
 /// Hidden, so that replaying the folder replays only the findings.
 fs::path working_corpus(const std::string& out, const std::string& target) {
@@ -62,10 +62,12 @@ class FuzzSession {
 
   /// Those that still fail are findings, which the fuzzers need not find again.
   void replay_saved_failures() {
-    const EarlierFailures earlier(recorder_.folder(), recorder_.record(), Scope{});
+    EarlierFailures earlier(recorder_, Scope{});
     for (Discovery saved : earlier.to_replay()) {
       const Case& test_case = saved.failure.test_case;
-      const auto finding = judge(test_case, validate(test_case), *backend_).finding;
+      const Verdict verdict = judge(test_case, validate(test_case), *backend_);
+      if (verdict.word() == "pass") tell(earlier.note_pass(saved));
+      const std::optional<Finding>& finding = verdict.finding;
       if (!finding || !seen_.insert(finding->signature()).second) continue;
       saved.failure.finding = *finding;
       saved.label = finding->signature();
@@ -84,12 +86,12 @@ class FuzzSession {
     while (fuzzers_.any_running()) {
       const bool goes_on = collect(target, fuzzers_.wait());
       save();
-      if (goes_on && left() >= 1 && told_to_stop == 0) start(target, left());
+      if (goes_on && left() >= 1 && !interrupted) start(target, left());
     }
   }
 
   ExitStatus finish() {
-    recorder_.finish(totals_, told_to_stop == 0);
+    recorder_.finish(totals_, !interrupted);
     const RunRecord& record = recorder_.record();
     const auto findings = shown_findings(record.totals, recorder_.folder(), arguments_);
     if (arguments_.json) {
@@ -130,7 +132,7 @@ class FuzzSession {
     totals_.by_property[finder] += end.inputs_run();
     totals_.refused += static_cast<int64_t>(end.number_after("tilecheck refused:"));
     if (!end.input) {
-      if (end.succeeded || told_to_stop != 0) return false;
+      if (end.succeeded || interrupted) return false;
       end.fail(target);
     }
     if (!end.signature().empty()) {
@@ -140,20 +142,17 @@ class FuzzSession {
         return true;
       }
     }
-    const std::string report =
-        write_under_free_name(fs::path(recorder_.folder()) / ("crash-" + target), ".log", end.log);
-    const Finding crash{.kind = end.log.find("libFuzzer: timeout") != std::string::npos
-                                    ? FindingKind::hang
-                                    : FindingKind::crash,
+    const bool hung = end.log.find("libFuzzer: timeout") != std::string::npos;
+    const Finding crash{.kind = hung ? FindingKind::hang : FindingKind::crash,
                         .detail = target,
-                        .message = fmt::format("tilecheck itself failed: {}\nthe report is in {}",
-                                               end.text_after("SUMMARY: "), report)};
-    if (seen_.insert(crash.signature()).second) {
-      Discovery& discovery = add_discovery({.finding = crash}, finder);
-      discovery.shrunk = true;
-      recorder_.save_bytes(discovery, *end.input);
-      tell(discovery);
-    }
+                        .message = "tilecheck itself failed: " + end.text_after("SUMMARY: ")};
+    if (!seen_.insert(crash.signature()).second) return false;
+    Discovery& discovery = add_discovery({.finding = crash}, finder);
+    discovery.shrunk = true;
+    recorder_.save_bytes(discovery, *end.input);
+    if (const std::string log = recorder_.save_log("crash-" + target, end.log); !log.empty())
+      discovery.failure.finding.message += "\nthe report is in " + log;
+    tell(discovery);
     return false;
   }
 
@@ -179,8 +178,11 @@ class FuzzSession {
   }
 
   void tell(const Discovery& discovery) const {
-    if (!arguments_.json)
-      say(ShownFinding(discovery, recorder_.folder(), arguments_).full_text() + "\n");
+    tell(ShownFinding(discovery, recorder_.folder(), arguments_).full_text() + "\n");
+  }
+
+  void tell(const std::string& lines) const {
+    if (!arguments_.json) say(lines);
   }
 
   const Arguments& arguments_;
@@ -254,14 +256,13 @@ ExitStatus fuzz(const Arguments& arguments) {
     if (!fs::is_directory(folder))
       throw InvalidInput(folder, "seeds come in a folder, and this is none");
   }
-  // Ctrl-C reaches the children too, and they then end in good order.
-  std::signal(SIGINT, [](int /*signal*/) { told_to_stop = 1; });
+  catch_interrupts();
   FuzzSession session(arguments, targets);
   session.replay_saved_failures();
   const double seconds =
       arguments.seconds.value_or(kDefaultFuzzSeconds) / static_cast<double>(targets.size());
   for (const std::string& target : targets) {
-    if (told_to_stop != 0) break;
+    if (interrupted) break;
     fmt::print(stderr, "fuzzing {} for {:.0f} s under ASan and UBSan\n", target, seconds);
     session.run(target, seconds);
   }

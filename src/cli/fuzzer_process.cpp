@@ -8,8 +8,11 @@
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
+#include <utility>
 
 #include "case/limits.hpp"
+#include "cli/interrupt.hpp"
 #include "cli/locations.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
@@ -66,18 +69,28 @@ FuzzerProcesses::~FuzzerProcesses() {
 
 void FuzzerProcesses::start(const std::string& target, const std::vector<std::string>& words) {
   const std::string stem = fmt::format("{}/{}", scratch_.path(), started_++);
-  std::vector<std::string> command{
-      fuzzer_path(target),  "-max_len=16384",       "-timeout=60",
-      "-rss_limit_mb=4096", "-print_final_stats=1", "-exact_artifact_path=" + stem + ".input"};
+  std::vector<std::string> command{fuzzer_path(target),
+                                   "-max_len=16384",
+                                   "-timeout=60",
+                                   "-rss_limit_mb=4096",
+                                   "-print_final_stats=1",
+                                   "--ends-with-parent",
+                                   "-exact_artifact_path=" + stem + ".input"};
   command.insert(command.end(), words.begin(), words.end());
   children_[spawn(command, stem + ".log")] = stem;
 }
 
 FuzzerEnd FuzzerProcesses::wait() {
   for (;;) {
+    if (interrupted && !std::exchange(told_to_stop_, true)) {
+      for (const auto& child : children_) kill(child.first, SIGTERM);
+    }
     int status = 0;
-    const auto child = children_.extract(waitpid(-1, &status, 0));
-    if (child.empty()) continue;
+    const auto child = children_.extract(waitpid(-1, &status, WNOHANG));
+    if (child.empty()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      continue;
+    }
     const std::string& stem = child.mapped();
     FuzzerEnd end{status == 0, read_file(stem + ".log", INT64_MAX), std::nullopt};
     if (fs::exists(stem + ".input")) end.input = read_file(stem + ".input", limits::kFileBytes);

@@ -43,12 +43,13 @@ class FuzzerProcesses {
   /// `words` are corpus folders and options. libFuzzer leaves those that start with "--" to us.
   void start(const std::string& target, const std::vector<std::string>& words);
   bool any_running() const { return !children_.empty(); }
-  /// Waits for one to end.
+  /// Waits for one to end. An interrupt is passed on to all.
   FuzzerEnd wait();
 
  private:
   TemporaryFolder scratch_{"tilecheck-fuzz"};
   int64_t started_ = 0;
+  bool told_to_stop_ = false;
   /// The stem of each running child's files.
   std::map<pid_t, std::string> children_;
 };

@@ -1,6 +1,7 @@
 #include <chrono>
 
 #include "case/case_file.hpp"
+#include "cli/commands.hpp"
 #include "cli/json_object.hpp"
 #include "cli/run_settings.hpp"
 #include "cli/table.hpp"

@@ -6,7 +6,7 @@
 #include "case/limits.hpp"
 #include "cli/findings.hpp"
 #include "cli/json_lists.hpp"
-#include "cli/table.hpp"
+#include "cli/summary.hpp"
 #include "core/files.hpp"
 
 namespace tilecheck::cli {
@@ -65,10 +65,8 @@ std::vector<JsonObject> KnownFailures::json(const CampaignTotals& totals) const 
 
 std::string KnownFailures::text(const CampaignTotals& totals) const {
   std::string lines;
-  for (const Group& entry : unfixed_) {
-    lines += fmt::format("  known {}, seen in {}\n", entry.title(),
-                         counted(times_seen(totals, entry), "case"));
-  }
+  for (const Group& entry : unfixed_)
+    lines += "  " + known_line(entry.title(), times_seen(totals, entry)) + "\n";
   for (const Group& entry : fixed_)
     lines += fmt::format("  FIXED {}: its case now passes\n", entry.title());
   return lines;

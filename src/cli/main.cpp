@@ -1,6 +1,6 @@
 #include <malloc.h>
 
-#include "cli/arguments.hpp"
+#include "cli/commands.hpp"
 
 int main(int argc, char** argv) {
 #ifdef __GLIBC__

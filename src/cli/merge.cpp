@@ -4,6 +4,7 @@
 
 #include "case/case_file.hpp"
 #include "case/limits.hpp"
+#include "cli/commands.hpp"
 #include "cli/coverage_report.hpp"
 #include "cli/findings.hpp"
 #include "cli/record_file.hpp"
@@ -123,7 +124,7 @@ void print_merged_json(const CampaignFolder& campaign, const std::vector<ShownFi
       .add("setup_errors", counts_object(totals.setup_errors))
       .add("runs", runs)
       .add_texts("warnings", campaign.warnings)
-      .add("coverage", coverage_json(totals, totals.scope))
+      .add("coverage", coverage_json(totals))
       .print();
 }
 
@@ -131,12 +132,11 @@ void print_merged_text(const CampaignFolder& campaign, const std::vector<ShownFi
                        const std::string& out) {
   const CampaignTotals& totals = campaign.totals;
   for (const ShownFinding& finding : findings) say(finding.full_text() + "\n");
-  if (totals.cases > 0) say(coverage_text(totals, totals.scope) + "\n");
+  if (totals.cases > 0) say(coverage_text(totals) + "\n");
   say(fmt::format("{} in {}: {}\n", counted(std::ssize(campaign.runs), "run"), out,
                   status_text(totals)));
   for (const ShownFinding& finding : findings) say(finding.brief_text());
-  for (const auto& [title, count] : totals.known)
-    say(fmt::format("  known {}, seen in {}\n", title, counted(count, "case")));
+  for (const auto& [title, count] : totals.known) say("  " + known_line(title, count) + "\n");
   say(mishaps_text(totals));
 }
 
@@ -158,19 +158,19 @@ ExitStatus merge(const Arguments& arguments) {
   CampaignFolder campaign = read_campaign({out});
   campaign.warnings = warnings;
   std::vector<ShownFinding> findings;
+  findings.reserve(campaign.findings.size());
   for (const CampaignFinding& finding : campaign.findings) {
     findings.emplace_back(finding.discovery, out,
                           finding.run ? arguments_of(campaign.runs[*finding.run]) : Arguments{});
   }
   (arguments.json ? print_merged_json : print_merged_text)(campaign, findings, out);
-  std::vector<JunitCase> cases = junit_cases(campaign.totals, findings);
+  std::vector<JunitCase> cases = junit_cases(campaign.totals, findings, arguments.strict);
   for (const std::string& warning : warnings) {
     warn(warning);
     cases.push_back({.name = warning, .outcome = JunitCase::Outcome::skipped, .message = warning});
   }
   junit.write("merge", cases, campaign.totals.seconds);
-  if (!findings.empty()) return kFinding;
-  return ran_nothing(campaign.totals) ? kCouldNotRun : kNothingFound;
+  return status_of(campaign.totals, findings, arguments.strict);
 }
 
 }  // namespace tilecheck::cli

@@ -4,6 +4,7 @@
 
 #include "case/case_file.hpp"
 #include "case/limits.hpp"
+#include "cli/commands.hpp"
 #include "cli/findings.hpp"
 #include "cli/kernel_report.hpp"
 #include "cli/nki_tracer.hpp"

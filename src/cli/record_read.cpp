@@ -185,16 +185,7 @@ Discovery read_discovery(const JsonNode& node) {
 }  // namespace
 
 std::vector<std::string> record_paths(const std::string& folder) {
-  std::vector<std::string> paths;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(fs::path(folder) / kRecordFolder, ignored)) {
-    const fs::path& path = entry.path();
-    if (path.extension() == ".json" && !path.filename().string().starts_with('.') &&
-        entry.is_regular_file(ignored))
-      paths.push_back(path);
-  }
-  std::ranges::sort(paths);
-  return paths;
+  return json_files_in(fs::path(folder) / kRecordFolder);
 }
 
 RunRecord read_record(const std::string& path) {
@@ -214,6 +205,8 @@ RunRecord read_record(const std::string& path) {
                    .totals = read_totals(root["totals"]),
                    .folder = fs::path(path).parent_path().parent_path()};
   read_options(root["options"], record);
+  for (size_t i = 0; progress.has("fixed") && i < progress["fixed"].size(); ++i)
+    record.fixed.push_back(read_failure(progress["fixed"].item(i)));
   CampaignTotals& totals = record.totals;
   totals.next_position =
       read_count(progress["next_position"], 0, kSaturated / record.settings.shard.count);

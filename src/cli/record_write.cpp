@@ -136,11 +136,15 @@ std::string lock_path(const std::string& record_path) {
 }
 
 std::string record_text(const RunRecord& record) {
+  std::vector<JsonObject> fixed;
+  fixed.reserve(record.fixed.size());
+  for (const Failure& failure : record.fixed) fixed.push_back(failure_record(failure));
   const JsonObject progress = JsonObject()
                                   .add("next_position", record.totals.next_position)
                                   .add("finished", record.finished)
                                   .add("disposable", record.disposable)
-                                  .add("updated", record.updated);
+                                  .add("updated", record.updated)
+                                  .add("fixed", fixed);
   std::string findings;
   for (const Discovery& discovery : record.totals.discoveries)
     findings += (findings.empty() ? "\n    " : ",\n    ") + discovery_record(discovery).str();

@@ -1,12 +1,13 @@
 #include "cli/recorder.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <utility>
 
 #include "case/case_file.hpp"
-#include "cli/findings.hpp"
+
 #include "cli/record_file.hpp"
 #include "cli/run_settings.hpp"
 #include "cli/saved_cases.hpp"
@@ -20,6 +21,18 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds kSaveEvery{2};
 constexpr size_t kDisposableRecordsKept = 20;
+
+/// Of this process and the children that it has waited for.
+double cpu_seconds() {
+  double total = 0;
+  for (const auto who : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
+    rusage usage{};
+    getrusage(who, &usage);
+    for (const timeval& time : {usage.ru_utime, usage.ru_stime})
+      total += static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  }
+  return total;
+}
 
 /// Their saved cases stay.
 void remove_old_disposable_records(const std::string& folder) {
@@ -78,6 +91,7 @@ void Recorder::take_up(const std::string& path, bool resume) {
     return warn(fmt::format("starting over, as the record is broken: {}", error.what()));
   }
   resumes_ = resume;
+  record_.fixed = std::move(earlier.fixed);
   if (resume) {
     record_.totals = std::move(earlier.totals);
     earlier_cpu_seconds_ = earlier.cpu_seconds;
@@ -87,15 +101,14 @@ void Recorder::take_up(const std::string& path, bool resume) {
   }
 }
 
-bool Recorder::attempt(const std::function<void()>& write) {
+void Recorder::attempt(const std::function<void()>& write) {
   try {
     write();
-    return true;
+
   } catch (const HarnessError& error) {
     trouble_ = error.what();
     if (!std::exchange(has_warned_, true))
       warn(trouble_ + "; going on, and printing what is found");
-    return false;
   }
 }
 
@@ -103,8 +116,27 @@ void Recorder::save_case(Discovery& discovery) {
   if (!discovery.has_case()) return;
   const std::string earlier = discovery.file;
   save_bytes(discovery, to_json(noted_case(discovery)));
-  // If the shrunk case could not be written, the unshrunk one is all that there is.
-  if (!discovery.file.empty() && discovery.file != earlier) discard_unshrunk({.file = earlier});
+  if (discovery.file.empty()) {
+    // If the shrunk case could not be written, the unshrunk one is all that there is.
+    if (!earlier.empty()) standing_in_[discovery.label] = earlier;
+    return;
+  }
+  for (const std::string& file : {earlier, std::exchange(standing_in_[discovery.label], "")}) {
+    if (file != discovery.file) discard_unshrunk({.file = file});
+  }
+}
+
+void Recorder::note_fixed(const Failure& failure) {
+  const auto is_it = [&](const Failure& fixed) {
+    return same_but_for_note(fixed.test_case, failure.test_case);
+  };
+  if (std::ranges::none_of(record_.fixed, is_it)) record_.fixed.push_back(failure);
+}
+
+std::string Recorder::save_log(const std::string& name, std::string_view text) {
+  std::string path;
+  attempt([&] { path = write_under_free_name(fs::path(folder_) / name, ".log", text); });
+  return path;
 }
 
 void Recorder::save_bytes(Discovery& discovery, std::string_view bytes) {
@@ -140,7 +172,8 @@ void Recorder::finish(CampaignTotals totals, bool finished) {
   save(totals, true);
   if (!record_.disposable) return;
   trouble_ = cases_trouble;
-  if (finished && totals.discoveries.empty() && !lock_->is_held_by_another())
+  if (finished && totals.discoveries.empty() && record_.fixed.empty() &&
+      !lock_->is_held_by_another())
     unlink(record_path(folder_, record_.settings).c_str());
 }
 

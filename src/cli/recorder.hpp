@@ -28,6 +28,9 @@ class Recorder {
   /// For an input that is not a readable case, or that cannot be run safely.
   void save_bytes(Discovery& discovery, std::string_view bytes);
   void discard_unshrunk(const Discovery& discovery) const;
+  /// Gives its path, or nothing if it cannot be written.
+  std::string save_log(const std::string& name, std::string_view text);
+  void note_fixed(const Failure& failure);
 
   /// Without `news`, only if the record is a few seconds old.
   void save(const CampaignTotals& totals, bool news);
@@ -38,8 +41,7 @@ class Recorder {
 
  private:
   void take_up(const std::string& path, bool resume);
-  /// False if the write fails.
-  bool attempt(const std::function<void()>& write);
+  void attempt(const std::function<void()>& write);
 
   std::string folder_;
   RunRecord record_;
@@ -50,6 +52,8 @@ class Recorder {
   std::chrono::steady_clock::time_point next_save_;
   bool has_warned_ = false;
   std::string trouble_;
+  /// By label, the unshrunk files that stay until their shrunk cases can be written.
+  std::map<std::string, std::string> standing_in_;
 };
 
 }  // namespace tilecheck::cli

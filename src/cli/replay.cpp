@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "case/case_file.hpp"
+#include "cli/commands.hpp"
 #include "cli/findings.hpp"
 #include "cli/junit.hpp"
 #include "cli/kernel_report.hpp"
@@ -28,7 +29,8 @@ std::vector<std::string> case_files(const std::vector<std::string>& paths) {
     const auto before = std::ssize(files);
     for (auto entry = fs::recursive_directory_iterator(path); entry != end(entry); ++entry) {
       const fs::path& file = entry->path();
-      if (file.filename() == kRecordFolder) entry.disable_recursion_pending();
+      if (file.filename() == kRecordFolder || file.filename() == ".corpus")
+        entry.disable_recursion_pending();
       const bool is_json = file.extension() == ".json" || file.extension() == ".JSON";
       if (is_json && !entry->is_directory(ignored) && !file.filename().string().starts_with('.'))
         files.push_back(file);

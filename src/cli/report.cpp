@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "cli/commands.hpp"
 #include "cli/json_object.hpp"
 #include "cli/report/cards.hpp"
 #include "cli/report/coverage.hpp"

@@ -27,13 +27,6 @@ std::string arch_name(const Scope& scope) {
   return scope.arch ? std::string(name_of(*scope.arch)) : "";
 }
 
-/// A command's bytes that are not UTF-8 do not survive a record, so they must not count.
-uint64_t stable_hash(const std::string& text) {
-  uint64_t hash = 0;
-  for (const unsigned char byte : json_string(text)) hash = random_word(hash, byte);
-  return hash;
-}
-
 }  // namespace
 
 std::map<std::string, std::string> flags_of(const RunSettings& settings) {
@@ -160,8 +153,9 @@ std::string run_id(const RunSettings& settings) {
                   fmt::join(settings.ops, ","), fmt::join(settings.dtypes, ","), settings.arch,
                   settings.max_steps, settings.max_elements);
   const Shard& shard = settings.shard;
+  // A command's bytes that are not UTF-8 do not survive a record, so they must not count.
   return fmt::format("{}-seed{}-{:012x}{}", settings.command, settings.seed,
-                     stable_hash(text) >> 16,
+                     stable_hash(json_string(text)) >> 16,
                      shard.count > 1 ? fmt::format("-{}of{}", shard.number, shard.count) : "");
 }
 

@@ -86,6 +86,11 @@ std::string origin_of(const Discovery& discovery) {
                           : "");
 }
 
+bool same_but_for_note(Case first, const Case& second) {
+  first.note = second.note;
+  return first == second;
+}
+
 Case noted_case(const Discovery& discovery) {
   Case test_case = discovery.failure.test_case;
   test_case.note =
@@ -105,18 +110,9 @@ std::string save_failure(const std::string& folder, const Discovery& discovery,
 bool names_unshrunk_case(std::string_view file) { return file.ends_with(kUnshrunk); }
 
 SavedCases read_saved_cases(const std::string& folder) {
-  std::vector<fs::path> paths;
   std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    const fs::path& path = entry.path();
-    if (path.extension() == ".json" && !path.filename().string().starts_with('.') &&
-        entry.is_regular_file(ignored))
-      paths.push_back(path);
-  }
-  // By stem, so that NAME comes before NAME-2.
-  std::ranges::sort(paths, {}, [](const fs::path& path) { return path.stem(); });
   SavedCases saved;
-  for (const fs::path& path : paths) {
+  for (const fs::path path : json_files_in(folder)) {
     try {
       std::optional<Discovery> failure = read_saved_case(path);
       if (!failure) continue;

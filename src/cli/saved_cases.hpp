@@ -5,6 +5,11 @@
 /// The failing cases that lie loose in a campaign folder, as SIGNATURE.json.
 namespace tilecheck::cli {
 
+/// "found by values in case 5 of seed 1"
+std::string origin_of(const Discovery& discovery);
+
+bool same_but_for_note(Case first, const Case& second);
+
 /// The case as it is saved, with a note that gives its signature and origin.
 Case noted_case(const Discovery& discovery);
 

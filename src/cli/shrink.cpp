@@ -2,6 +2,7 @@
 
 #include "case/case_file.hpp"
 #include "case/kernel.hpp"
+#include "cli/commands.hpp"
 #include "cli/findings.hpp"
 #include "cli/table.hpp"
 #include "core/files.hpp"

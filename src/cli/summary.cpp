@@ -25,7 +25,7 @@ std::string shrunk_case_text(const Case& test_case) {
 
 std::string advice_text(const ShownFinding& shown, std::string_view indent) {
   const Discovery& discovery = shown.discovery;
-  const std::string text = trigger_line(discovery.trigger, indent);
+  std::string text = trigger_line(discovery.trigger, indent);
   if (!shown.path.empty())
     return fmt::format("{}{}replay: {}\n", text, indent, shown.replay_command);
   if (!discovery.has_case()) return text;
@@ -96,15 +96,26 @@ std::string status_text(const CampaignTotals& totals) {
                      counted(std::ssize(totals.failures), "distinct failure"));
 }
 
-std::string mishaps_text(const CampaignTotals& totals) {
-  std::string text;
+std::vector<std::string> mishaps(const CampaignTotals& totals) {
+  std::vector<std::string> lines;
+  lines.reserve(totals.unconfirmed.size() + totals.setup_errors.size());
   for (const auto& [signature, count] : totals.unconfirmed) {
-    text += fmt::format("  unconfirmed {}, in {}: a fresh process did not show it\n", signature,
-                        counted(count, "case"));
+    lines.push_back(fmt::format("unconfirmed {}, in {}: a fresh process did not show it", signature,
+                                counted(count, "case")));
   }
   for (const auto& [reason, count] : totals.setup_errors)
-    text += fmt::format("  set-up error in {}: {}\n", counted(count, "case"), reason);
+    lines.push_back(fmt::format("set-up error in {}: {}", counted(count, "case"), reason));
+  return lines;
+}
+
+std::string mishaps_text(const CampaignTotals& totals) {
+  std::string text;
+  for (const std::string& line : mishaps(totals)) text += "  " + line + "\n";
   return text;
+}
+
+std::string known_line(const std::string& title, int64_t count) {
+  return fmt::format("known {}, seen in {}", title, counted(count, "case"));
 }
 
 JsonObject& add_summary(JsonObject& object, const CampaignTotals& totals, double cpu_seconds,
@@ -126,7 +137,7 @@ bool ran_nothing(const CampaignTotals& totals) {
 }
 
 std::vector<JunitCase> junit_cases(const CampaignTotals& totals,
-                                   const std::vector<ShownFinding>& findings) {
+                                   const std::vector<ShownFinding>& findings, bool strict) {
   std::vector<JunitCase> cases;
   Counts clean = totals.by_property;
   for (const ShownFinding& finding : findings) {
@@ -145,7 +156,17 @@ std::vector<JunitCase> junit_cases(const CampaignTotals& totals,
                      .outcome = JunitCase::Outcome::skipped,
                      .message = "a known failure, seen in " + counted(count, "case")});
   }
+  if (strict && totals.refused > 0) {
+    cases.push_back({"--strict", JunitCase::Outcome::failure, "refused",
+                     counted(totals.refused, "case") + " refused"});
+  }
   return cases;
+}
+
+ExitStatus status_of(const CampaignTotals& totals, const std::vector<ShownFinding>& findings,
+                     bool strict) {
+  if (!findings.empty() || (strict && totals.refused > 0)) return kFinding;
+  return ran_nothing(totals) ? kCouldNotRun : kNothingFound;
 }
 
 }  // namespace tilecheck::cli

@@ -31,7 +31,9 @@ std::vector<ShownFinding> shown_findings(const CampaignTotals& totals, const std
 /// "1,000 cases in 0.5 s (2,000 a second), 0 refused, 1 distinct failure"
 std::string status_text(const CampaignTotals& totals);
 /// A line for each signature that is unconfirmed, and each fault of the set-up.
+std::vector<std::string> mishaps(const CampaignTotals& totals);
 std::string mishaps_text(const CampaignTotals& totals);
+std::string known_line(const std::string& title, int64_t count);
 
 /// The keys that all three commands have.
 JsonObject& add_summary(JsonObject& object, const CampaignTotals& totals, double cpu_seconds,
@@ -40,8 +42,12 @@ JsonObject& add_summary(JsonObject& object, const CampaignTotals& totals, double
 /// A set-up under which no case ran is no pass.
 bool ran_nothing(const CampaignTotals& totals);
 
-/// A failure for each finding, and a pass for each property that has none.
+/// A failure for each finding, and a pass for each property that has none. With `strict`, refusals
+/// are a failure too.
 std::vector<JunitCase> junit_cases(const CampaignTotals& totals,
-                                   const std::vector<ShownFinding>& findings);
+                                   const std::vector<ShownFinding>& findings, bool strict = false);
+
+ExitStatus status_of(const CampaignTotals& totals, const std::vector<ShownFinding>& findings,
+                     bool strict);
 
 }  // namespace tilecheck::cli

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <cerrno>
@@ -93,6 +94,20 @@ bool publish(const std::string& from, const std::string& to) {
 }
 
 }  // namespace
+
+std::vector<std::string> json_files_in(const std::string& folder) {
+  std::vector<std::string> paths;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    const std::filesystem::path& path = entry.path();
+    if (path.extension() == ".json" && !path.filename().string().starts_with('.') &&
+        entry.is_regular_file(ignored))
+      paths.push_back(path);
+  }
+  std::ranges::sort(paths, {},
+                    [](std::string_view path) { return path.substr(0, path.rfind('.')); });
+  return paths;
+}
 
 std::string read_file(const std::string& path, int64_t limit) {
   const File file(std::fopen(path.c_str(), "rb"));

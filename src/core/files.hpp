@@ -3,11 +3,16 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tilecheck {
 
 /// Throws InvalidInput if the file is unreadable or longer than `limit` bytes.
 std::string read_file(const std::string& path, int64_t limit);
+
+/// The paths of a folder's own .json files that are not hidden, with NAME before NAME-2. None if it
+/// cannot be read.
+std::vector<std::string> json_files_in(const std::string& folder);
 
 /// Writes atomically, making the folders above. An existing file is never replaced: the result is
 /// false if one holds something else. Throws HarnessError if the write fails.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace tilecheck {
 
@@ -16,6 +17,13 @@ constexpr uint64_t scramble(uint64_t z) {
 /// Word `index` of the stream that `seed` names.
 constexpr uint64_t random_word(uint64_t seed, uint64_t index) {
   return scramble(scramble(seed) + (index + 1) * kGoldenGamma);
+}
+
+/// The same in every build and release, which std::hash is not.
+constexpr uint64_t stable_hash(std::string_view text) {
+  uint64_t hash = 0;
+  for (const unsigned char byte : text) hash = random_word(hash, byte);
+  return hash;
 }
 
 /// Walks such a stream. The standard library's distributions differ between compilers.

@@ -4,7 +4,7 @@
 #include <memory_resource>
 #include <optional>
 #include <source_location>
-#include <span>
+
 #include <vector>
 
 namespace tilecheck {

@@ -47,6 +47,25 @@ def test_saved_failures_are_replayed_first(tilecheck):
     assert saved_cases(tilecheck.folder / "tilecheck-out") == before
 
 
+def test_a_fixed_failure_is_no_finding_until_it_fails_again(tilecheck):
+    def merged():
+        return labels(tilecheck.json("merge", "out", "--out", "out")[1])
+
+    for shard in "1/2", "2/2":
+        tilecheck("check", *RUN, "--cases", 200, "--shard", shard, "--out", shard[0])
+    tilecheck("merge", "1", "2", "--out", "out")
+    mended = "check", "--fault", "reshard-dram-stride", "--seed", 2, "--cases", 0, "--out", "out"
+    tilecheck(*mended)
+    assert merged() == {"wrong_value:reshard"}
+    tilecheck("check", *FAULTS, "--seed", 3, "--cases", 0, "--out", "out")
+    assert merged() == LABELS
+    tilecheck(*mended)
+    (tilecheck.folder / "out/wrong_value-layer_norm.json").unlink()
+    tilecheck(*mended)
+    assert merged() == {"wrong_value:reshard"}
+    assert list(saved_cases(tilecheck.folder / "out")) == ["wrong_value-reshard.json"]
+
+
 def test_campaigns_share_a_folder(tilecheck):
     out = tilecheck.folder / "out"
 

@@ -8,6 +8,7 @@ import pytest
 
 from campaigning import records, saved_cases
 from conftest import COMMAND
+from processes import PATIENCE
 
 FAULT = "--fault", "reshard-dram-stride"
 FUZZER = """#!/bin/sh
@@ -34,7 +35,9 @@ def fuzz(tilecheck):
 
     def run(*words):
         words = "fuzz", "--target", "cases", "--time", "600", "--out", "out", "--json", *words
-        done = subprocess.run([command, *words], cwd=tilecheck.folder, capture_output=True)
+        done = subprocess.run(
+            [command, *words], cwd=tilecheck.folder, capture_output=True, timeout=PATIENCE
+        )
         return done.returncode, json.loads(done.stdout)
 
     return run
@@ -57,6 +60,19 @@ def test_saved_failures_are_replayed_first(tilecheck, fuzz):
     status, report = fuzz(*FAULT)
     assert (status, report["findings"][0]["file"]) == (1, "out/wrong_value-reshard.json")
     assert "--known=wrong_value:reshard" in started.read_text().splitlines()[0]
+
+
+def test_a_saved_failure_that_passes_is_fixed(tilecheck, fuzz):
+    fuzz(*FAULT)
+    tilecheck.write("tilecheck-fuzz-cases", "#!/bin/sh\n")
+    assert fuzz()[0] == 0
+    assert tilecheck("merge", "out", "--out", "out").returncode == 0
+
+
+def test_sigterm_ends_the_fuzzers_in_good_order(tilecheck, fuzz):
+    tilecheck.write("tilecheck-fuzz-cases", "#!/bin/sh\nkill $PPID\nexec sleep 600\n")
+    assert fuzz()[0] == 0
+    assert not records(tilecheck.folder / "out")[0]["progress"]["finished"]
 
 
 def test_an_input_that_crashed_the_fuzzer_is_kept_and_not_replayed(tilecheck, fuzz):

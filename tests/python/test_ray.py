@@ -150,6 +150,17 @@ def test_ctrl_c_merges_the_shards_that_are_done(tilecheck):
 
 
 @needs_ray
+def test_saved_failures_are_replayed_first(tilecheck):
+    tilecheck("check", *RUN, "--cases", 100)
+    with launched(tilecheck, "--fault", "reshard-dram-stride", "--cases", 0, "--json") as launcher:
+        status, merged, _ = ended(launcher)
+    assert (status, [found["label"] for found in merged["findings"]]) == (
+        1,
+        ["wrong_value:reshard"],
+    )
+
+
+@needs_ray
 def test_a_shard_that_keeps_failing_is_given_up(tilecheck):
     tilecheck.write("broken", "")
     with launched(tilecheck, "--workers", 1, "--time", 1) as launcher:

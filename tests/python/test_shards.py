@@ -88,6 +88,15 @@ def test_a_real_backends_groups_are_joined_by_their_needs(tilecheck):
     assert [len(records(tilecheck.folder / f"shard{n}")[0]["findings"]) for n in (1, 2)] == [2, 2]
 
 
+def test_merge_can_be_strict(tilecheck):
+    tilecheck("check", "--op", "neg", "--cases", 5, "--out", "out")
+    (path,) = tilecheck.folder.glob("out/.campaign/*.json")
+    path.write_text(path.read_text().replace('"refused": 0', '"refused": 1'))
+    assert tilecheck("merge", "out").returncode == 0
+    assert tilecheck("merge", "out", "--strict", "--junit", "all.xml").returncode == 1
+    assert 'failures="1"' in (tilecheck.folder / "all.xml").read_text()
+
+
 def test_merge_warns_of_what_may_be_a_mistake(tilecheck):
     def merged(*folders):
         shutil.rmtree(tilecheck.folder / "all", ignore_errors=True)

@@ -2,11 +2,13 @@
 
 #include <fmt/ranges.h>
 
+#include "cli/findings.hpp"
 #include "cli/report/case_listing.hpp"
 #include "cli/report/memory.hpp"
 #include "cli/report/rerun.hpp"
 #include "cli/report/timeline.hpp"
 #include "cli/report/wrong_map.hpp"
+#include "cli/saved_cases.hpp"
 #include "cli/table.hpp"
 
 namespace tilecheck::cli {
@@ -67,11 +69,7 @@ class FindingCard {
  private:
   Html message() const {
     if (finding_.message.empty()) return aside("No record tells what went wrong.");
-    std::string text = finding_.message;
-    if (finding_.step) {
-      text = fmt::format("step {} ({}): {}", *finding_.step,
-                         name_of(case_.steps.at(*finding_.step).op), text);
-    }
+    std::string text = step_prefix(finding_, case_) + finding_.message;
     if (collision_) {
       const auto [first, second] = collision_->pair;
       const std::string as_text = "\n" + loops::timeline(*case_.kernel, collision_->program,

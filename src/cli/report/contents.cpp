@@ -7,6 +7,7 @@
 #include "case/case_file.hpp"
 #include "cli/report/rerun.hpp"
 #include "cli/run_settings.hpp"
+#include "core/files.hpp"
 
 namespace tilecheck::cli {
 namespace {
@@ -52,14 +53,8 @@ void add_users_case(const std::string& path, ReportContents& contents) {
 }
 
 void add_users_cases(ReportContents& contents) {
-  std::set<fs::path> paths;
-  for (const fs::directory_entry& entry : fs::directory_iterator(contents.folder)) {
-    std::error_code ignored;
-    const fs::path& path = entry.path();
-    if (path.extension() == ".json" && !path.filename().string().starts_with('.') &&
-        entry.is_regular_file(ignored))
-      paths.insert(path);
-  }
+  const std::vector<std::string> files = json_files_in(contents.folder);
+  std::set<fs::path> paths(files.begin(), files.end());
   for (const ReportedFinding& finding : contents.findings) {
     paths.erase(finding.path);
     for (const std::string& path : finding.other_files) paths.erase(path);

@@ -45,13 +45,11 @@ Html call_grid(const CampaignTotals& totals) {
 
 Html coverage_section(const CampaignTotals& totals) {
   if (totals.cases == 0) return {};
-  // The terminal's text has the grid of calls first, and the other figures after an empty line.
-  std::string figures = coverage_text(totals, totals.scope);
-  if (const size_t gap = figures.find("\n\n"); gap != std::string::npos) figures.erase(0, gap + 2);
-  return Html(
-      "<h2 id='coverage'>Coverage</h2>\n<section class='card'><pre "
-      "class='source'>{}</pre>{}</section>\n",
-      clipped(figures, 8000), totals.coverage.ops > 0 ? call_grid(totals) : Html());
+  Html figures;
+  for (const Row& row : coverage_figures(totals))
+    figures += Html("<dt>{}</dt><dd>{}</dd>\n", row.at(0), clipped(row.at(1)));
+  return Html("<h2 id='coverage'>Coverage</h2>\n<section class='card'><dl>{}</dl>{}</section>\n",
+              figures, totals.coverage.ops > 0 ? call_grid(totals) : Html());
 }
 
 }  // namespace tilecheck::cli

@@ -67,14 +67,9 @@ Html run_table(const std::vector<RunRecord>& runs) {
 
 Html remarks(const CampaignFolder& campaign) {
   std::vector<std::string> lines = campaign.warnings;
-  for (const auto& [reason, count] : campaign.totals.setup_errors)
-    lines.push_back(fmt::format("set-up error in {}: {}", counted(count, "case"), reason));
-  for (const auto& [signature, count] : campaign.totals.unconfirmed) {
-    lines.push_back(fmt::format("unconfirmed {}, in {}: a fresh process did not show it", signature,
-                                counted(count, "case")));
-  }
+  for (const std::string& line : mishaps(campaign.totals)) lines.push_back(line);
   for (const auto& [title, count] : campaign.totals.known)
-    lines.push_back(fmt::format("known {}, seen in {}", title, counted(count, "case")));
+    lines.push_back(known_line(title, count));
   if (lines.empty()) return {};
   Html items;
   for (size_t i = 0; i < std::min(lines.size(), kRemarksListed); ++i)

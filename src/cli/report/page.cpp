@@ -132,12 +132,10 @@ circle { fill: var(--line); }
 
 /// The first line of a page. Its checksum of the rest tells our page from a user's edit of it.
 std::string seal_of(std::string_view rest) {
-  uint64_t checksum = 0;
-  for (const unsigned char byte : rest) checksum = random_word(checksum, byte);
   return fmt::format(
       "<!DOCTYPE html><!-- `tilecheck report` replaces this page, unless it is edited. {:016x} "
       "-->\n",
-      checksum);
+      stable_hash(rest));
 }
 
 }  // namespace

@@ -48,14 +48,10 @@ bool is_quick(const Case& test_case, const Plan& plan) {
 
 std::optional<Rerun> rerun_on_simulator(const Case& test_case, const Arguments& arguments) {
   if (arguments.backend != "sim" || !arguments.program.empty()) return std::nullopt;
-  Faults faults;
-  for (const std::string& name : arguments.faults) {
-    if (!is_planted_fault(name)) return std::nullopt;
-    faults.add(parse_name<Fault>(name, "fault", "--fault"));
-  }
+  if (!std::ranges::all_of(arguments.faults, is_planted_fault)) return std::nullopt;
   const Plan plan = validate(test_case);
   if (!is_quick(test_case, plan)) return std::nullopt;
-  CollisionKeeper simulator(faults);
+  CollisionKeeper simulator(faults_of(arguments));
   Rerun rerun{judge(test_case, plan, simulator)};
   rerun.collision = std::move(simulator.collision);
   return rerun;

@@ -60,7 +60,9 @@ class _KeptShards:
         out.mkdir(parents=True, exist_ok=True)
         self.out = out
         self.folder = Path(tempfile.mkdtemp(prefix="shards-", dir=out.absolute()))
-        self.any_failed = False
+
+    def earlier_failures(self) -> dict[str, bytes]:
+        return {path.name: path.read_bytes() for path in self.out.glob("*.json") if path.is_file()}
 
     def add(self, number: int, shard: Finished) -> None:
         # Hidden from `shards-*/*` until it is whole.
@@ -70,7 +72,6 @@ class _KeptShards:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(content)
         draft.rename(self.folder / str(number))
-        self.any_failed |= shard.status == _FINDING
 
     def merge(self, words: list[str]) -> int:
         status = _COULD_NOT_RUN
@@ -81,8 +82,7 @@ class _KeptShards:
                 _say(f"the shards are kept in {shlex.quote(str(self.folder))}")
                 return status if status > 0 else _COULD_NOT_RUN
         shutil.rmtree(self.folder)
-        # Only the shards know of --strict.
-        return _FINDING if self.any_failed else status
+        return status
 
 
 def _run_on_ray(options: Options, kept: _KeptShards) -> bool:
@@ -134,7 +134,8 @@ class _Dealer:
         while True:
             while self.waiting and len(running) < self.workers and not self.has_given_up:
                 number = self.waiting.popleft()
-                running[task.remote(self.check, f"{number}/{self.count}")] = number
+                saved = self.kept.earlier_failures() if number == 1 else {}
+                running[task.remote(self.check, f"{number}/{self.count}", saved)] = number
             if not running:
                 return self.done == self.count
             (ended,), _ = ray.wait(list(running))

@@ -62,7 +62,9 @@ def read_options(words: Sequence[str] | None) -> Options:
         seconds=10 if given.time is None and given.cases is None else given.time,
         out=Path(given.out),
         check=Check(passed_on, known, given.resource, given.device_variable or "TILECHECK_DEVICE"),
-        merge_words=["--json"] * given.json + _option("--junit", given.junit),
+        merge_words=["--json"] * given.json
+        + ["--strict"] * given.strict
+        + _option("--junit", given.junit),
         seed=seed,
     )
 
@@ -94,6 +96,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--known", metavar="FILE", help="Accepted failures; the file is sent to the workers")
     add("--out", metavar="DIR", default="tilecheck-out", help="The folder to merge into")
     add("--junit", metavar="FILE", help="Also write the results as JUnit XML")
+    add("--strict", action="store_true", help="Exit with 1 if a case is refused")
     add("--json", action="store_true", help="Print only the merge's JSON on standard output")
     return parser
 
@@ -119,7 +122,7 @@ def _option(flag: str, value: str | None) -> list[str]:
 
 def _try_out(words: list[str], backend: str, known: str | None, junit: str | None) -> None:
     """Runs no cases, so that the command itself judges its options."""
-    is_real = re.fullmatch(r"torch|ttnn|exec:.+", backend, re.DOTALL)
+    is_real = re.fullmatch(r"(?i:torch|ttnn)|exec:.+", backend, re.DOTALL)
     words = [*words, "--backend", _STAND_IN if is_real else backend, "--cases", "0"]
     words += _option("--known", known) + _option("--junit", junit)
     with tempfile.TemporaryDirectory(prefix="tilecheck-") as out:

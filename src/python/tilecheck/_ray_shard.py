@@ -42,10 +42,14 @@ class Unfinished(NamedTuple):
     reason: str
 
 
-def run_shard(check: Check, shard: str) -> Finished | Unfinished:
+def run_shard(check: Check, shard: str, saved: dict[str, bytes]) -> Finished | Unfinished:
+    """`saved` are the files of earlier failures, which it replays first."""
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tilecheck-")))
         out = scratch / "out"
+        out.mkdir()
+        for name, content in saved.items():
+            (out / name).write_bytes(content)
         command = [find_command(), "check", *check.words, "--shard", shard, "--out", str(out)]
         if check.known is not None:
             (scratch / "known.json").write_bytes(check.known)
