@@ -2,6 +2,7 @@
 #include "properties/generate/draw_types.hpp"
 #include "properties/generate/mutate.hpp"
 #include "properties/generate/mutate_specs.hpp"
+#include "properties/generate/repair.hpp"
 #include "properties/oracles/features.hpp"
 #include "properties/rapid.hpp"
 #include "tests/support.hpp"
@@ -53,6 +54,13 @@ TEST(Generators, DoNotLetEmptyTensorsGrowWithoutBound) {
     for (const PlannedTensor& tensor : plan.tensors)
       ASSERT_LE(bulk_of(tensor.type.shape), 4 * 64) << to_json(test_case);
   });
+}
+
+TEST(Generators, DoNotStretchARowsShardOverAColumn) {
+  TensorType column{{10'000, 1}};
+  column.memory = {BufferType::dram, MemoryLayout::width_sharded, {1, 10'000}, {{0, 0, 0, 0}}};
+  refit_memory(column, chip_of({}));
+  EXPECT_EQ(column.memory.shard_shape, (Size2{10'000, 2}));
 }
 
 TEST(Generators, KeepToTheirScope) {

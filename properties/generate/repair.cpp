@@ -11,6 +11,8 @@
 namespace tilecheck {
 namespace {
 
+constexpr int64_t kLargeShardElements = 1 << 18;
+
 /// The nearest extent that is whole units and cuts `whole` into at most `most` pieces.
 int64_t fit_extent(int64_t extent, int64_t whole, int64_t unit, int64_t most) {
   return pieces(std::max({extent, pieces(whole, most), int64_t{1}}), unit) * unit;
@@ -119,6 +121,12 @@ void refit_memory(TensorType& type, const Chip& chip) {
            fit_extent(shard.width, whole.width, unit.width, most.width)};
   if (memory.memory_layout == MemoryLayout::height_sharded) shard.width = whole.width;
   if (memory.memory_layout == MemoryLayout::width_sharded) shard.height = whole.height;
+  // A row's shard that is stretched over a column would be gigabytes of padding. It stays
+  // oversized.
+  if (saturating_multiply(shard.height, shard.width) > kLargeShardElements) {
+    shard = {std::min(shard.height, whole.height + unit.height),
+             std::min(shard.width, whole.width + unit.width)};
+  }
   if (is_valid_type(type, chip)) return;
 
   const int64_t down = std::max<int64_t>(pieces(whole.height, shard.height), 1);

@@ -12,7 +12,7 @@ namespace tilecheck {
 using Edit = std::function<void(Case&)>;
 
 template <class Change>
-Edit on_steps(Change change) {
+Edit on_steps(const Change& change) {
   return [change](Case& test_case) { std::ranges::for_each(test_case.steps, change); };
 }
 

@@ -18,6 +18,7 @@ Case drawn(uint64_t seed) {
 template <class Stage>
 void over_cases(benchmark::State& state, const Stage& stage) {
   std::vector<std::pair<Case, Plan>> cases;
+  cases.reserve(kCases);
   for (uint64_t seed = 0; seed < kCases; ++seed)
     cases.emplace_back(drawn(seed), validate(drawn(seed)));
   const std::unique_ptr<Backend> simulator = make_simulator();
