@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "properties/campaign_batches.hpp"
-#include "properties/shard.hpp"
+#include "properties/campaign/batches.hpp"
+#include "properties/campaign/shard.hpp"
 
 namespace tilecheck {
 namespace {

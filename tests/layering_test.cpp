@@ -41,10 +41,14 @@ const std::map<std::string, Prefixes>& layers() {
       {"properties/oracles", search},
       {"properties/shrink", search},
       {"properties", properties},
+      {"properties/campaign", properties},
       {"fuzz", properties + Prefixes{"fuzz/"}},
       {"src/api", backend + Prefixes{"cli/", "api/"}},
       {"src/api/tilecheck", backend},
       {"src/cli", properties + Prefixes{"cli/"}},
+      {"src/cli/campaign", properties + Prefixes{"cli/"}},
+      {"src/cli/nki", properties + Prefixes{"cli/"}},
+      {"src/cli/output", properties + Prefixes{"cli/"}},
       {"src/cli/report", properties + Prefixes{"cli/"}}};
   return allowed;
 }

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "properties/campaign.hpp"
+#include "properties/campaign/campaign.hpp"
 #include "properties/generate/loops.hpp"
 #include "tests/loop_support.hpp"
 

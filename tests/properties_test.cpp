@@ -1,4 +1,4 @@
-#include "properties/campaign.hpp"
+#include "properties/campaign/campaign.hpp"
 #include "properties/generate/draw_types.hpp"
 #include "properties/generate/mutate.hpp"
 #include "properties/generate/mutate_specs.hpp"

@@ -7,7 +7,7 @@
 
 #include "backend/backend.hpp"
 #include "faults/faults.hpp"
-#include "properties/shard.hpp"
+#include "properties/campaign/shard.hpp"
 
 namespace tilecheck::cli {
 

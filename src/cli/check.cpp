@@ -1,17 +1,17 @@
 
 
+#include "cli/campaign/earlier_failures.hpp"
+#include "cli/campaign/known.hpp"
+#include "cli/campaign/recorder.hpp"
+#include "cli/campaign/resume.hpp"
+#include "cli/campaign/run_settings.hpp"
 #include "cli/commands.hpp"
-#include "cli/coverage_report.hpp"
-#include "cli/earlier_failures.hpp"
-#include "cli/findings.hpp"
 #include "cli/interrupt.hpp"
-#include "cli/known.hpp"
-#include "cli/recorder.hpp"
-#include "cli/resume.hpp"
-#include "cli/run_settings.hpp"
-#include "cli/summary.hpp"
-#include "cli/table.hpp"
-#include "cli/terminal.hpp"
+#include "cli/output/coverage_report.hpp"
+#include "cli/output/findings.hpp"
+#include "cli/output/summary.hpp"
+#include "cli/output/table.hpp"
+#include "cli/output/terminal.hpp"
 
 namespace tilecheck::cli {
 namespace {

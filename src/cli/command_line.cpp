@@ -9,9 +9,9 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/help.hpp"
-#include "cli/nki_tracer.hpp"
-#include "cli/terminal.hpp"
-#include "properties/campaign.hpp"
+#include "cli/nki/nki_tracer.hpp"
+#include "cli/output/terminal.hpp"
+#include "properties/campaign/campaign.hpp"
 
 namespace tilecheck::cli {
 namespace {

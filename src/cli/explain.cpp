@@ -2,9 +2,9 @@
 #include "case/type_rules.hpp"
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
-#include "cli/json_object.hpp"
-#include "cli/kernel_report.hpp"
-#include "cli/table.hpp"
+#include "cli/output/json_object.hpp"
+#include "cli/output/kernel_report.hpp"
+#include "cli/output/table.hpp"
 #include "tensor/tensor_spec.hpp"
 
 namespace tilecheck::cli {

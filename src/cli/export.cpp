@@ -9,8 +9,8 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/export_brief.hpp"
-#include "cli/json_object.hpp"
-#include "cli/nki_source.hpp"
+#include "cli/nki/nki_source.hpp"
+#include "cli/output/json_object.hpp"
 #include "properties/oracles/oracles.hpp"
 
 namespace tilecheck::cli {

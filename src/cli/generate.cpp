@@ -1,13 +1,13 @@
 #include <chrono>
 
 #include "case/case_file.hpp"
+#include "cli/campaign/run_settings.hpp"
 #include "cli/commands.hpp"
-#include "cli/json_object.hpp"
-#include "cli/run_settings.hpp"
-#include "cli/table.hpp"
-#include "cli/terminal.hpp"
+#include "cli/output/json_object.hpp"
+#include "cli/output/table.hpp"
+#include "cli/output/terminal.hpp"
 #include "core/files.hpp"
-#include "properties/campaign.hpp"
+#include "properties/campaign/campaign.hpp"
 #include "properties/rapid.hpp"
 
 namespace tilecheck::cli {

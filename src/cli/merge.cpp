@@ -4,15 +4,15 @@
 
 #include "case/case_file.hpp"
 #include "case/limits.hpp"
+#include "cli/campaign/record_file.hpp"
+#include "cli/campaign/run_settings.hpp"
+#include "cli/campaign/saved_cases.hpp"
 #include "cli/commands.hpp"
-#include "cli/coverage_report.hpp"
-#include "cli/findings.hpp"
-#include "cli/record_file.hpp"
-#include "cli/run_settings.hpp"
-#include "cli/saved_cases.hpp"
-#include "cli/summary.hpp"
-#include "cli/table.hpp"
-#include "cli/terminal.hpp"
+#include "cli/output/coverage_report.hpp"
+#include "cli/output/findings.hpp"
+#include "cli/output/summary.hpp"
+#include "cli/output/table.hpp"
+#include "cli/output/terminal.hpp"
 #include "core/files.hpp"
 
 namespace tilecheck::cli {

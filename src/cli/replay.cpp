@@ -3,13 +3,13 @@
 #include <filesystem>
 
 #include "case/case_file.hpp"
+#include "cli/campaign/record_file.hpp"
 #include "cli/commands.hpp"
-#include "cli/findings.hpp"
-#include "cli/junit.hpp"
-#include "cli/kernel_report.hpp"
-#include "cli/record_file.hpp"
-#include "cli/table.hpp"
-#include "cli/terminal.hpp"
+#include "cli/output/findings.hpp"
+#include "cli/output/junit.hpp"
+#include "cli/output/kernel_report.hpp"
+#include "cli/output/table.hpp"
+#include "cli/output/terminal.hpp"
 #include "core/files.hpp"
 #include "core/npy.hpp"
 

@@ -3,12 +3,12 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
-#include "cli/json_object.hpp"
+#include "cli/output/json_object.hpp"
+#include "cli/output/terminal.hpp"
 #include "cli/report/cards.hpp"
 #include "cli/report/coverage.hpp"
 #include "cli/report/overview.hpp"
 #include "cli/report/page.hpp"
-#include "cli/terminal.hpp"
 #include "core/files.hpp"
 
 namespace tilecheck::cli {

@@ -6,7 +6,7 @@
 #include "case/case_file.hpp"
 #include "case/kernel.hpp"
 #include "cli/fuzzer_process.hpp"
-#include "properties/campaign.hpp"
+#include "properties/campaign/campaign.hpp"
 #include "properties/generate/mutate.hpp"
 
 namespace tilecheck::cli {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "cli/json_object.hpp"
-#include "cli/table.hpp"
+#include "cli/output/json_object.hpp"
+#include "cli/output/table.hpp"
 #include "faults/faults.hpp"
 #include "properties/shrink/shrink.hpp"
 

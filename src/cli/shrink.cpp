@@ -3,8 +3,8 @@
 #include "case/case_file.hpp"
 #include "case/kernel.hpp"
 #include "cli/commands.hpp"
-#include "cli/findings.hpp"
-#include "cli/table.hpp"
+#include "cli/output/findings.hpp"
+#include "cli/output/table.hpp"
 #include "core/files.hpp"
 
 namespace tilecheck::cli {

@@ -2,14 +2,14 @@
 
 #include <fmt/ranges.h>
 
-#include "cli/findings.hpp"
+#include "cli/campaign/saved_cases.hpp"
+#include "cli/output/findings.hpp"
+#include "cli/output/table.hpp"
 #include "cli/report/case_listing.hpp"
 #include "cli/report/memory.hpp"
 #include "cli/report/rerun.hpp"
 #include "cli/report/timeline.hpp"
 #include "cli/report/wrong_map.hpp"
-#include "cli/saved_cases.hpp"
-#include "cli/table.hpp"
 
 namespace tilecheck::cli {
 namespace {

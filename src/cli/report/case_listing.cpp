@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "case/case_file.hpp"
-#include "cli/nki_source.hpp"
+#include "cli/nki/nki_source.hpp"
 
 namespace tilecheck::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "case/case_file.hpp"
+#include "cli/campaign/run_settings.hpp"
 #include "cli/report/rerun.hpp"
-#include "cli/run_settings.hpp"
 #include "core/files.hpp"
 
 namespace tilecheck::cli {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "cli/campaign_record.hpp"
+#include "cli/campaign/campaign_record.hpp"
 
 namespace tilecheck::cli {
 

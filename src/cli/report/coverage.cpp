@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "cli/coverage_report.hpp"
-#include "cli/table.hpp"
+#include "cli/output/coverage_report.hpp"
+#include "cli/output/table.hpp"
 
 namespace tilecheck::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/report/html.hpp"
-#include "properties/campaign_totals.hpp"
+#include "properties/campaign/totals.hpp"
 
 namespace tilecheck::cli {
 

@@ -1,6 +1,6 @@
 #include "cli/report/html.hpp"
 
-#include "cli/terminal.hpp"
+#include "cli/output/terminal.hpp"
 
 namespace tilecheck::cli {
 

@@ -4,8 +4,8 @@
 
 #include <numeric>
 
+#include "cli/output/table.hpp"
 #include "cli/report/padded_rows.hpp"
-#include "cli/table.hpp"
 
 namespace tilecheck::cli {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
-#include "cli/run_settings.hpp"
-#include "cli/summary.hpp"
-#include "cli/table.hpp"
+#include "cli/campaign/run_settings.hpp"
+#include "cli/output/summary.hpp"
+#include "cli/output/table.hpp"
 
 namespace tilecheck::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "case/kernel_text.hpp"
-#include "cli/table.hpp"
+#include "cli/output/table.hpp"
 
 namespace tilecheck::cli {
 namespace {

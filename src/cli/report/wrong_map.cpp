@@ -4,8 +4,8 @@
 
 #include <bit>
 
+#include "cli/output/table.hpp"
 #include "cli/report/padded_rows.hpp"
-#include "cli/table.hpp"
 #include "tensor/arithmetic.hpp"
 
 namespace tilecheck::cli {

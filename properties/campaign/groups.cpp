@@ -1,0 +1,224 @@
+#include "properties/campaign/groups.hpp"
+
+#include <fmt/format.h>
+
+#include "properties/campaign/steering.hpp"
+
+namespace tilecheck {
+namespace {
+
+/// The group's case with `op` in place of its own, if the two are of one family and the failures
+/// look alike.
+std::optional<Case> with_sibling(const Group& group, Op op, Finding finding) {
+  if (!group.witness) return std::nullopt;
+  Case probe = *group.witness;
+  for (Step& step : probe.steps) {
+    finding.op = name_of(step.op);
+    if (is_device_op(op) && family_of(step.op) == family_of(op) &&
+        finding.signature() == group.signature)
+      step.op = op;
+  }
+  return probe != *group.witness && try_validate(probe) ? std::optional(probe) : std::nullopt;
+}
+
+bool has_last_words(const Finding& finding) {
+  return finding.kind == FindingKind::crash && !finding.detail.empty() &&
+         !finding.detail.starts_with("signal_");
+}
+
+/// The op matters little then: it is the code beneath that spoke.
+bool dies_alike(const std::string& signature, const Finding& finding) {
+  return has_last_words(finding) && signature.starts_with("crash:") &&
+         signature.ends_with(":" + finding.detail);
+}
+
+Traits traits_at_fault(const Failure& failure) {
+  return traits_of(failure.test_case, validate(failure.test_case), failure.finding.step);
+}
+
+}  // namespace
+
+bool Group::includes(const Failure& failure, bool external) const {
+  const bool same = signature == failure.finding.signature();
+  if (!same && !dies_alike(signature, failure.finding)) return false;
+  if (!external || needs.empty() || (same && has_last_words(failure.finding))) return true;
+  return !failure.test_case.steps.empty() && meets(traits_at_fault(failure), needs);
+}
+
+std::string Group::title() const {
+  return needs.empty() ? signature : fmt::format("{} ({})", signature, to_text(Trigger{needs}));
+}
+
+Group group_of(const Discovery& discovery) {
+  return {discovery.failure.finding.signature(), discovery.trigger.for_grouping(),
+          discovery.failure.test_case};
+}
+
+std::string free_label(const std::string& signature,
+                       const std::function<bool(const std::string&)>& is_taken) {
+  std::string label = signature;
+  for (int n = 2; is_taken(label); ++n) label = fmt::format("{} #{}", signature, n);
+  return label;
+}
+
+FailureGroups::FailureGroups(const std::vector<Group>& known, const CampaignTotals& resumed,
+                             Steering* steering)
+    : steering_(steering),
+      external_(steering != nullptr),
+      known_(resumed.known),
+      unconfirmed_(resumed.unconfirmed) {
+  for (const Group& group : known) entries_.push_back({group, std::nullopt, group.title()});
+  for (const Discovery& discovery : resumed.discoveries) {
+    discoveries_[next_id_] = discovery;
+    if (discovery.shrunk || !external_) open(next_id_);
+    ++next_id_;
+  }
+}
+
+void FailureGroups::open(int64_t id) {
+  const Discovery& discovery = discoveries_.at(id);
+  const Group group = group_of(discovery);
+  entries_.push_back({group, id});
+  Finding finding = discovery.failure.finding;
+  if (external_) steering_->avoid(finding, group.needs);
+  for (const std::string& op : discovery.also_in) {
+    finding.op = op;
+    entries_.push_back({{finding.signature(), group.needs}, id});
+  }
+}
+
+const FailureGroups::Entry* FailureGroups::entry_for(const Failure& failure) const {
+  const auto found = std::ranges::find_if(
+      entries_, [&](const Entry& entry) { return entry.group.includes(failure, external_); });
+  return found == entries_.end() ? nullptr : &*found;
+}
+
+void FailureGroups::count_in(const Entry& entry, const Discovery& discovery) {
+  if (!entry.home) {
+    known_[entry.known_title] += discovery.count;
+    return;
+  }
+  Discovery& home = discoveries_.at(*entry.home);
+  home.count += discovery.count;
+  const Finding& finding = discovery.failure.finding;
+  if (finding.signature() != home.failure.finding.signature()) home.also_in.insert(finding.op);
+}
+
+bool FailureGroups::count_in_its_group(const Discovery& discovery) {
+  const Entry* entry = entry_for(discovery.failure);
+  if (entry == nullptr) return false;
+  count_in(*entry, discovery);
+  if (external_) steering_->avoid(discovery.failure.finding, entry->group.needs);
+  return true;
+}
+
+std::optional<Lead> FailureGroups::sight(Discovery discovery) {
+  const std::scoped_lock lock(mutex_);
+  if (count_in_its_group(discovery)) return std::nullopt;
+  const int64_t id = next_id_++;
+  discovery.label = discovery.failure.finding.signature();
+  discoveries_[id] = discovery;
+  // Its group is settled already, so other threads need not shrink the same failure meanwhile.
+  if (!external_) open(id);
+  return Lead{id, std::move(discovery)};
+}
+
+std::optional<Lead> FailureGroups::sight_in_shard(Discovery discovery) {
+  std::unique_lock lock(mutex_);
+  const Entry* entry = external_ ? nullptr : entry_for(discovery.failure);
+  if (entry != nullptr && entry->home) {
+    Discovery& held = discoveries_.at(*entry->home);
+    if (held.seed == discovery.seed && discovery.index < held.index) {
+      discovery.label = held.label;
+      discovery.count += held.count;
+      held = discovery;
+      return Lead{*entry->home, std::move(discovery)};
+    }
+  }
+  lock.unlock();
+  return sight(std::move(discovery));
+}
+
+bool FailureGroups::has_group_for(const Failure& failure) const {
+  const std::scoped_lock lock(mutex_);
+  return entry_for(failure) != nullptr;
+}
+
+std::vector<Lead> FailureGroups::unsettled() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Lead> leads;
+  for (const auto& [id, discovery] : discoveries_) {
+    if (!discovery.shrunk) leads.push_back({id, discovery});
+  }
+  return leads;
+}
+
+bool FailureGroups::joins_a_group(const Lead& lead) {
+  const std::scoped_lock lock(mutex_);
+  return count_in_its_group(lead.discovery) && discoveries_.erase(lead.id) > 0;
+}
+
+std::vector<FailureGroups::Probe> FailureGroups::sibling_probes(const Failure& failure) const {
+  if (!failure.finding.step) return {};
+  const Traits traits = traits_at_fault(failure);
+  const Op op = failure.test_case.steps[*failure.finding.step].op;
+  const std::scoped_lock lock(mutex_);
+  std::vector<Probe> probes;
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    std::optional<Case> probe = with_sibling(entries_[i].group, op, failure.finding);
+    if (probe && meets(traits, entries_[i].group.needs)) probes.push_back({i, std::move(*probe)});
+  }
+  return probes;
+}
+
+void FailureGroups::join_sibling(const Lead& lead, const Probe& probe) {
+  const std::scoped_lock lock(mutex_);
+  Entry alias = entries_[probe.group];
+  alias.group = {lead.discovery.failure.finding.signature(), alias.group.needs};
+  count_in(entries_.emplace_back(std::move(alias)), lead.discovery);
+  discoveries_.erase(lead.id);
+}
+
+void FailureGroups::drop_unconfirmed(const Lead& lead) {
+  const std::scoped_lock lock(mutex_);
+  ++unconfirmed_[lead.discovery.failure.finding.signature()];
+  discoveries_.erase(lead.id);
+}
+
+bool FailureGroups::settle(Lead& lead) {
+  const std::scoped_lock lock(mutex_);
+  Discovery& discovery = lead.discovery;
+  if (external_ && count_in_its_group(discovery)) {
+    discoveries_.erase(lead.id);
+    return false;
+  }
+  discovery.label = free_label(discovery.failure.finding.signature(), [&](const auto& label) {
+    return std::ranges::any_of(discoveries_, [&](const auto& other) {
+      return other.first != lead.id && other.second.shrunk && other.second.label == label;
+    });
+  });
+  discovery.count = discoveries_.at(lead.id).count;
+  discovery.shrunk = true;
+  discoveries_[lead.id] = discovery;
+  if (external_) open(lead.id);
+  return true;
+}
+
+void FailureGroups::name_file(const Lead& lead) {
+  const std::scoped_lock lock(mutex_);
+  discoveries_.at(lead.id).file = lead.discovery.file;
+}
+
+void FailureGroups::report_in(CampaignTotals& totals) const {
+  const std::scoped_lock lock(mutex_);
+  totals.discoveries.clear();
+  totals.failures.clear();
+  for (const auto& [id, discovery] : discoveries_) {
+    totals.discoveries.push_back(discovery);
+    totals.failures[discovery.label] += discovery.count;
+  }
+  totals.known = known_;
+  totals.unconfirmed = unconfirmed_;
+}
+
+}  // namespace tilecheck

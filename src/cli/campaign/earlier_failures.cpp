@@ -1,0 +1,76 @@
+#include "cli/campaign/earlier_failures.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/campaign/record_file.hpp"
+#include "cli/campaign/saved_cases.hpp"
+#include "cli/output/terminal.hpp"
+
+namespace tilecheck::cli {
+namespace {
+
+bool is_within(const Case& test_case, const Scope& scope, const RunSettings& settings) {
+  const auto& properties = settings.properties;
+  const auto names_loops = std::ranges::count(properties, "loops");
+  if (test_case.kernel)
+    return scope.ops.empty() && !scope.arch && (properties.empty() || names_loops > 0);
+  if (scope.neuron_core || (names_loops > 0 && properties.size() == 1)) return false;
+  if (scope.arch && *scope.arch != test_case.device.arch) return false;
+  const auto calls_an_op = [&](const Step& step) {
+    return std::ranges::count(scope.ops, step.op) > 0;
+  };
+  const auto has_a_dtype = [&](const PlannedTensor& tensor) {
+    return scope.dtypes.has(tensor.type.dtype);
+  };
+  return (scope.ops.empty() || std::ranges::any_of(test_case.steps, calls_an_op)) &&
+         std::ranges::any_of(validate(test_case).tensors, has_a_dtype);
+}
+
+}  // namespace
+
+EarlierFailures::EarlierFailures(Recorder& recorder, const Scope& scope) : recorder_(recorder) {
+  const std::string& folder = recorder.folder();
+  const RunRecord& run = recorder.record();
+  SavedCases saved = read_saved_cases(folder);
+  for (const std::string& warning : saved.warnings) warn(warning);
+  for (Discovery& failure : saved.failures) {
+    if (failure.has_case() && is_within(failure.failure.test_case, scope, run.settings) &&
+        std::ranges::count(run.totals.discoveries, failure.file, &Discovery::file) == 0)
+      failures_.push_back(std::move(failure));
+  }
+  if (failures_.empty()) return;
+  for (const std::string& path : record_paths(folder)) {
+    if (const auto other = try_read_record(path)) recall(*other, run.settings);
+  }
+}
+
+void EarlierFailures::recall(const RunRecord& other, const RunSettings& ours) {
+  const RunSettings& theirs = other.settings;
+  for (const Discovery& recorded : other.totals.discoveries) {
+    const auto saved = std::ranges::find(failures_, recorded.file, &Discovery::file);
+    if (saved == failures_.end()) continue;
+    if (theirs.backend != ours.backend) {
+      other_backends_.try_emplace(recorded.file, theirs.backend);
+      continue;
+    }
+    other_backends_[recorded.file] = "";
+    // The file may have been edited since, and `fuzz` works out no trigger.
+    if (!same_but_for_note(saved->failure.test_case, recorded.failure.test_case) ||
+        theirs.faults != ours.faults || theirs.command != ours.command)
+      continue;
+    saved->failure.finding = recorded.failure.finding;
+    saved->trigger = recorded.trigger;
+    saved->first_seen = recorded.first_seen;
+  }
+}
+
+std::string EarlierFailures::note_pass(const Discovery& saved) {
+  const std::string path = path_of(recorder_.folder(), saved);
+  if (const std::string& backend = other_backends_[saved.file]; !backend.empty())
+    return fmt::format("pass {}, which was found on {}\n", path, backend);
+  fixed_.push_back(saved);
+  recorder_.note_fixed(saved.failure);
+  return fmt::format("FIXED {}: {} now passes, and can be deleted\n", saved.label, path);
+}
+
+}  // namespace tilecheck::cli

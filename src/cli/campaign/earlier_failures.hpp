@@ -1,0 +1,31 @@
+#pragma once
+
+#include "cli/campaign/recorder.hpp"
+
+namespace tilecheck::cli {
+
+/// The saved failures of a folder, for a run to replay first.
+class EarlierFailures {
+ public:
+  /// Takes those within the run's scope that it has not recorded itself. Warns of broken files.
+  EarlierFailures(Recorder& recorder, const Scope& scope);
+
+  /// With their findings and triggers, where a record of the same backend has them.
+  const std::vector<Discovery>& to_replay() const { return failures_; }
+
+  /// One of them passes. It is fixed, unless it was found on another backend. Gives a line to
+  /// print.
+  std::string note_pass(const Discovery& saved);
+  const std::vector<Discovery>& fixed() const { return fixed_; }
+
+ private:
+  void recall(const RunRecord& other, const RunSettings& ours);
+
+  Recorder& recorder_;
+  std::vector<Discovery> failures_;
+  std::vector<Discovery> fixed_;
+  /// By file. Empty unless records name it, and all are of another backend.
+  std::map<std::string, std::string> other_backends_;
+};
+
+}  // namespace tilecheck::cli

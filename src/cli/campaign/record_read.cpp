@@ -1,0 +1,231 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "case/case_file.hpp"
+#include "case/limits.hpp"
+#include "cli/arguments.hpp"
+#include "cli/campaign/json_lists.hpp"
+#include "cli/campaign/record_file.hpp"
+#include "core/files.hpp"
+
+namespace tilecheck::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using TextList = std::vector<std::string>;
+
+/// Beyond any campaign, and low enough that the sums over a thousand records cannot overflow.
+constexpr int64_t kLargestCount = int64_t{1} << 53;
+
+int64_t read_count(const JsonNode& node, int64_t low = 0, int64_t high = kLargestCount) {
+  const int64_t count = node.integer();
+  if (count < low || count > high)
+    node.fail(fmt::format("expected a number from {} to {}, not {}", low, high, count));
+  return count;
+}
+
+double read_seconds(const JsonNode& node) {
+  const double seconds = node.number();
+  if (!std::isfinite(seconds) || seconds < 0) node.fail("expected a number of seconds");
+  return seconds;
+}
+
+Counts read_counts(const JsonNode& node) {
+  if (!node.json().is_object()) node.fail("expected an object");
+  Counts counts;
+  for (const auto& member : node.json().items())
+    counts[member.key()] = read_count(node[member.key()]);
+  return counts;
+}
+
+template <class Enum>
+std::vector<Enum> read_names(const JsonNode& node, std::string_view what) {
+  std::vector<Enum> values(node.size());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = node.item(i).name<Enum>(what);
+  return values;
+}
+
+RunSettings read_settings(const JsonNode& node) {
+  const int64_t shards = read_count(node["shards"], 1, kMostShards);
+  const std::string& command = node["command"].text();
+  if (command != "check" && command != "fuzz") node["command"].fail("expected check or fuzz");
+  return {.command = command,
+          .seed = node["seed"].seed(),
+          .shard = {read_count(node["shard"], 1, shards), shards},
+          .backend = node["backend"].text(),
+          .python = node["python"].text(),
+          .faults = read_texts<TextList>(node["faults"]),
+          .properties = read_texts<TextList>(node["properties"]),
+          .ops = read_texts<TextList>(node["ops"]),
+          .dtypes = read_texts<TextList>(node["dtypes"]),
+          .arch = node["arch"].text(),
+          .max_steps = read_count(node["max_steps"], 0, kMostGeneratedSteps),
+          .max_elements = read_count(node["max_elements"], 1, kMostGeneratedElements)};
+}
+
+void read_options(const JsonNode& node, RunRecord& record) {
+  if (node.has("cases")) record.cases = read_count(node["cases"], 0, kSaturated);
+  for (const auto& [key, seconds] : {std::pair{"time", &record.seconds},
+                                     {"shrink_time", &record.shrink_seconds},
+                                     {"timeout", &record.timeout}}) {
+    if (node.has(key)) *seconds = std::min(read_seconds(node[key]), 1e9);
+  }
+  record.known = node["known"].text();
+}
+
+CampaignTotals read_totals(const JsonNode& node) {
+  return {.cases = read_count(node["cases"]),
+          .refused = read_count(node["refused"]),
+          .seconds = read_seconds(node["seconds"]),
+          .known = read_counts(node["known"]),
+          .unconfirmed = read_counts(node["unconfirmed"]),
+          .setup_errors = read_counts(node["setup_errors"]),
+          .by_property = read_counts(node["properties"])};
+}
+
+Scope read_scope(const JsonNode& node) {
+  return {
+      .backend = {.external = node["external"].boolean(),
+                  .ops = {read_names<Op>(node["ops"], "op")},
+                  .layouts = {read_names<Layout>(node["layouts"], "layout")},
+                  .buffer_types = {read_names<BufferType>(node["buffer_types"], "buffer type")},
+                  .memory_layouts = {read_names<MemoryLayout>(node["memory_layouts"], "layout")}}};
+}
+
+LoopCoverage read_loop_coverage(const JsonNode& node) {
+  LoopCoverage coverage;
+  for (const auto& count : kLoopCoverageCounts)
+    coverage.*count.member = read_count(node[count.name]);
+  for (const auto& [key, counts] :
+       {std::pair{"applied", &coverage.accepted}, {"rejected", &coverage.rejected}}) {
+    for (const auto& [name, count] : read_counts(node[key]))
+      (*counts)[name_of(parse_name<loops::TransformKind>(name, "transform", node.place()))] = count;
+  }
+  return coverage;
+}
+
+void read_calls(const JsonNode& node, Coverage& coverage) {
+  TextList names(Coverage::kPlacements);
+  for (size_t i = 0; i < names.size(); ++i) names[i] = Coverage::placement_name(i);
+  std::vector<size_t> columns;
+  for (const std::string& name : read_texts<TextList>(node["placements"])) {
+    columns.push_back(std::ranges::find(names, name) - names.begin());
+    if (columns.back() == names.size()) node.fail("unknown placement " + in_quotes(name));
+  }
+  const JsonNode calls = node["calls"];
+  calls.allow_keys(names_of(Op{}));
+  for (const auto& member : calls.json().items()) {
+    const JsonNode row = calls[member.key()];
+    if (row.size() != columns.size()) row.fail("expected a count for each placement");
+    auto& counts = coverage.calls.at(find_name(member.key(), names_of(Op{}), "op", row.place()));
+    for (size_t i = 0; i < columns.size(); ++i) counts.at(columns[i]) = read_count(row.item(i));
+  }
+}
+
+Coverage read_coverage(const JsonNode& node) {
+  Coverage coverage;
+  for (const auto& count : kCoverageCounts) coverage.*count.member = read_count(node[count.name]);
+  for (const auto& [name, count] : read_counts(node["dtypes"]))
+    coverage.dtypes.at(find_name(name, kDTypeNames, "dtype", node.place())) = count;
+  for (const auto& [name, count] : read_counts(node["archs"]))
+    coverage.archs.at(find_name(name, kArchNames, "arch", node.place())) = count;
+  read_calls(node, coverage);
+  coverage.kernels = read_loop_coverage(node["loops"]);
+  return coverage;
+}
+
+Failure read_failure(const JsonNode& node) {
+  Failure failure;
+  if (node.has("case"))
+    failure.test_case = parse_case(node["case"].json().dump(), node["case"].place());
+  Finding& finding = failure.finding;
+  finding.kind = node["kind"].name<FindingKind>("kind");
+  for (const auto& [key, text] : {std::pair{"op", &finding.op},
+                                  {"detail", &finding.detail},
+                                  {"message", &finding.message},
+                                  {"core", &finding.core},
+                                  {"kernel", &finding.kernel},
+                                  {"buffer", &finding.buffer},
+                                  {"source", &finding.source}}) {
+    if (node.has(key)) *text = node[key].text();
+  }
+  if (node.has("step"))
+    finding.step = read_count(node["step"], 0, std::ssize(failure.test_case.steps) - 1);
+  if (node.has("line")) finding.line = node["line"].integer();
+  if (node.has("address")) finding.address = node["address"].integer();
+  const JsonNode wrong = node["wrong"];
+  for (size_t i = 0; i + 1 < wrong.size(); i += 2)
+    finding.wrong.push_back({read_count(wrong.item(i)), read_count(wrong.item(i + 1))});
+  return failure;
+}
+
+Discovery read_discovery(const JsonNode& node) {
+  const std::string& file = node["file"].text();
+  if (file.starts_with('.') || file.find_first_of(std::string_view("/\0", 2)) != std::string::npos)
+    node["file"].fail("expected the name of a file in the folder, not " + in_quotes(file));
+  return {.failure = read_failure(node),
+          .label = node["label"].text(),
+          .property = node["property"].text(),
+          .seed = node["seed"].seed(),
+          .index = node.has("index") ? std::optional(read_count(node["index"])) : std::nullopt,
+          .seconds = read_seconds(node["seconds"]),
+          .count = read_count(node["count"]),
+          .also_in = read_texts<std::set<std::string>>(node["also_in"]),
+          .trigger = {.needs = read_needs(node["needs"]),
+                      .any = read_texts<std::set<std::string>>(node["whatever"]),
+                      .assumed = read_needs(node["assumed"])},
+          .shrunk = node["shrunk"].boolean(),
+          .file = file,
+          .first_seen = node.has("first_seen") ? std::optional(read_failure(node["first_seen"]))
+                                               : std::nullopt};
+}
+
+}  // namespace
+
+std::vector<std::string> record_paths(const std::string& folder) {
+  return json_files_in(fs::path(folder) / kRecordFolder);
+}
+
+RunRecord read_record(const std::string& path) {
+  const JsonDocument document = parse_json(read_file(path, limits::kFileBytes), path);
+  const JsonNode root(document.root, path);
+  if (const int64_t version = read_count(root["record_version"], 1); version > kRecordVersion) {
+    throw NewerRecord(path, fmt::format("the record has version {}, and this tilecheck reads up to "
+                                        "version {}; use a newer tilecheck",
+                                        version, kRecordVersion));
+  }
+  const JsonNode progress = root["progress"];
+  RunRecord record{.settings = read_settings(root["settings"]),
+                   .finished = progress["finished"].boolean(),
+                   .disposable = progress["disposable"].boolean(),
+                   .updated = read_seconds(progress["updated"]),
+                   .cpu_seconds = read_seconds(root["totals"]["cpu_seconds"]),
+                   .totals = read_totals(root["totals"]),
+                   .folder = fs::path(path).parent_path().parent_path()};
+  read_options(root["options"], record);
+  for (size_t i = 0; progress.has("fixed") && i < progress["fixed"].size(); ++i)
+    record.fixed.push_back(read_failure(progress["fixed"].item(i)));
+  CampaignTotals& totals = record.totals;
+  totals.next_position =
+      read_count(progress["next_position"], 0, kSaturated / record.settings.shard.count);
+  totals.scope = read_scope(root["scope"]);
+  totals.coverage = read_coverage(root["coverage"]);
+  for (size_t i = 0; i < root["findings"].size(); ++i) {
+    const Discovery& found =
+        totals.discoveries.emplace_back(read_discovery(root["findings"].item(i)));
+    totals.failures[found.label] += found.count;
+  }
+  return record;
+}
+
+std::optional<RunRecord> try_read_record(const std::string& path) {
+  try {
+    return read_record(path);
+  } catch (const InvalidInput&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace tilecheck::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+#include "cli/campaign/campaign_record.hpp"
+
+/// Between the command line and a run's record.
+namespace tilecheck::cli {
+
+/// --seed, or else a new one.
+uint64_t seed_of(const Arguments& arguments);
+/// Throws InvalidInput for an unknown name, as the next does.
+Scope scope_of(const Arguments& arguments);
+
+/// The record of a `check` that has not begun.
+RunRecord new_record(const Arguments& arguments, uint64_t seed);
+/// The arguments that start the run. They are for showing: see `resumed_arguments` for running.
+Arguments arguments_of(const RunRecord& record);
+
+/// The settings without what may differ between the shards of one run: the shard, the interpreter
+/// and an exec: command, which often names a device.
+RunSettings common_to_shards(RunSettings settings);
+/// The options that are not at their defaults, such as {"--op", "neg,abs"}.
+std::map<std::string, std::string> flags_of(const RunSettings& settings);
+/// The options in which the first differs from the second: "--seed 2 and the default --op".
+std::string options_apart(const RunSettings& settings, const RunSettings& other);
+
+/// "check-seed7-1f0c33a9e4d2-2of4", equal for equal settings.
+std::string run_id(const RunSettings& settings);
+/// "seed 7, shard 2/4"
+std::string run_title(const RunSettings& settings);
+/// The shell command that goes on with a run of `check` in a folder.
+std::string resume_command(const RunRecord& record, const std::string& folder);
+
+}  // namespace tilecheck::cli

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+#include "cli/output/json_object.hpp"
+#include "cli/output/junit.hpp"
+#include "properties/campaign/totals.hpp"
+
+/// How `check`, `fuzz` and `merge` show what was found: as text, JSON and JUnit.
+namespace tilecheck::cli {
+
+struct ShownFinding {
+  Discovery discovery;
+  /// Both are empty if it has no file.
+  std::string path;
+  std::string replay_command;
+
+  /// `arguments` are those of the run that found it.
+  ShownFinding(Discovery found, const std::string& folder, const Arguments& arguments);
+
+  /// The message, the case and what to do next.
+  std::string full_text() const;
+  /// For the list at the end.
+  std::string brief_text() const;
+  JsonObject json() const;
+  JunitCase junit() const;
+};
+
+std::vector<ShownFinding> shown_findings(const CampaignTotals& totals, const std::string& folder,
+                                         const Arguments& arguments);
+
+/// "1,000 cases in 0.5 s (2,000 a second), 0 refused, 1 distinct failure"
+std::string status_text(const CampaignTotals& totals);
+/// A line for each signature that is unconfirmed, and each fault of the set-up.
+std::vector<std::string> mishaps(const CampaignTotals& totals);
+std::string mishaps_text(const CampaignTotals& totals);
+std::string known_line(const std::string& title, int64_t count);
+
+/// The keys that all three commands have.
+JsonObject& add_summary(JsonObject& object, const CampaignTotals& totals, double cpu_seconds,
+                        const std::vector<ShownFinding>& findings);
+
+/// A set-up under which no case ran is no pass.
+bool ran_nothing(const CampaignTotals& totals);
+
+/// A failure for each finding, and a pass for each property that has none. With `strict`, refusals
+/// are a failure too.
+std::vector<JunitCase> junit_cases(const CampaignTotals& totals,
+                                   const std::vector<ShownFinding>& findings, bool strict = false);
+
+ExitStatus status_of(const CampaignTotals& totals, const std::vector<ShownFinding>& findings,
+                     bool strict);
+
+}  // namespace tilecheck::cli
