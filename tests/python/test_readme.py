@@ -1,18 +1,45 @@
-"""The README's example prints what the README shows, and the docs' links lead somewhere."""
+"""The README's commands run and print what it shows, and the docs' links lead somewhere."""
 
 import re
 import shlex
+import shutil
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+from conftest import ROOT
+
+README = (ROOT / "README.md").read_text()
+BLOCKS = re.findall(r"```console\n(.*?)```", README, re.S)
 
 
-def test_the_example(tilecheck):
-    (block,) = re.findall(r"```console\n(.*?)```", (tilecheck.root / "README.md").read_text(), re.S)
-    commands = block.split("$ ./run ")[1:]
-    assert len(commands) == 3
-    for command, *shown in map(str.splitlines, commands):
-        printed = tilecheck(*shlex.split(command)).stdout.splitlines()
+@pytest.mark.parametrize("block", BLOCKS, ids=["a bug", "a campaign", "nki"])
+def test_an_example(tilecheck, block):
+    (tilecheck.folder / "tests").symlink_to(ROOT / "tests")
+    for command, *shown in map(str.splitlines, block.split("$ ./run ")[1:]):
+        done = tilecheck(*shlex.split(command))
+        assert done.returncode == any(line.startswith("FAIL") for line in shown), done.stderr
+        printed = done.stdout.splitlines()
         assert len(printed) >= len(shown)
         for line, want in zip(printed, shown, strict=False):
             assert line.startswith(want.removesuffix("..."))
+
+
+@pytest.mark.parametrize("command", re.findall(r"`\./run (.*?)`", README.partition("| To |")[2]))
+def test_a_command_of_the_table(tilecheck, command):
+    if command.startswith("fuzz") and not (ROOT / "build/fuzz/tilecheck-fuzz-cases").exists():
+        pytest.skip("the fuzzers are not built")
+    backend = re.search(r"```python\n(.*?)```", (ROOT / "docs/backends.md").read_text(), re.S)
+    tilecheck.write("backend.py", backend[1])
+    shutil.copy(ROOT / "corpus/faults/reshard-dram-stride.json", tilecheck.folder / "FAILURE.json")
+    shutil.copytree(ROOT / "corpus/ops", tilecheck.folder / "FOLDER")
+    words = shlex.split(command.replace("--time 1800", "").replace("PYTHON", sys.executable))
+    done = tilecheck(*words, *(["--time", 1] if words[0] in ("check", "fuzz") else []))
+    if "--python" in words and not find_spec("ttnn"):
+        assert done.returncode == 3 and "ttnn" in done.stderr
+    else:
+        assert done.returncode == 0, done.stderr
 
 
 def test_links(tilecheck):
