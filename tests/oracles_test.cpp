@@ -128,6 +128,25 @@ TEST(Usage, FreedTensorsStayFreed) {
             "race:input:queues");
 }
 
+TEST(Usage, CircularBuffersAreNotSharedWithTheOtherQueue) {
+  Case upload = load_case("corpus/regressions/upload_into_circular_buffers_refused.json");
+  EXPECT_THAT(simulate(upload).refusal.value().reason, HasSubstr("circular buffers that step 2"));
+  upload.steps.insert(upload.steps.begin() + 3,
+                      {{.op = Op::record_event, .event = "e"},
+                       {.op = Op::wait_for_event, .queue = 1, .event = "e"}});
+  EXPECT_EQ(outcome(simulate(upload)), "pass");
+
+  // The other way round: they land on a freed tensor that is still being read.
+  EXPECT_EQ(outcome(simulate(case_of(R"(
+      {"op": "input", "out": "x", "shape": [4, 8]},
+      {"op": "input", "out": "full", "shape": [1, 16900], "memory": {"buffer_type": "l1"}},
+      {"op": "read", "in": ["full"], "out": "copy", "queue": 1},
+      {"op": "deallocate", "in": ["full"]},
+      {"op": "relu", "in": ["x"], "out": "y"})",
+                                     R"({"l1_bytes": 131072})"))),
+            "race:relu:queues");
+}
+
 TEST(Usage, TracesKeepTheirRules) {
   const std::string warm = R"({"op": "relu", "in": ["x"], "out": "warm"},)";
   const std::string begin =

@@ -115,7 +115,9 @@ TEST(Corpus, EveryCasePasses) {
   int count = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator("corpus")) {
     if (entry.path().extension() != ".json") continue;
-    EXPECT_EQ(outcome(simulate(load_case(entry.path()))), "pass") << entry.path();
+    const bool refused = entry.path().stem().string().ends_with("refused");
+    EXPECT_EQ(outcome(simulate(load_case(entry.path()))), refused ? "refused" : "pass")
+        << entry.path();
     ++count;
   }
   EXPECT_GT(count, 40);

@@ -263,6 +263,8 @@ ExitStatus fuzz(const Arguments& arguments) {
       arguments.seconds.value_or(kDefaultFuzzSeconds) / static_cast<double>(targets.size());
   for (const std::string& target : targets) {
     if (interrupted) break;
+    // If it is not built, this throws before anything is promised.
+    fuzzer_path(target);
     fmt::print(stderr, "fuzzing {} for {:.0f} s under ASan and UBSan\n", target, seconds);
     session.run(target, seconds);
   }

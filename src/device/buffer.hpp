@@ -23,6 +23,9 @@ struct Buffer {
 
   BufferType type() const { return spec->buffer_type(); }
   int64_t end() const { return address + spec->sizes().bytes_per_bank; }
+  bool lies_below(int64_t l1_floor) const {
+    return type() == BufferType::l1 && reserved > 0 && address < l1_floor;
+  }
   bool overlaps(const Buffer& other) const {
     return type() == other.type() && address < other.end() && other.address < end() &&
            (banks & other.banks).any();

@@ -17,23 +17,42 @@ const Buffer* overwritten(const Command& writer, const Command& user) {
   return nullptr;
 }
 
+/// The buffer of `user` that lies in the circular buffers of `launch`, or null.
+const Buffer* under_circular_buffers(const Command& launch, const Command& user) {
+  if (user.writes && user.writes->lies_below(launch.l1_floor)) return user.writes.get();
+  for (const DeviceTensor& read : user.reads) {
+    if (read->lies_below(launch.l1_floor)) return read.get();
+  }
+  return nullptr;
+}
+
 }  // namespace
+
+std::optional<size_t> Queues::rival_for_l1(size_t queue, const Buffer& buffer) const {
+  for (const Entry& other : std::span(entries_[1 - queue]).subspan(waits_[queue])) {
+    if (buffer.lies_below(other.command.l1_floor)) return other.at;
+  }
+  return std::nullopt;
+}
 
 void Queues::check_ordered(size_t queue, const Entry& entry) const {
   const std::vector<Entry>& others = entries_[1 - queue];
   for (size_t i = entry.after; i < others.size(); ++i) {
     for (const auto& [writer, user] :
          {std::pair{&entry, &others[i]}, std::pair{&others[i], &entry}}) {
-      const Buffer* victim = overwritten(writer->command, user->command);
+      const Buffer* by_output = overwritten(writer->command, user->command);
+      const Buffer* victim =
+          by_output != nullptr ? by_output : under_circular_buffers(writer->command, user->command);
       if (victim == nullptr) continue;
       throw DeviceFault{
           {.kind = FindingKind::race,
            .detail = "queues",
-           .message =
-               fmt::format("step {} writes {} at {:#x}, where step {} on the other queue uses {}, "
-                           "and no event orders the two",
-                           writer->at, in_quotes(writer->command.writes->name), victim->address,
-                           user->at, in_quotes(victim->name)),
+           .message = fmt::format(
+               "step {} writes {} at {:#x}, where step {} on the other queue uses {}, "
+               "and no event orders the two",
+               writer->at,
+               by_output != nullptr ? in_quotes(writer->command.writes->name) : "circular buffers",
+               victim->address, user->at, in_quotes(victim->name)),
            .step = entry.at,
            .buffer = victim->name,
            .address = victim->address}};

@@ -33,6 +33,9 @@ class Queues {
   void record_event(size_t queue, const std::string& event);
   /// The event must have been recorded.
   void wait_for_event(size_t queue, const std::string& event);
+  /// A step on the other queue whose circular buffers cover the buffer, and that the next command
+  /// of this one would not wait for.
+  std::optional<size_t> rival_for_l1(size_t queue, const Buffer& buffer) const;
   /// Blocks the host until the queue is empty. Passes on what a command throws.
   void finish(size_t queue);
 
