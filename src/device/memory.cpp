@@ -15,6 +15,7 @@ namespace {
 
 constexpr int64_t kGrowthStep = 256 << 10;
 constexpr int64_t kKeptBankBytes = 4 << 20;
+constexpr int64_t kTrimsBetweenFreshStarts = 1 << 15;
 
 /// Any half of it is a run of garbage. With a size that it knows, GCC would copy by `rep movs`.
 const std::vector<std::byte>& garbage() {
@@ -59,6 +60,8 @@ void Memory::scramble(BufferType type, int64_t bank, int64_t address, int64_t co
 }
 
 void Memory::trim() {
+  // Rare cases reach deep into L1, so over millions of them every bank would come to be backed.
+  if (++trims_ % kTrimsBetweenFreshStarts == 0) banks_ = {};
   for (std::vector<Bank>& banks : banks_) {
     for (Bank& bank : banks) {
       if (bank.size() > std::exchange(bank.reached, 0) + kKeptBankBytes) bank = {};

@@ -23,8 +23,8 @@ class Memory {
     return {found.data.get() + address, found.shadow.data() + 1 + (address >> 6)};
   }
 
-  /// Gives back the host memory of large banks, but for those that were used in full since the last
-  /// call: a large case is usually run again at once.
+  /// Call it after each run. It gives back the host memory that the run did not need, where that is
+  /// much: a large case is usually run again at once.
   void trim();
 
  private:
@@ -44,6 +44,7 @@ class Memory {
   };
 
   std::array<std::vector<Bank>, 2> banks_;
+  int64_t trims_ = 0;
 };
 
 }  // namespace tilecheck
