@@ -66,13 +66,6 @@ DeviceTensor Device::allocate(std::string name, TensorType type) {
           allocator(memory).largest_free())};
     }
     buffer.address = *address;
-    // A case cannot know where circular buffers end, so this is lack of room and no misuse.
-    if (const std::optional<size_t> rival = queues_.rival_for_l1(queue_, buffer)) {
-      throw DeviceRefusal{
-          fmt::format("out of memory: {} would lie at {:#x} in L1, in circular buffers that step "
-                      "{} may still be using on the other queue; wait for an event after it",
-                      in_quotes(buffer.name), buffer.address, *rival)};
-    }
   }
   for (const int64_t bank : spec->banks()) buffer.banks.set(bank);
   note_l1_use(chip_.l1_unreserved_base);

@@ -28,13 +28,6 @@ const Buffer* under_circular_buffers(const Command& launch, const Command& user)
 
 }  // namespace
 
-std::optional<size_t> Queues::rival_for_l1(size_t queue, const Buffer& buffer) const {
-  for (const Entry& other : std::span(entries_[1 - queue]).subspan(waits_[queue])) {
-    if (buffer.lies_below(other.command.l1_floor)) return other.at;
-  }
-  return std::nullopt;
-}
-
 void Queues::check_ordered(size_t queue, const Entry& entry) const {
   const std::vector<Entry>& others = entries_[1 - queue];
   for (size_t i = entry.after; i < others.size(); ++i) {
@@ -44,6 +37,13 @@ void Queues::check_ordered(size_t queue, const Entry& entry) const {
       const Buffer* victim =
           by_output != nullptr ? by_output : under_circular_buffers(writer->command, user->command);
       if (victim == nullptr) continue;
+      // A case cannot know how far circular buffers reach, so a later tensor merely lacks room.
+      if (by_output == nullptr && user == &entry) {
+        throw DeviceRefusal{
+            fmt::format("out of memory: {} lies at {:#x} in L1, in circular buffers that step {} "
+                        "may still be using on the other queue; wait for an event after it",
+                        in_quotes(victim->name), victim->address, writer->at)};
+      }
       throw DeviceFault{
           {.kind = FindingKind::race,
            .detail = "queues",

@@ -28,14 +28,12 @@ class Queues {
  public:
   explicit Queues(uint64_t seed) : random_(seed) {}
 
-  /// Throws DeviceFault if the command shares memory with one on the other queue, unordered.
+  /// Throws DeviceFault if the command shares memory with one on the other queue, unordered,
+  /// or DeviceRefusal if that memory is the earlier command's circular buffers.
   void enqueue(size_t queue, size_t at, Command command);
   void record_event(size_t queue, const std::string& event);
   /// The event must have been recorded.
   void wait_for_event(size_t queue, const std::string& event);
-  /// A step on the other queue whose circular buffers cover the buffer, and that the next command
-  /// of this one would not wait for.
-  std::optional<size_t> rival_for_l1(size_t queue, const Buffer& buffer) const;
   /// Blocks the host until the queue is empty. Passes on what a command throws.
   void finish(size_t queue);
 
