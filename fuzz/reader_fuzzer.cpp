@@ -3,6 +3,7 @@
 
 #include "case/case_file.hpp"
 #include "case/validate.hpp"
+#include "case/workload.hpp"
 #include "core/npy.hpp"
 #include "tensor/tensor_spec.hpp"
 

@@ -1,6 +1,7 @@
 #include <limits>
 #include <numbers>
 
+#include "core/error.hpp"
 #include "core/vectorised.hpp"
 #include "ref/bounds.hpp"
 #include "ref/index.hpp"
@@ -21,7 +22,8 @@ double real_unary(Op op, double x) {
     case Op::silu: return x / (1 + std::exp(-x));
     case Op::gelu: return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2;
     case Op::tanh: return std::tanh(x);
-    default: return x > 40 ? x : std::log1p(std::exp(x));
+    case Op::softplus: return x > 40 ? x : std::log1p(std::exp(x));
+    default: broken_invariant("every unary op has a reference", std::source_location::current());
   }
 }
 

@@ -75,24 +75,14 @@ Bounded apply(Op op, const Bounded& a, const Bounded& b) {
   return widened(y, (op == Op::divide ? kFunction : kRegister) * size_of(y));
 }
 
-std::vector<double> broadcast(const HostTensor& x, const Shape& shape) {
-  std::vector<double> values;
-  for_each_index(shape, [&](const Index& index) {
-    values.push_back(
-        x.value(x.shape.empty() ? 0 : broadcast_position(x.shape, index, shape.size())));
-  });
-  return values;
-}
-
 Bounds binary_bounds(const Step& step, Inputs inputs, const Shape& shape) {
-  const std::vector<double> a = broadcast(*inputs[0], shape);
-  const std::vector<double> b =
-      step.scalar ? std::vector<double>(a.size(), step.scalar->real) : broadcast(*inputs[1], shape);
+  const HostTensor a = broadcast(*inputs[0], shape);
+  const HostTensor b = step.scalar ? HostTensor{} : broadcast(*inputs[1], shape);
   Bounds bounds;
-  for (size_t i = 0; i < a.size(); ++i) {
-    Bounded value = in_register(a[i]);
+  for (size_t i = 0; i < a.words.size(); ++i) {
+    Bounded value = in_register(a.value(i));
     if (step.input_a_activation) value = apply(*step.input_a_activation, value);
-    value = apply(step.op, value, in_register(b[i]));
+    value = apply(step.op, value, in_register(step.scalar ? step.scalar->real : b.value(i)));
     for (const Op activation : step.activations) value = apply(activation, value);
     bounds.push_back(value);
   }

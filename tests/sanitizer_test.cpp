@@ -29,6 +29,8 @@ enum class Slip : uint8_t {
   overshoot,
   second_producer,
   shared_scratch,
+  past_scratch,
+  write_to_read_window,
 };
 
 Task reader(Kernel& kernel, Slip slip) {
@@ -43,7 +45,9 @@ Task reader(Kernel& kernel, Slip slip) {
 }
 
 Task writer(Kernel& kernel, Slip slip) {
-  kernel.write_l1(kernel.scratch_address(kScratch), 4);
+  const int64_t scratch = kernel.scratch_address(kScratch);
+  kernel.write_l1(scratch, 2 * kPage + (slip == Slip::past_scratch ? 1 : 0));
+  if (slip == Slip::write_to_read_window) kernel.read_l1(scratch, 4).put(0, 4);
   if (slip == Slip::second_producer) co_await kernel.reserve_back(kQueue);
   const int64_t page = co_await kernel.wait_front(kQueue);
   kernel.noc_write(page, slip == Slip::write_to_input ? input(kernel) : output(kernel), kPage);
@@ -53,7 +57,7 @@ Task writer(Kernel& kernel, Slip slip) {
 
 Program copy_program(Slip slip) {
   return {.name = "copy",
-          .circular_buffers = {{"queue", kPage, 2}, {"scratch", kPage, 1, true}},
+          .circular_buffers = {{"queue", kPage, 2}, {"scratch", kPage, 2, true}},
           .kernels = {{"reader", [slip](Kernel& kernel) { return reader(kernel, slip); }},
                       {"writer", [slip](Kernel& kernel) { return writer(kernel, slip); }}},
           .cores = {{9, {}}}};
@@ -105,9 +109,17 @@ TEST(Sanitizer, ReportsEachSlipOnEverySchedule) {
            {Slip::half_read, "uninitialised:result"},
            {Slip::overshoot, "circular_buffer:overshoot"},
            {Slip::second_producer, "circular_buffer:shared_end"},
+           {Slip::past_scratch, "out_of_bounds:circular_buffer"},
+           {Slip::write_to_read_window, "out_of_bounds:read_only"},
            {Slip::shared_scratch, "race:scratch"}}) {
     expect_on_every_schedule(copy_program(slip), signature);
   }
+}
+
+TEST(Sanitizer, AQueueOfNoPagesIsOvershot) {
+  Program program = copy_program(Slip::none);
+  program.circular_buffers[kQueue].pages = 0;
+  expect_on_every_schedule(program, "circular_buffer:overshoot");
 }
 
 TEST(Sanitizer, NamesTheCoreTheKernelAndTheLine) {
@@ -155,9 +167,27 @@ TEST(Sanitizer, OnlyASemaphoreAfterTheBarrierOrdersTwoCores) {
 
 TEST(Launch, CircularBuffersMayTouchAnL1BufferButNotEnterIt) {
   const Chip chip = chip_of({});
-  const int64_t room = chip.l1_bytes - chip.l1_unreserved_base - 3 * kPage;
+  const int64_t room = chip.l1_bytes - chip.l1_unreserved_base - 4 * kPage;
   EXPECT_FALSE(run(copy_program(Slip::none), 0, room));
   EXPECT_THROW(run(copy_program(Slip::none), 0, room + 1), DeviceRefusal);
+}
+
+TEST(Launch, AMalformedProgramIsNamedAsSuch) {
+  const Chip chip = chip_of({});
+  EXPECT_NO_THROW(check_well_formed(copy_program(Slip::none), chip));
+  for (const auto& [spoil, words] : std::vector<std::pair<void (*)(Program&), const char*>>{
+           {[](Program& p) { p.circular_buffers[0].pages = -1; }, "\"queue\" -1 pages"},
+           {[](Program& p) { p.circular_buffers[0].page_bytes = -4; }, "of -4 bytes"},
+           {[](Program& p) { p.semaphores = -1; }, "-1 semaphores"},
+           {[](Program& p) { p.kernels[1].body = nullptr; }, "kernel \"writer\""},
+           {[](Program& p) { p.cores[0].core = 64; }, "core 64, and"},
+           {[](Program& p) { p.cores[0].core = -1; }, "core -1, and"},
+           {[](Program& p) { p.cores.push_back({9, {}}); }, "core 9 twice"}}) {
+    Program program = copy_program(Slip::none);
+    spoil(program);
+    EXPECT_THAT([&] { check_well_formed(program, chip); },
+                testing::ThrowsMessage<HarnessError>(HasSubstr(words)));
+  }
 }
 
 TEST(Launch, RuntimeArgumentsAreLimitedWithTheCommonOnesCounted) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "case/type_rules.hpp"
+#include "case/whole_units.hpp"
 #include "core/host_tensor.hpp"
 
 namespace tilecheck {
@@ -14,9 +15,9 @@ int64_t draw_shard_extent(Choices& choices, int64_t whole, int64_t unit, int64_t
   const int64_t units = std::max<int64_t>(whole / unit, 1);
   const int64_t wanted =
       std::min({most, units, choices.percent(70) ? choices.between(2, 8) : choices.scaled(most)});
-  int64_t extent = pieces(units, wanted);
+  int64_t extent = ceil_div(units, wanted);
   if (choices.percent(15)) extent += choices.between(1, 3);
-  if (unit == 1 && choices.percent(20)) extent = pieces(extent, 8) * 8;
+  if (unit == 1 && choices.percent(20)) extent = round_up(extent, 8);
   return extent * unit;
 }
 
@@ -30,8 +31,8 @@ CoreRange draw_rectangle(Choices& choices, Core size, Core least) {
 }
 
 std::vector<CoreRange> draw_grid(Choices& choices, Core size, int64_t cores) {
-  const int64_t columns = choices.between(pieces(cores, size.y), std::min(cores, size.x));
-  const CoreRange whole = draw_rectangle(choices, size, {columns, pieces(cores, columns)});
+  const int64_t columns = choices.between(ceil_div(cores, size.y), std::min(cores, size.x));
+  const CoreRange whole = draw_rectangle(choices, size, {columns, ceil_div(cores, columns)});
   if (choices.percent(70) || whole.columns() * whole.rows() == 1) return {whole};
   std::vector<CoreRange> grid{whole, whole};
   if (whole.rows() > 1 && (whole.columns() == 1 || choices.percent(60))) {
@@ -147,8 +148,8 @@ MemoryConfig draw_memory(Choices& choices, const TensorType& type, const Chip& c
   if (layout != MemoryLayout::height_sharded)
     shard.width = draw_shard_extent(choices, whole.width, unit.width, most.width);
 
-  const int64_t down = std::max<int64_t>(pieces(whole.height, shard.height), 1);
-  const int64_t across = std::max<int64_t>(pieces(whole.width, shard.width), 1);
+  const int64_t down = std::max<int64_t>(ceil_div(whole.height, shard.height), 1);
+  const int64_t across = std::max<int64_t>(ceil_div(whole.width, shard.width), 1);
   if (layout == MemoryLayout::block_sharded) {
     memory.grid = {
         draw_rectangle(choices, size, by_rows ? Core{across, down} : Core{down, across})};

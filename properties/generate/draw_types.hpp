@@ -22,8 +22,6 @@ struct Style {
   int64_t large;
 };
 
-inline int64_t pieces(int64_t extent, int64_t piece) { return (extent + piece - 1) / piece; }
-
 /// The element count, as if no extent were 0: that must not hide how large the others grow.
 inline int64_t bulk_of(const Shape& shape) {
   int64_t bulk = 1;

@@ -1,5 +1,6 @@
 #include "properties/generate/mutate.hpp"
 
+#include "case/workload.hpp"
 #include "properties/generate/generate.hpp"
 #include "properties/generate/repair.hpp"
 #include "properties/oracles/oracles.hpp"

@@ -6,6 +6,7 @@
 #include "case/op_rules.hpp"
 #include "case/type_rules.hpp"
 #include "case/validate.hpp"
+#include "case/whole_units.hpp"
 #include "properties/generate/draw_types.hpp"
 
 namespace tilecheck {
@@ -15,7 +16,7 @@ constexpr int64_t kLargeShardElements = 1 << 18;
 
 /// The nearest extent that is whole units and cuts `whole` into at most `most` pieces.
 int64_t fit_extent(int64_t extent, int64_t whole, int64_t unit, int64_t most) {
-  return pieces(std::max({extent, pieces(whole, most), int64_t{1}}), unit) * unit;
+  return round_up(std::max({extent, ceil_div(whole, most), int64_t{1}}), unit);
 }
 
 template <class T>
@@ -129,9 +130,9 @@ void refit_memory(TensorType& type, const Chip& chip) {
   }
   if (is_valid_type(type, chip)) return;
 
-  const int64_t down = std::max<int64_t>(pieces(whole.height, shard.height), 1);
-  const int64_t across = std::max<int64_t>(pieces(whole.width, shard.width), 1);
-  Core needed{std::min(down * across, size.x), pieces(down * across, size.x)};
+  const int64_t down = std::max<int64_t>(ceil_div(whole.height, shard.height), 1);
+  const int64_t across = std::max<int64_t>(ceil_div(whole.width, shard.width), 1);
+  Core needed{std::min(down * across, size.x), ceil_div(down * across, size.x)};
   if (block) needed = by_rows ? Core{across, down} : Core{down, across};
   memory.grid = {{0, 0, needed.x - 1, needed.y - 1}};
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "case/limits.hpp"
+#include "case/workload.hpp"
 #include "properties/oracles/loop_judge.hpp"
 #include "properties/oracles/run_limits.hpp"
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "case/case_file.hpp"
+#include "case/workload.hpp"
 #include "properties/generate/repair.hpp"
 #include "properties/shrink/edits.hpp"
 #include "properties/shrink/loop_shrink.hpp"

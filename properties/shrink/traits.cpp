@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "case/type_rules.hpp"
+#include "case/whole_units.hpp"
 
 namespace tilecheck {
 namespace {
@@ -25,8 +26,8 @@ bool has_uneven_shards(const TensorType& type) {
 bool has_idle_cores(const TensorType& type) {
   const Size2 whole = shardable_size(type);
   const Size2 shard = type.memory.shard_shape;
-  return type.memory.core_count() > ((whole.height + shard.height - 1) / shard.height) *
-                                        ((whole.width + shard.width - 1) / shard.width);
+  return type.memory.core_count() >
+         ceil_div(whole.height, shard.height) * ceil_div(whole.width, shard.width);
 }
 
 using Types = std::vector<const TensorType*>;

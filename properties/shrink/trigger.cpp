@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "case/whole_units.hpp"
+#include "case/workload.hpp"
 #include "properties/generate/repair.hpp"
 #include "properties/shrink/edits.hpp"
 
@@ -51,7 +53,7 @@ std::vector<Edit> size_edits() {
   }
   edits.push_back(on_inputs([](Step& step) {
     for (size_t back = 1; back <= std::min<size_t>(step.shape.size(), 2); ++back)
-      step.shape[step.shape.size() - back] = (extent_from_end(step.shape, back) + 31) / 32 * 32;
+      step.shape[step.shape.size() - back] = round_up(extent_from_end(step.shape, back), 32);
   }));
   return edits;
 }

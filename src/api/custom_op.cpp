@@ -4,6 +4,7 @@
 
 #include "backend/simulator.hpp"
 #include "cli/commands.hpp"
+#include "ops/lane_math.hpp"
 #include "ops/op_call.hpp"
 
 namespace tilecheck {
@@ -20,9 +21,7 @@ RuntimeArgs scalars_of(const OpCall& call) {
   if (signature_of(step.op).takes(Attribute::epsilon))
     return {as_word(static_cast<float>(step.epsilon))};
   if (!step.scalar && step.op != Op::pad) return {};
-  const Scalar scalar = step.scalar.value_or(step.value);
-  return {is_float(call.input_dtype()) ? as_word(scalar.real)
-                                       : static_cast<uint32_t>(scalar.whole())};
+  return {scalar_lane(step.scalar.value_or(step.value), call.input_dtype())};
 }
 
 void launch_custom(const CustomOp& op, const OpCall& call) {
@@ -30,7 +29,9 @@ void launch_custom(const CustomOp& op, const OpCall& call) {
   launch(call, "custom", scalars_of(call), [&] {
     Call described{call.device.chip(), call.step, {}, *call.output->spec};
     for (const DeviceTensor& input : call.inputs) described.inputs.push_back(*input->spec);
-    return op.program(described);
+    Program program = op.program(described);
+    check_well_formed(program, described.chip);
+    return program;
   });
 }
 

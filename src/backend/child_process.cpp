@@ -72,7 +72,7 @@ int reap(pid_t pid) {
 }  // namespace
 
 std::string without_controls(std::string text) {
-  std::erase_if(text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; });
+  std::erase_if(text, [](unsigned char c) { return is_control(c) && c != '\n'; });
   return text;
 }
 

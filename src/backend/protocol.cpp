@@ -6,6 +6,7 @@
 #include "case/case_file.hpp"
 #include "case/fill.hpp"
 #include "case/json_document.hpp"
+#include "case/json_string.hpp"
 #include "case/limits.hpp"
 
 namespace tilecheck::protocol {

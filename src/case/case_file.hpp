@@ -7,6 +7,8 @@
 
 namespace tilecheck {
 
+class JsonNode;
+
 /// Reads and validates. Throws InvalidInput naming the file, line and key.
 Case load_case(const std::string& path);
 
@@ -20,7 +22,8 @@ std::string to_json(const Case& test_case);
 std::string to_json(const Step& step);
 std::string to_json(const DeviceConfig& device);
 
-/// JSON text for a string. Bytes that are not UTF-8 become U+FFFD.
-std::string json_string(std::string_view text);
+/// A "data" object, with the values of its .npy file if it names one.
+Data read_data(const JsonNode& node, const std::optional<std::string>& folder, const Shape& shape);
+std::string to_json(const Data& data);
 
 }  // namespace tilecheck

@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "case/case_file.hpp"
+#include "case/json_string.hpp"
 #include "case/limits.hpp"
 #include "core/error.hpp"
 

@@ -6,10 +6,6 @@ namespace tilecheck {
 
 class JsonNode;
 
-/// A "data" object, with the values of its .npy file if it names one.
-Data read_data(const JsonNode& node, const std::optional<std::string>& folder, const Shape& shape);
-std::string to_json(const Data& data);
-
 namespace loops {
 
 /// From the root of a case. Throws InvalidInput, but does not validate.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "case/case_file.hpp"
 #include "case/json_document.hpp"
 #include "case/kernel_file.hpp"
 #include "case/kernel_parser.hpp"
@@ -26,7 +27,6 @@ Shape read_shape(const JsonNode& node) {
 
 /// Messages show it, so it must not be able to steer a terminal.
 std::string read_file_name(const JsonNode& node) {
-  const auto is_control = [](unsigned char c) { return c < 0x20 || c == 0x7f; };
   if (std::ranges::any_of(node.text(), is_control)) node.fail("it holds a control character");
   return node.text();
 }

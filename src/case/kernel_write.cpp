@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "case/case_file.hpp"
+#include "case/json_string.hpp"
 #include "case/kernel_file.hpp"
 #include "case/kernel_text.hpp"
 #include "case/kernel_walk.hpp"

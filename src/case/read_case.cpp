@@ -114,7 +114,7 @@ void load_npy(const JsonNode& node, const std::optional<std::string>& folder, St
   const fs::path path = fs::path(*folder) / node.text();
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored))
-    node.fail("there is no file " + in_quotes(path.string()));
+    node.fail("there is no file " + in_quotes(node.text()) + " beside the case file");
   NpyArray array = parse_npy(read_file(path, limits::kNpyBytes), node.place());
   // The same count in another arrangement is most likely a transposed array.
   const auto squeezed = [](Shape shape) {

@@ -6,11 +6,10 @@
 
 #include "case/limits.hpp"
 #include "case/rule.hpp"
+#include "case/whole_units.hpp"
 
 namespace tilecheck {
 namespace {
-
-int64_t pieces(int64_t extent, int64_t piece) { return (extent + piece - 1) / piece; }
 
 void check_range(const char* key, int64_t value, int64_t low, int64_t high) {
   if (value < low || value > high) reject(key, "{} is outside {} to {}", value, low, high);
@@ -78,7 +77,7 @@ void check_sharding(const TensorType& type, const Chip& chip) {
     reject(key, "width sharding needs the shard height to be {}, not {}", whole.height,
            shard.height);
   }
-  const Size2 shards{pieces(whole.height, shard.height), pieces(whole.width, shard.width)};
+  const Size2 shards{ceil_div(whole.height, shard.height), ceil_div(whole.width, shard.width)};
   if (memory.memory_layout == MemoryLayout::block_sharded) {
     check_block_grid(memory, shards);
   } else if (shards.height * shards.width > memory.core_count()) {
@@ -138,11 +137,11 @@ void check_shape(const Shape& shape, const char* key) {
 
 Size2 shardable_size(const TensorType& type) {
   const Size2 unit = type.tiled() ? type.tile : Size2{1, 1};
-  int64_t height = pieces(extent_from_end(type.shape, 2), unit.height) * unit.height;
+  int64_t height = round_up(extent_from_end(type.shape, 2), unit.height);
   for (size_t back = 3; back <= type.shape.size(); ++back) {
     height *= extent_from_end(type.shape, back);
   }
-  return {height, pieces(extent_from_end(type.shape, 1), unit.width) * unit.width};
+  return {height, round_up(extent_from_end(type.shape, 1), unit.width)};
 }
 
 void check_type(const TensorType& type, const Chip& chip) {

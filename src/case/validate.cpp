@@ -12,7 +12,6 @@ namespace tilecheck {
 namespace {
 
 void check_name(const char* key, const std::string& name) {
-  const auto is_control = [](unsigned char c) { return c < 0x20 || c == 0x7f; };
   if (name.empty() || std::ssize(name) > limits::kNameBytes ||
       std::ranges::any_of(name, is_control)) {
     reject(key, "a name has 1 to {} bytes and no control character", limits::kNameBytes);
@@ -45,11 +44,6 @@ std::string unknown_in(const Map& known, const std::string& name, std::string_vi
   names.reserve(known.size());
   for (const auto& entry : known) names.push_back(entry.first);
   return unknown_name(name, names, what);
-}
-
-int64_t stored_elements(const TensorType& type) {
-  const Size2 size = type.memory.sharded() ? type.memory.shard_shape : shardable_size(type);
-  return size.height * size.width * std::max<int64_t>(type.memory.core_count(), 1);
 }
 
 }  // namespace
@@ -153,23 +147,6 @@ std::optional<Plan> try_validate(const Case& test_case) {
   } catch (const InvalidInput&) {
     return std::nullopt;
   }
-}
-
-Workload workload_of(const Case& test_case, const Plan& plan) {
-  Workload work;
-  for_each_execution(plan, [&](size_t /*at*/, size_t index) {
-    const PlannedStep& step = plan.steps[index];
-    if (++work.steps > limits::kStepsPerRun || !step.result) return;
-    const TensorType& type = plan.type(*step.result);
-    const int64_t count = element_count(type.shape);
-    // Walking an empty tensor's other axes takes time too.
-    work.elements = saturating_add(work.elements, count > 0 ? count : std::ranges::max(type.shape));
-    work.stored_elements = saturating_add(work.stored_elements, stored_elements(type));
-    if (test_case.steps[index].op != Op::matmul) return;
-    const int64_t depth = plan.type(step.inputs[0]).shape.back();
-    work.products = saturating_add(work.products, saturating_multiply(count, depth));
-  });
-  return work;
 }
 
 }  // namespace tilecheck

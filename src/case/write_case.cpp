@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "case/case_file.hpp"
+#include "case/json_string.hpp"
 #include "case/kernel_file.hpp"
 
 namespace tilecheck {

@@ -7,6 +7,7 @@
 #include "case/fill.hpp"
 #include "case/json_document.hpp"
 #include "case/limits.hpp"
+#include "case/workload.hpp"
 #include "ref/tensix.hpp"
 
 namespace tilecheck::cli {

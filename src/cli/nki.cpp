@@ -2,13 +2,11 @@
 
 #include <filesystem>
 
-#include "case/case_file.hpp"
-#include "case/limits.hpp"
 #include "cli/commands.hpp"
 #include "cli/nki/nki_tracer.hpp"
 #include "cli/output/findings.hpp"
 #include "cli/output/kernel_report.hpp"
-#include "core/files.hpp"
+#include "cli/output/named_files.hpp"
 #include "core/npy.hpp"
 #include "ref/loop_numbers.hpp"
 
@@ -16,22 +14,6 @@ namespace tilecheck::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-void write_or_refuse(const char* option, const std::string& path, std::string_view bytes) {
-  if (!write_new_file(path, bytes))
-    throw InvalidInput(option, path + " exists, and is left as it is; choose another name");
-}
-
-void save_traced(const std::string& path, const Case& test_case) {
-  const std::string text = to_json(test_case);
-  if (std::ssize(text) > limits::kFileBytes) {
-    throw InvalidInput("--save",
-                       fmt::format("a case file holds at most {} MiB, and lists the values "
-                                   "of .npy files; give smaller or random tensors",
-                                   limits::kFileBytes >> 20));
-  }
-  write_or_refuse("--save", path, text);
-}
 
 loops::Id buffer_named(const loops::Kernel& kernel, const std::string& name) {
   const auto found = std::ranges::find(kernel.buffers, name, &loops::Buffer::name);
@@ -100,7 +82,8 @@ ExitStatus check_nki_kernel(const Arguments& arguments) {
   const std::unique_ptr<Backend> backend = backend_factory(arguments)();
   NkiTracer tracer(arguments);
   const TracedKernel traced = tracer.trace();
-  if (!arguments.out.empty()) save_traced(arguments.out, traced.test_case);
+  if (!arguments.out.empty())
+    write_or_refuse("--save", arguments.out, case_file_text("--save", traced.test_case));
   Verdict verdict = judge(traced.test_case, validate(traced.test_case), *backend);
   std::optional<ReferenceComparison> comparison;
   if (!arguments.reference.empty() && !verdict.finding && has_outputs(verdict)) {

@@ -8,6 +8,7 @@
 #include "cli/output/findings.hpp"
 #include "cli/output/junit.hpp"
 #include "cli/output/kernel_report.hpp"
+#include "cli/output/named_files.hpp"
 #include "cli/output/table.hpp"
 #include "cli/output/terminal.hpp"
 #include "core/files.hpp"
@@ -85,8 +86,7 @@ std::string cost_table(const Case& test_case, const Verdict& verdict) {
 void dump(const fs::path& folder, const Plan& plan, const Verdict& verdict) {
   for (const auto& [id, values] : verdict.final_values) {
     const std::string path = folder / (file_name_for(plan.tensors[id].name) + ".npy");
-    if (!write_new_file(path, to_npy(*values)))
-      throw InvalidInput("--dump", path + " exists, and is left as it is; choose another folder");
+    write_or_refuse("--dump", path, to_npy(*values));
   }
 }
 

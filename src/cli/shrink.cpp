@@ -2,10 +2,11 @@
 
 #include "case/case_file.hpp"
 #include "case/kernel.hpp"
+#include "case/workload.hpp"
 #include "cli/commands.hpp"
 #include "cli/output/findings.hpp"
+#include "cli/output/named_files.hpp"
 #include "cli/output/table.hpp"
-#include "core/files.hpp"
 
 namespace tilecheck::cli {
 namespace {
@@ -19,10 +20,6 @@ std::string size_of(const Case& test_case) {
                      counted(workload_of(test_case, validate(test_case)).elements, "element"));
 }
 
-[[noreturn]] void refuse_to_overwrite(const std::string& path) {
-  throw InvalidInput("-o", path + " exists, and is left as it is; choose another name");
-}
-
 /// An empty file, as mktemp leaves, holds nothing to lose.
 bool is_placeholder(const std::string& path) {
   std::error_code ignored;
@@ -31,9 +28,10 @@ bool is_placeholder(const std::string& path) {
 }
 
 void save_shrunk(const std::string& path, const Case& test_case) {
+  const std::string text = case_file_text("-o", test_case);
   std::error_code ignored;
   if (is_placeholder(path)) std::filesystem::remove(path, ignored);
-  if (!write_new_file(path, to_json(test_case))) refuse_to_overwrite(path);
+  write_or_refuse("-o", path, text);
 }
 
 void report_nothing_to_shrink(const Arguments& arguments, const Verdict& verdict) {
@@ -69,7 +67,7 @@ ExitStatus shrink(const Arguments& arguments) {
   const Case original = load_case(arguments.files.at(0));
   std::error_code ignored;
   if (!is_placeholder(arguments.out) && std::filesystem::exists(arguments.out, ignored))
-    refuse_to_overwrite(arguments.out);
+    refuse_to_overwrite("-o", arguments.out);
   const Verdict verdict = judge(original, validate(original), *backend);
   if (verdict.refusal && verdict.refusal->setup_error) throw HarnessError(verdict.refusal->reason);
   if (!verdict.finding) {

@@ -68,7 +68,7 @@ std::string unknown_name(std::string_view text, Names names, std::string_view wh
 std::string in_quotes(std::string_view text) {
   std::string shown = "\"";
   for (const unsigned char c : text.substr(0, kLongestShown)) {
-    if (c < 0x20 || c == 0x7f) {
+    if (is_control(c)) {
       shown += fmt::format("\\x{:02x}", c);
     } else {
       shown += static_cast<char>(c);

@@ -28,6 +28,8 @@ Enum parse_name(std::string_view text, std::string_view what, const std::string&
 /// `unknown key "shpe"; did you mean "shape"?`, with all the choices where they are few.
 std::string unknown_name(std::string_view text, Names names, std::string_view what);
 
+constexpr bool is_control(unsigned char c) { return c < 0x20 || c == 0x7f; }
+
 /// Users' text in quotes: shortened, and with control characters escaped.
 std::string in_quotes(std::string_view text);
 

@@ -16,7 +16,8 @@ class BankAllocator {
   int64_t reservation(int64_t pages, int64_t page_bytes, int64_t page_alignment,
                       int64_t banks) const;
 
-  /// Takes the lowest or the highest place that fits. Nothing below `floor` is handed out.
+  /// Takes the lowest or the highest place that fits. Nothing below `floor` is handed out: the
+  /// device sets none, but the traces in tests/golden do.
   std::optional<int64_t> allocate(int64_t bytes, bool bottom_up, int64_t floor = 0);
   void free(int64_t address);
 

@@ -51,7 +51,7 @@ void Kernel::fail(FindingKind kind, std::string detail, const std::string& what,
        .source = place}};
 }
 
-void Window::fail(int64_t offset, int64_t count) const {
+void Window::fail(int64_t offset, int64_t count, bool is_write) const {
   const int64_t address = address_ + offset;
   if (!inside(offset, count)) {
     kernel_->fail(
@@ -59,7 +59,7 @@ void Window::fail(int64_t offset, int64_t count) const {
         fmt::format("touches {} bytes at offset {} of a {}-byte range", count, offset, size_),
         source_, address);
   }
-  if (!writable_ && (bytes_ + offset).all_defined(count)) {
+  if (is_write) {
     kernel_->fail(FindingKind::out_of_bounds, "read_only",
                   "writes to a range that it opened for reading", source_, address);
   }

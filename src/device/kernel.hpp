@@ -33,13 +33,13 @@ class Window {
   /// Bytes that must hold values.
   const std::byte* get(int64_t offset, int64_t count) const {
     if (!inside(offset, count) || !(bytes_ + offset).all_defined(count)) [[unlikely]]
-      fail(offset, count);
+      fail(offset, count, false);
     return bytes_.data + offset;
   }
   /// Bytes that the caller will fill.
   std::byte* put(int64_t offset, int64_t count) const {
     if (!inside(offset, count) || !writable_) [[unlikely]]
-      fail(offset, count);
+      fail(offset, count, true);
     (bytes_ + offset).define(count);
     return bytes_.data + offset;
   }
@@ -53,7 +53,7 @@ class Window {
   }
   std::byte* put(int64_t offset, ByteRows shape) const {
     if (!inside(offset, shape.extent()) || !writable_) [[unlikely]]
-      fail(offset, shape.extent());
+      fail(offset, shape.extent(), true);
     (bytes_ + offset).define(shape);
     return bytes_.data + offset;
   }
@@ -83,7 +83,7 @@ class Window {
   bool inside(int64_t offset, int64_t count) const {
     return offset >= 0 && count >= 0 && offset + count <= size_;
   }
-  [[noreturn]] void fail(int64_t offset, int64_t count) const;
+  [[noreturn]] void fail(int64_t offset, int64_t count, bool is_write) const;
 
   const Kernel* kernel_;
   Bytes bytes_;

@@ -20,7 +20,8 @@ void Kernel::claim_end(CbIndex cb, bool as_producer, int64_t pages, Source sourc
                        spec.name, owner->label()));
   }
   owner = this;
-  const int64_t position = (as_producer ? buffer.pushed : buffer.popped) % spec.pages;
+  const int64_t position =
+      (as_producer ? buffer.pushed : buffer.popped) % std::max<int64_t>(spec.pages, 1);
   if (pages < 1 || position + pages > spec.pages) {
     misuse("overshoot", fmt::format("asks for {} pages from page {} of \"{}\", which wraps at {}",
                                     pages, position, spec.name, spec.pages));

@@ -1,8 +1,34 @@
 #include "device/program.hpp"
 
+#include <fmt/format.h>
+
+#include "core/error.hpp"
 #include "tensor/arithmetic.hpp"
 
 namespace tilecheck {
+
+void check_well_formed(const Program& program, const Chip& chip) {
+  const auto reject = [](const std::string& what) { throw HarnessError("the Program " + what); };
+  for (const CircularBufferSpec& buffer : program.circular_buffers) {
+    if (buffer.pages < 0 || buffer.page_bytes < 0) {
+      reject(fmt::format("gives the circular buffer {} {} pages of {} bytes",
+                         in_quotes(buffer.name), buffer.pages, buffer.page_bytes));
+    }
+  }
+  if (program.semaphores < 0) reject(fmt::format("has {} semaphores", program.semaphores));
+  for (const KernelSpec& kernel : program.kernels) {
+    if (!kernel.body) reject("gives no body to the kernel " + in_quotes(kernel.name));
+  }
+  std::vector<bool> listed(chip.bank_count(BufferType::l1));
+  for (const CoreWork& work : program.cores) {
+    if (work.core < 0 || work.core >= std::ssize(listed)) {
+      reject(fmt::format("lists core {}, and this case's {} x {} grid has cores 0 to {}", work.core,
+                         chip.grid.x, chip.grid.y, listed.size() - 1));
+    }
+    if (listed[work.core]) reject(fmt::format("lists core {} twice", work.core));
+    listed[work.core] = true;
+  }
+}
 
 std::vector<int64_t> circular_buffer_addresses(const Program& program, const Chip& chip) {
   // Lanes are read in place, whatever small alignment the case asks for.
@@ -12,7 +38,7 @@ std::vector<int64_t> circular_buffer_addresses(const Program& program, const Chi
   int64_t end = chip.l1_unreserved_base;
   for (const CircularBufferSpec& buffer : program.circular_buffers) {
     addresses.push_back(round_up(end, alignment));
-    end = addresses.back() + buffer.page_bytes * buffer.pages;
+    end = saturating_add(addresses.back(), buffer.bytes());
   }
   addresses.push_back(end);
   return addresses;

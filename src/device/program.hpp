@@ -29,6 +29,8 @@ struct CircularBufferSpec {
   int64_t pages = 1;
   /// Plain working memory, with no pushes and pops. It has one user at a time.
   bool scratch = false;
+
+  int64_t bytes() const { return saturating_multiply(page_bytes, pages); }
 };
 
 struct KernelSpec {
@@ -71,6 +73,9 @@ struct Launch {
   DeviceTensor output;
   Faults faults{};
 };
+
+/// For a program that is not ours. Throws HarnessError if no device could make sense of it.
+void check_well_formed(const Program& program, const Chip& chip);
 
 /// Circular buffers stack upward from the unreserved base. Gives each one's address, then the end.
 std::vector<int64_t> circular_buffer_addresses(const Program& program, const Chip& chip);

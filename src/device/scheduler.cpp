@@ -69,7 +69,7 @@ void Scheduler::set_up_core(size_t slot) {
     const CircularBufferSpec& spec = program.circular_buffers[cb];
     state_.buffers.push_back(
         {.first_channel = state_.order.add_channels(spec.scratch ? 0 : spec.pages),
-         .scratch_end = spec.scratch ? state_.cb_addresses[cb] + spec.page_bytes : 0});
+         .scratch_end = spec.scratch ? state_.cb_addresses[cb] + spec.bytes() : 0});
   }
   for (int64_t i = 0; i < program.semaphores; ++i)
     state_.semaphores.push_back({0, state_.order.add_channels(1)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "case/whole_units.hpp"
 #include "core/random.hpp"
 
 namespace tilecheck::loops {
@@ -13,7 +14,7 @@ constexpr auto kHbm = static_cast<size_t>(Space::hbm);
 constexpr int64_t kChunk = 4096;
 
 std::vector<std::byte> garbage(int64_t bytes, Random& random) {
-  std::vector<std::byte> memory((bytes + 7) / 8 * 8);
+  std::vector<std::byte> memory(round_up(bytes, 8));
   uint64_t word = random.next();
   for (size_t at = 0; at < memory.size(); at += sizeof word, word += kGoldenGamma)
     std::memcpy(&memory[at], &word, sizeof word);

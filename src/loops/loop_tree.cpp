@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "case/kernel_walk.hpp"
+#include "case/whole_units.hpp"
 #include "core/random.hpp"
 
 namespace tilecheck::loops {
@@ -96,7 +97,8 @@ bool fuse(std::vector<LoopNode>& siblings, size_t at, const std::string& second_
 std::string misfit(const Transform& transform) {
   const std::string loop = "loop " + transform.target;
   switch (transform.kind) {
-    case TransformKind::interchange: return transform.with + " is not directly inside " + loop;
+    case TransformKind::interchange:
+      return transform.with + " is not directly inside " + loop + ", or never runs";
     case TransformKind::fuse: return transform.with + " is not directly after " + loop;
     case TransformKind::pipeline: return loop + " has no item for the second stage";
     case TransformKind::unroll: return loop + " is gone, or too large to unroll";
@@ -214,7 +216,7 @@ void LoopTree::unroll(LoopNode& loop, int64_t factor) {
       loop.body.push_back(std::move(item));
     }
   }
-  loop.extent = (loop.extent + factor - 1) / factor;
+  loop.extent = ceil_div(loop.extent, factor);
 }
 
 /// Copies of a loop may come to lie within each other, so each needs a variable of its own.

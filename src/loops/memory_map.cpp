@@ -1,6 +1,7 @@
 #include "loops/memory_map.hpp"
 
 #include <algorithm>
+#include "case/whole_units.hpp"
 
 namespace tilecheck::loops {
 namespace {
@@ -15,7 +16,7 @@ MemoryMap::MemoryMap(const Nest& nest, const Tiles& tiles) : nest_(nest), tiles_
     const Tile& tile = tiles.all[id];
     const Geometry& shape = nest.geometry[tile.buffer];
     Region& it = regions_.at(static_cast<size_t>(nest.kernel.buffers[tile.buffer].space));
-    it.pitch = std::max(it.pitch, (tile.offset + shape.columns * shape.element_bytes + 3) / 4 * 4);
+    it.pitch = std::max(it.pitch, round_up(tile.offset + shape.columns * shape.element_bytes, 4));
     it.partitions = std::max(it.partitions, tile.partition + shape.partitions);
     it.granule_bits =
         std::min(it.granule_bits, std::countr_zero(static_cast<uint64_t>(shape.element_bytes)));

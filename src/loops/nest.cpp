@@ -1,13 +1,13 @@
 #include "loops/nest.hpp"
 
 #include <algorithm>
+#include "case/whole_units.hpp"
 
 namespace tilecheck::loops {
 namespace {
 
 Geometry geometry_of(const Buffer& buffer) {
   constexpr std::array<int64_t, kTypeNames.size()> kElementBytes{4, 2, 2, 4, 2, 1, 4, 2, 1};
-  constexpr int64_t kAlignment = 4;
   const std::span<const int64_t> shape = buffer.shape;
   Geometry geometry{kElementBytes.at(static_cast<size_t>(buffer.type)), 1, 1, element_count(shape),
                     0};
@@ -16,8 +16,8 @@ Geometry geometry_of(const Buffer& buffer) {
     geometry.partitions = shape[buffer.partition_dim];
     geometry.columns = element_count(shape.subspan(buffer.partition_dim + 1));
   }
-  const int64_t unit = buffer.space == Space::psum ? Profile::kBankBytes : kAlignment;
-  geometry.tile_bytes = (geometry.columns * geometry.element_bytes + unit - 1) / unit * unit;
+  geometry.tile_bytes =
+      round_up(geometry.columns * geometry.element_bytes, tile_unit(buffer.space));
   return geometry;
 }
 

@@ -11,6 +11,9 @@ using LaneScales = std::array<int64_t, kMostLanes>;
 /// One bit for each lane.
 using LaneSet = uint32_t;
 
+/// A tile takes whole units of this many bytes.
+constexpr int64_t tile_unit(Space space) { return space == Space::psum ? Profile::kBankBytes : 4; }
+
 /// A buffer as blocks × partitions × columns. One in HBM is a single row.
 struct Geometry {
   int64_t element_bytes;

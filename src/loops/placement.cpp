@@ -5,6 +5,7 @@
 #include <queue>
 #include <set>
 
+#include "case/whole_units.hpp"
 #include "loops/cursor.hpp"
 
 namespace tilecheck::loops {
@@ -204,10 +205,9 @@ std::vector<int32_t> place(const Nest& nest, const Schedule& schedule, const Ana
     if (buffer.address) {
       cursor.move_to(first);
       place_as_told(tile, buffer, cursor);
-      const int64_t unit = buffer.space == Space::psum ? Profile::kBankBytes : 4;
       int64_t& base = bases.at(static_cast<size_t>(buffer.space));
-      base = std::max(
-          base, (tile.offset + unit - 1) / unit * unit + nest.geometry[tile.buffer].tile_bytes);
+      base = std::max(base, round_up(tile.offset, tile_unit(buffer.space)) +
+                                nest.geometry[tile.buffer].tile_bytes);
     } else if (buffer.on_chip() && !analysis.facts[nest.number(first)].reads_unwritten &&
                share_with_source(id, nest, first, faults, tiles)) {
       elided.push_back(tile.first_use);

@@ -19,8 +19,4 @@ std::vector<Interval> hostile_times(const Placed& placed, const std::vector<Inst
 
 ModelledTime totals(const std::vector<Instruction>& program, const std::vector<Interval>& times);
 
-/// A few lines that show what the streams did around two instructions.
-std::string timeline(const Kernel& kernel, const std::vector<Instruction>& program,
-                     const std::vector<Interval>& times, int32_t first, int32_t second);
-
 }  // namespace tilecheck::loops

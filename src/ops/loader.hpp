@@ -10,7 +10,7 @@ namespace tilecheck {
 int64_t loader_scratch_bytes(const TensorSpec& source, const Chip& chip, int64_t lanes);
 
 /// Fills the lanes at `destination` with `rect` of the view, row by row, leaving alone those that
-/// the view does not supply. It takes any layout and placement, and reads what it needs once.
+/// the view does not supply. It takes any layout and placement.
 void load(Kernel& kernel, const Accessor& source, const View& view, const Rect& rect,
           int64_t destination, CbIndex scratch);
 

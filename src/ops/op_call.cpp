@@ -1,4 +1,5 @@
 #include "ops/op_call.hpp"
+#include "core/error.hpp"
 
 namespace tilecheck {
 namespace {
@@ -85,6 +86,8 @@ ProgramKey program_key(const OpCall& call, std::string_view name) {
                       !std::is_same_v<Value, std::optional<MemoryConfig>> &&
                       requires { key.add(call.step.*member); }) {
           key.add(call.step.*member);
+        } else {
+          invariant(false, "the key holds every attribute that is not left out on purpose");
         }
       });
     }

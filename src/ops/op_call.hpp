@@ -17,7 +17,7 @@ struct OpCall {
   DeviceTensor output;
 
   const Shape& input_shape(size_t index = 0) const { return inputs[index]->spec->shape(); }
-  DType input_dtype(size_t index = 0) const { return inputs[index]->spec->dtype(); }
+  DType input_dtype() const { return inputs[0]->spec->dtype(); }
   const TensorSpec& input_spec(size_t index = 0) const { return *inputs[index]->spec; }
   const Shape& output_shape() const { return output->spec->shape(); }
   bool has(Fault fault) const { return device.faults().has(fault); }

@@ -1,7 +1,6 @@
 // reshard, to_memory_config and the two interleaved <-> sharded ops.
 
 #include "ops/accessor.hpp"
-#include "ops/block_program.hpp"
 #include "ops/ops.hpp"
 #include "tensor/arithmetic.hpp"
 

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <random>
 
-#include "case/case_file.hpp"
+#include "case/json_string.hpp"
 #include "faults/faults.hpp"
 #include "properties/properties.hpp"
 

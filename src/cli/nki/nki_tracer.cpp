@@ -4,6 +4,7 @@
 
 #include "case/case_file.hpp"
 #include "case/json_document.hpp"
+#include "case/json_string.hpp"
 #include "cli/output/json_object.hpp"
 #include "core/files.hpp"
 

@@ -1,6 +1,6 @@
 #include "cli/output/json_object.hpp"
 
-#include "case/case_file.hpp"
+#include "case/json_string.hpp"
 
 namespace tilecheck::cli {
 

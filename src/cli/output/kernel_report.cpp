@@ -6,6 +6,7 @@
 #include "case/kernel_text.hpp"
 #include "cli/nki/nki_source.hpp"
 #include "cli/output/findings.hpp"
+#include "cli/output/named_files.hpp"
 #include "core/files.hpp"
 #include "core/npy.hpp"
 
@@ -201,8 +202,7 @@ void dump_kernel(const std::string& folder, const Kernel& kernel, const Verdict&
   if (!verdict.kernel->run) return;
   for (const auto& [id, values] : verdict.kernel->run->values) {
     const std::string path = std::filesystem::path(folder) / (kernel.buffers[id].name + ".npy");
-    if (!write_new_file(path, to_npy(values)))
-      throw InvalidInput("--dump", path + " exists, and is left as it is; choose another folder");
+    write_or_refuse("--dump", path, to_npy(values));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/simulator.hpp"
+#include "case/workload.hpp"
 #include "loops/run.hpp"
 #include "properties/oracles/loop_workload.hpp"
 
