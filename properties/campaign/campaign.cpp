@@ -31,6 +31,25 @@ int64_t cases_left(const CampaignOptions& options) {
   return options.shard.share_of(options.cases.value_or(kSaturated)) - options.resumed.cases;
 }
 
+bool is_interrupted(const CampaignOptions& options) {
+  return options.interrupted != nullptr && *options.interrupted;
+}
+
+/// The code under test may have been mended since the last sitting.
+CampaignOptions without_fixed(CampaignOptions options, Backend& backend,
+                              const CampaignListener& listener) {
+  std::erase_if(options.resumed.discoveries, [&](const Discovery& found) {
+    if (!found.shrunk || !found.has_case() || is_interrupted(options)) return false;
+    const Case& test_case = found.failure.test_case;
+    backend.start_afresh();
+    const Verdict verdict = judge(test_case, validate(test_case), backend);
+    if (verdict.finding || verdict.refusal) return false;
+    if (listener.replayed) listener.replayed(found, true);
+    return true;
+  });
+  return options;
+}
+
 /// What one thread owns.
 struct Worker {
   Backend& backend;
@@ -90,7 +109,7 @@ class Campaign {
   }
 
   bool is_over() const {
-    return stopped_ || (options_.interrupted != nullptr && *options_.interrupted) ||
+    return stopped_ || is_interrupted(options_) ||
            (options_.seconds && elapsed() >= *options_.seconds);
   }
 
@@ -187,6 +206,8 @@ class Campaign {
                                .message = std::move(*report)};
     }
     if (external_) {
+      // A batch system's signal reaches the backend too, and that death is no finding.
+      if (trial.verdict.finding && is_interrupted(options_)) throw Triage::Interrupted{};
       steering_.learn(trial.test_case, trial.plan, trial.verdict);
       // Triage is not charged: an op with one bug deserves the time to find its next.
       steering_.charge(trial.test_case, elapsed() - began);
@@ -316,7 +337,8 @@ uint64_t seed_of_case(const CampaignOptions& options, int64_t index) {
 CampaignTotals run_campaign(const CampaignOptions& options, const BackendFactory& make_backend,
                             const CampaignListener& listener) {
   const std::unique_ptr<Backend> first = make_backend();
-  return Campaign(options, listener, *first).run(make_backend);
+  const CampaignOptions current = without_fixed(options, *first, listener);
+  return Campaign(current, listener, *first).run(make_backend);
 }
 
 }  // namespace tilecheck

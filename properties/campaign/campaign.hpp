@@ -28,7 +28,8 @@ struct CampaignOptions {
   /// Set from outside to end it early, even in the middle of shrinking.
   const std::atomic<bool>* interrupted = nullptr;
   Shard shard{};
-  /// What an earlier campaign with this seed, scope and shard last reported.
+  /// What an earlier campaign with this seed, scope and shard last reported. Its discoveries that
+  /// now pass are dropped, and told as `replayed`.
   CampaignTotals resumed{};
   /// Earlier failures, to run before anything else. One that still fails is a discovery. If it
   /// comes with its finding, its trigger is taken on trust.

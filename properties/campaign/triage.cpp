@@ -12,7 +12,10 @@ class InterruptibleBackend : public Backend {
 
   Run run(const Case& test_case, const Plan& plan, RunOptions options) override {
     stop_if_told();
-    return inner_.run(test_case, plan, options);
+    Run run = inner_.run(test_case, plan, options);
+    // The same signal may have ended the backend.
+    stop_if_told();
+    return run;
   }
   std::shared_ptr<loops::KernelRun> run_kernel(const loops::Kernel& kernel,
                                                const loops::KernelRequest& request) override {

@@ -160,7 +160,7 @@ Finding post_mortem(ChildProcess& child, const ChildLost& lost, double timeout) 
     finding = {.kind = FindingKind::bad_reply, .message = "the backend closed its output"};
   } else if (*status == kHangStatus) {
     finding = {.kind = FindingKind::hang, .message = "the backend's own watchdog ended it"};
-  } else if (*status > 128) {
+  } else if (*status > 128 && *status <= 128 + SIGRTMAX) {
     finding.detail = fmt::format("signal_{}", *status - 128);
     finding.message = fmt::format("the backend was killed by signal {}", *status - 128);
   } else {

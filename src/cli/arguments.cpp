@@ -52,7 +52,11 @@ std::string backend_name(const Arguments& arguments) {
 
 std::vector<std::string> python_command(const Arguments& arguments, const std::string& module) {
   offer_python_package();
-  return {arguments.python, "-m", "tilecheck." + module};
+  // With -m the working folder comes first, where a kernel in copy.py would hide Python's module.
+  return {arguments.python, "-c",
+          fmt::format("import sys; sys.path.sort(key=lambda folder: not folder); import runpy; "
+                      "runpy.run_module('tilecheck.{}', run_name='__main__', alter_sys=True)",
+                      module)};
 }
 
 Faults faults_of(const Arguments& arguments) {

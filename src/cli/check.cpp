@@ -1,5 +1,3 @@
-
-
 #include "cli/campaign/earlier_failures.hpp"
 #include "cli/campaign/known.hpp"
 #include "cli/campaign/recorder.hpp"
@@ -154,8 +152,16 @@ class CheckSession {
     for (const Discovery& fixed : earlier_.fixed())
       say(fmt::format("  FIXED {}: {} now passes\n", fixed.label, shown(fixed).path));
     say(known_.text(totals) + mishaps_text(totals));
-    if (!record().finished)
-      say(fmt::format("to go on: {}\n", resume_command(record(), recorder_.folder())));
+    if (!record().finished) say(fmt::format("to go on: {}\n", command_to_go_on()));
+  }
+
+  /// With the options that a record does not hold.
+  std::string command_to_go_on() const {
+    std::string command = resume_command(record(), recorder_.folder());
+    if (arguments_.jobs != 1) command += fmt::format(" --jobs {}", arguments_.jobs);
+    if (arguments_.strict) command += " --strict";
+    if (!arguments_.junit.empty()) command += " --junit " + shell_word(arguments_.junit);
+    return command;
   }
 
   const Arguments& arguments_;

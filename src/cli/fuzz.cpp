@@ -43,6 +43,28 @@ Case case_run_by(const std::string& target, const std::string& input) {
   return target == "specs" ? tensors_of(given) : scaled_to_fit(given);
 }
 
+/// libFuzzer would pass over them without a word.
+void warn_of_unusable_seeds(const std::string& folder) {
+  for (const std::string& path : json_files_in(folder)) {
+    std::error_code ignored;
+    try {
+      load_case(path);
+    } catch (const InvalidInput& error) {
+      warn(fmt::format("not a seed: {}", error.what()));
+      continue;
+    }
+    if (fs::file_size(path, ignored) > kLargestFuzzInput) {
+      warn(fmt::format("not a seed: {}: it has over {} bytes", path, grouped(kLargestFuzzInput)));
+      continue;
+    }
+    try {
+      parse_case(read_file(path, kLargestFuzzInput));
+    } catch (const InvalidInput&) {
+      warn(fmt::format("not a seed: {}: a fuzzer cannot open the .npy file that it names", path));
+    }
+  }
+}
+
 RunRecord new_fuzz_record(const Arguments& arguments, const std::vector<std::string>& targets) {
   RunRecord record = new_record(arguments, seed_of(arguments));
   record.settings.command = "fuzz";
@@ -255,6 +277,7 @@ ExitStatus fuzz(const Arguments& arguments) {
   for (const std::string& folder : arguments.files) {
     if (!fs::is_directory(folder))
       throw InvalidInput(folder, "seeds come in a folder, and this is none");
+    warn_of_unusable_seeds(folder);
   }
   catch_interrupts();
   FuzzSession session(arguments, targets);

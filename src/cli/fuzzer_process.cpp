@@ -70,7 +70,7 @@ FuzzerProcesses::~FuzzerProcesses() {
 void FuzzerProcesses::start(const std::string& target, const std::vector<std::string>& words) {
   const std::string stem = fmt::format("{}/{}", scratch_.path(), started_++);
   std::vector<std::string> command{fuzzer_path(target),
-                                   "-max_len=16384",
+                                   fmt::format("-max_len={}", kLargestFuzzInput),
                                    "-timeout=60",
                                    "-rss_limit_mb=4096",
                                    "-print_final_stats=1",

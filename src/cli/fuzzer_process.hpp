@@ -15,6 +15,8 @@ namespace tilecheck::cli {
 inline constexpr auto kFuzzTargets =
     std::to_array<std::string_view>({"cases", "specs", "loops", "reader", "replies"});
 
+inline constexpr size_t kLargestFuzzInput = 16384;
+
 /// How one libFuzzer program ended.
 struct FuzzerEnd {
   bool succeeded = false;

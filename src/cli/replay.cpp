@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
+#include <set>
 
 #include "case/case_file.hpp"
 #include "cli/campaign/record_file.hpp"
@@ -145,7 +146,7 @@ class Replayer {
       say(verdict_text(file, test_case, verdict, several_));
     }
     std::fflush(stdout);
-    const fs::path folder = fs::path(arguments_.dump) / (several_ ? fs::path(file).stem() : "");
+    const fs::path folder = fs::path(arguments_.dump) / (several_ ? dump_name(file) : "");
     dump(folder, plan, verdict);
     if (test_case.kernel && !arguments_.dump.empty())
       dump_kernel(folder, *test_case.kernel, verdict);
@@ -167,6 +168,14 @@ class Replayer {
   }
 
  private:
+  /// Cases in different folders may have one name.
+  std::string dump_name(const fs::path& file) {
+    std::string name = file.stem();
+    for (int n = 2; !dump_names_.insert(name).second; ++n)
+      name = fmt::format("{}-{}", file.stem().string(), n);
+    return name;
+  }
+
   static JsonObject line(const std::string& file, std::string_view verdict,
                          const std::vector<JsonObject>& findings,
                          const std::vector<JsonObject>& steps) {
@@ -201,6 +210,7 @@ class Replayer {
   std::vector<JunitCase> tests_;
   std::unique_ptr<Backend> backend_;
   std::map<std::string_view, int64_t> verdicts_;
+  std::set<std::string> dump_names_;
 };
 
 }  // namespace

@@ -47,7 +47,14 @@ def die_with_given_bytes():
     os._exit(1)
 
 
+def end_with_parent():
+    os.kill(os.getppid(), signal.SIGTERM)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 ON_NEG = {
+    "end_of_job": end_with_parent,
+    "exit_255": lambda: die("connection lost", 255),
     "segfault": lambda: os.kill(os.getpid(), signal.SIGSEGV),
     "exit": lambda: die("core 17 is on fire", 1),
     "exception": lambda: raise_(KeyError("no such kernel")),
@@ -107,6 +114,7 @@ class Scripted:
             self.tensors[step["in"][0]][1][0] = 99
         wrong = {
             "wrong": True,
+            "wrong_until_mended": not Path("mended").exists(),
             "wrong_in_l1_rows": in_l1 and not tiled,
             "wrong_in_dram_tiles": tiled and not in_l1,
             "wrong_when_worn": self.cases > 3,

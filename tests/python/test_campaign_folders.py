@@ -9,6 +9,7 @@ import pytest
 
 from campaigning import ENDLESS, FAULTS, RUN, SMALL, records, saved_cases, started
 from processes import wait_for
+from scripting import NEG, X, scripted
 
 LABELS = {"wrong_value:reshard", "wrong_value:layer_norm"}
 
@@ -64,6 +65,36 @@ def test_a_fixed_failure_is_no_finding_until_it_fails_again(tilecheck):
     tilecheck(*mended)
     assert merged() == {"wrong_value:reshard"}
     assert list(saved_cases(tilecheck.folder / "out")) == ["wrong_value-reshard.json"]
+
+
+def test_a_failure_of_an_unknown_backend_is_not_called_fixed(tilecheck):
+    out = stored(tilecheck, "cases_only")
+    done = tilecheck("check", "--cases", 0, "--out", out)
+    assert done.stdout.count("no record says which backend it was found on") == 2
+    assert "FIXED" not in done.stdout
+    assert labels(tilecheck.json("merge", out, "--out", "all")[1]) == LABELS
+
+
+def test_a_shorter_run_after_a_fix_outranks_its_earlier_record(tilecheck):
+    words = "check", "--seed", 1, "--op", "neg", *scripted("wrong_until_mended"), "--out", "out"
+    tilecheck(*words, "--cases", 10)
+    assert tilecheck("merge", "out", "--out", "all").returncode == 1
+    tilecheck.write("mended", "")
+    tilecheck(*words, "--cases", 5)
+    assert tilecheck("merge", "out", "--out", "all").returncode == 0
+
+
+def test_a_users_case_is_no_finding_for_its_name(tilecheck):
+    tilecheck("check", "--cases", 1, "--out", "out")
+    tilecheck.case(X, NEG, name="out/race.json")
+    assert tilecheck("merge", "out", "--out", "all").returncode == 0
+
+
+def test_a_recorded_failure_is_replayed_whatever_its_note(tilecheck):
+    tilecheck("check", *RUN, "--cases", 100, "--out", "out")
+    for name, case in saved_cases(tilecheck.folder / "out").items():
+        tilecheck.write(f"out/{name}", case | {"note": "reported upstream"})
+    assert labels(tilecheck.json("check", *FAULTS, "--cases", 0, "--out", "out")[1]) == LABELS
 
 
 def test_campaigns_share_a_folder(tilecheck):

@@ -1,14 +1,17 @@
 """What `fuzz` records. A script stands in for libFuzzer, so that this needs no Clang."""
 
 import json
+import re
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 
 from campaigning import records, saved_cases
 from conftest import COMMAND
 from processes import PATIENCE
+from scripting import X
 
 FAULT = "--fault", "reshard-dram-stride"
 FUZZER = """#!/bin/sh
@@ -83,3 +86,17 @@ def test_an_input_that_crashed_the_fuzzer_is_kept_and_not_replayed(tilecheck, fu
     assert tilecheck("merge", "out", "--out", "all").returncode == 1
     kept = tilecheck.folder / "all/crash-cases.json"
     assert kept.read_bytes() == (tilecheck.folder / "input").read_bytes()
+    kept.unlink()
+    assert tilecheck("merge", "all", "--out", "all").returncode == 0
+
+
+def test_a_seed_that_the_fuzzers_cannot_use_is_named(tilecheck, fuzz):
+    (tilecheck.folder / "seeds").mkdir()
+    np.save(tilecheck.folder / "seeds/x.npy", np.zeros((2, 3), np.float32))
+    tilecheck.case(X, name="seeds/good.json")
+    tilecheck.case(X | {"data": {"npy": "x.npy"}}, name="seeds/npy.json")
+    tilecheck.case(X | {"shape": [9000], "data": {"values": [1] * 9000}}, name="seeds/long.json")
+    tilecheck.write("seeds/broken.json", "{")
+    words = "./tilecheck", "fuzz", "--target", "cases", *FAULT, "seeds"
+    done = subprocess.run(words, cwd=tilecheck.folder, capture_output=True, text=True, check=False)
+    assert re.findall(r"not a seed: seeds/(\w+)", done.stderr) == ["broken", "long", "npy"]

@@ -39,6 +39,12 @@ def test_a_clean_run_has_a_pass_for_each_property(tilecheck):
     assert tags(tilecheck) == {"values": "pass", "sizes": "pass"}
 
 
+def test_a_run_in_which_all_is_refused_has_no_pass(tilecheck):
+    words = "--seed", 1, "--cases", 5, "--op", "neg", "--property", "values", *scripted("refuse")
+    tilecheck("check", *words, "--junit", "results.xml")
+    assert tags(tilecheck) == {"values": "skipped"}
+
+
 def test_a_known_failure_is_skipped(tilecheck):
     known = tilecheck.write("known.json", tilecheck("check", *RUN, "--cases", 100, "--json").stdout)
     done = tilecheck("check", *RUN, "--cases", 100, "--known", known, "--junit", "results.xml")

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import shutil
 import re
 
 import numpy as np
@@ -30,6 +31,12 @@ def test_the_example_of_the_manual_runs_on_an_npy_file(tilecheck):
     case["kernel"]["buffers"][0]["data"] = {"npy": "x.npy"}
     assert tilecheck("replay", tilecheck.write("case.json", case), "--dump", "out").returncode == 0
     np.testing.assert_array_equal(np.load(tilecheck.folder / "out/y.npy"), x * 0.5)
+
+
+def test_cases_of_one_name_are_dumped_apart(tilecheck):
+    case = staging(tilecheck, "direct")
+    assert tilecheck("replay", case, shutil.copy(case, tilecheck.folder), "--dump=out").returncode == 0
+    assert sorted(p.name for p in tilecheck.folder.glob("out/*")) == [case.stem, case.stem + "-2"]
 
 
 def test_dump_leaves_a_users_file_alone(tilecheck):

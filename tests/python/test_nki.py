@@ -99,6 +99,27 @@ def test_the_reference_may_be_pytorch(tilecheck):
     assert (status, report["reference_error"]) == (0, 0)
 
 
+def test_a_reference_that_means_two_things_is_not_guessed_at(tilecheck, monkeypatch):
+    torch = pytest.importorskip("torch")
+    copy = source("nl.store(out, nl.load(x))")
+    for body, expected in ("x", 2), ("torch.as_tensor(x)", 1), ("numpy.asarray(x)", 0):
+        tilecheck.write("r.py", f"import numpy, torch\nf = lambda x: {body}.transpose(0, 1)\n")
+        assert check(tilecheck, copy, "4x4:float32", options=["--reference=r.py:f"])[0] == expected
+
+    monkeypatch.setenv("TILECHECK", str(COMMAND))
+    kernel, x = f"{tilecheck.folder}/k.py:kernel", torch.arange(16.0).reshape(4, 4)
+    check_nki(kernel, x.numpy(), reference=lambda x: x.transpose(0, 1))
+    with pytest.raises(AssertionError, match="in 12 of 16"):
+        check_nki(kernel, x, reference=lambda x: x.transpose(0, 1))
+
+
+def test_a_users_file_does_not_hide_a_module_of_pythons(tilecheck):
+    for name in "copy", "random", "select", "json", "pickle":
+        tilecheck.write(f"{name}.py", "raise SystemExit('hidden')\n")
+    tilecheck.write("ref.py", "def f(x):\n    return x + x\n")
+    assert check(tilecheck, DOUBLE, "4x6:float32", options=["--reference", "ref.py:f"])[0] == 0
+
+
 def test_arguments_of_each_kind_and_an_update_in_place(tilecheck):
     given = np.arange(6.0).reshape(2, 3) + 1 / 3
     np.save(tilecheck.folder / "my data.npy", given)

@@ -17,6 +17,7 @@ from scripting import ABS, NEG, X, script, scripted
         ("segfault", "crash:neg:signal_11", "signal 11"),
         ("exit", "crash:neg:core_is_on_fire", "core 17 is on fire"),
         ("exception", "crash:neg:KeyError_no_such_kernel", "no such kernel"),
+        ("exit_255", "crash:neg:connection_lost", "status 255"),
         ("half_reply", "crash:neg", "status 0"),
         ("hang", "hang:neg", "no whole reply"),
         ("watchdog", "hang:neg", "stuck"),

@@ -69,10 +69,13 @@ def test_a_failure_is_saved_before_it_is_shrunk(tilecheck):
 
 def test_the_command_that_it_prints_goes_on(tilecheck):
     out = tilecheck.folder / "it's here"
-    with started(tilecheck, "check", *RUN, *ENDLESS, "--shard", "2/3", "--out", out) as process:
+    unrecorded = "--jobs", "2", "--strict", "--junit", "my results.xml"
+    words = "check", *RUN, *ENDLESS, "--shard", "2/3", "--out", out, *unrecorded
+    with started(tilecheck, *words) as process:
         wait_for_a_finding(out)
         process.send_signal(signal.SIGINT)
         command = process.communicate()[0].partition("to go on: ")[2]
+    assert tuple(shlex.split(command)[-5:]) == unrecorded
     done = tilecheck(*shlex.split(command)[1:], "--cases", 0)
     assert "seed 1, shard 2/3 has ended after" in done.stderr
     assert done.returncode == 1
@@ -84,9 +87,33 @@ def test_with_nothing_to_resume_it_starts(tilecheck):
     assert "nothing to resume in out; starting seed 4" in done.stderr
 
 
+def test_a_nightly_job_starts_a_new_run_each_night(tilecheck):
+    for op in "neg", "neg", "abs":
+        done = tilecheck("check", "--resume", "--op", op, "--cases", 5, "--out", "out")
+        assert (done.returncode, "nothing to resume" in done.stderr) == (0, True)
+    assert len(records(tilecheck.folder / "out")) == 3
+
+
+def test_a_resumed_run_sees_that_its_finding_is_fixed(tilecheck):
+    words = "check", *ONE_NEG, *scripted("wrong_until_mended"), "--resume", "--out", "out"
+    assert [tilecheck(*words, "--cases", n).returncode for n in (5, 10)] == [1, 1]
+    tilecheck.write("mended", "")
+    for cases in 15, 20:
+        status, report = tilecheck.json(*words, "--cases", cases)
+        assert (status, [fixed["signature"] for fixed in report["fixed"]]) == (0, ["wrong_value:neg"])
+    assert tilecheck("merge", "out", "--out", "out").returncode == 0
+
+
+def test_a_signal_that_also_ends_the_backend_is_no_finding(tilecheck):
+    backend = scripted("end_of_job")[1].replace("exec:", "exec:exec ")
+    status, report = tilecheck.json("check", *ONE_NEG, "--backend", backend, "--out", "out")
+    assert (status, report["finished"], report["findings"]) == (0, False, [])
+    assert not saved_cases(tilecheck.folder / "out")
+
+
 def test_other_options_are_not_resumed(tilecheck):
     tilecheck("check", *ONE_NEG, "--cases", 5, "--out", "out")
-    done = tilecheck("check", "--resume", "--op", "abs", "--out", "out")
+    done = tilecheck("check", "--resume", "--op", "abs", "--cases", 9, "--out", "out")
     assert done.returncode == 2
     assert "the run in out has --op neg, and this command has --op abs" in done.stderr
 

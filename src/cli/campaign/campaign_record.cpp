@@ -31,15 +31,27 @@ std::vector<std::string> distinct_folders(const std::vector<std::string>& given)
   return folders;
 }
 
-/// Of several records of one run, the one that got furthest, and then the latest.
+bool saw_a_fix(const RunRecord& later, const RunRecord& earlier) {
+  return std::ranges::any_of(earlier.totals.discoveries, [&](const Discovery& found) {
+    return std::ranges::any_of(later.fixed, [&](const Failure& fixed) {
+      return same_but_for_note(fixed.test_case, found.failure.test_case);
+    });
+  });
+}
+
+/// Of several records of one run, the one that got furthest, and then the latest. One from before a
+/// fix is of other code, and gives way however far it got.
 std::vector<RunRecord> each_run_once(const std::vector<RunRecord>& records) {
+  std::multimap<double, const RunRecord*> oldest_first;
+  for (const RunRecord& record : records) oldest_first.emplace(record.updated, &record);
   const auto progress = [](const RunRecord& run) {
     return std::tuple{run.totals.cases, run.finished, run.updated};
   };
   std::map<std::string, RunRecord> furthest;
-  for (const RunRecord& record : records) {
-    RunRecord& kept = furthest.try_emplace(run_id(record.settings), record).first->second;
-    if (progress(record) > progress(kept)) kept = record;
+  for (const auto& [updated, record] : oldest_first) {
+    RunRecord& kept = furthest.try_emplace(run_id(record->settings), *record).first->second;
+    if (progress(*record) > progress(kept) || (updated > kept.updated && saw_a_fix(*record, kept)))
+      kept = *record;
   }
   std::vector<RunRecord> runs;
   runs.reserve(furthest.size());
@@ -217,6 +229,9 @@ CampaignFolder read_campaign(const std::vector<std::string>& folders) {
     add_totals(campaign, run);
     for (Discovery discovery : run.totals.discoveries) {
       if (!file_is_there(run.folder, discovery)) discovery.file.clear();
+      // No run replays what crashed a fuzzer, so deleting the input is how it is cleared.
+      if (run.settings.command == "fuzz" && !discovery.has_case() && discovery.file.empty())
+        continue;
       all.push_back({std::move(discovery), i, run.folder});
     }
   }

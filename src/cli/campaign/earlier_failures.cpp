@@ -5,6 +5,7 @@
 #include "cli/campaign/record_file.hpp"
 #include "cli/campaign/saved_cases.hpp"
 #include "cli/output/terminal.hpp"
+#include "core/files.hpp"
 
 namespace tilecheck::cli {
 namespace {
@@ -31,29 +32,42 @@ bool is_within(const Case& test_case, const Scope& scope, const RunSettings& set
 EarlierFailures::EarlierFailures(Recorder& recorder, const Scope& scope) : recorder_(recorder) {
   const std::string& folder = recorder.folder();
   const RunRecord& run = recorder.record();
-  SavedCases saved = read_saved_cases(folder);
+  std::vector<RunRecord> others;
+  std::set<std::string> recorded;
+  // Most folders hold no case, and then their records need not be read.
+  for (const std::string& path :
+       json_files_in(folder).empty() ? std::vector<std::string>{} : record_paths(folder)) {
+    std::optional<RunRecord> other = try_read_record(path);
+    if (!other) continue;
+    for (const Discovery& found : other->totals.discoveries) recorded.insert(found.file);
+    others.push_back(std::move(*other));
+  }
+  SavedCases saved = read_saved_cases(folder, recorded);
   for (const std::string& warning : saved.warnings) warn(warning);
   for (Discovery& failure : saved.failures) {
     if (failure.has_case() && is_within(failure.failure.test_case, scope, run.settings) &&
         std::ranges::count(run.totals.discoveries, failure.file, &Discovery::file) == 0)
       failures_.push_back(std::move(failure));
   }
-  if (failures_.empty()) return;
-  for (const std::string& path : record_paths(folder)) {
-    if (const auto other = try_read_record(path)) recall(*other, run.settings);
-  }
+  for (const Discovery& own : run.totals.discoveries) found_on_[own.file] = run.settings.backend;
+  for (const RunRecord& other : others) recall(other, run.settings);
 }
 
 void EarlierFailures::recall(const RunRecord& other, const RunSettings& ours) {
   const RunSettings& theirs = other.settings;
+  const auto attribute = [&](const std::string& file) {
+    if (std::string& backend = found_on_[file]; backend != ours.backend) backend = theirs.backend;
+  };
+  for (const Failure& fixed : other.fixed) {
+    for (const Discovery& saved : failures_) {
+      if (same_but_for_note(saved.failure.test_case, fixed.test_case)) attribute(saved.file);
+    }
+  }
   for (const Discovery& recorded : other.totals.discoveries) {
     const auto saved = std::ranges::find(failures_, recorded.file, &Discovery::file);
     if (saved == failures_.end()) continue;
-    if (theirs.backend != ours.backend) {
-      other_backends_.try_emplace(recorded.file, theirs.backend);
-      continue;
-    }
-    other_backends_[recorded.file] = "";
+    attribute(recorded.file);
+    if (theirs.backend != ours.backend) continue;
     // The file may have been edited since, and `fuzz` works out no trigger.
     if (!same_but_for_note(saved->failure.test_case, recorded.failure.test_case) ||
         theirs.faults != ours.faults || theirs.command != ours.command)
@@ -66,7 +80,10 @@ void EarlierFailures::recall(const RunRecord& other, const RunSettings& ours) {
 
 std::string EarlierFailures::note_pass(const Discovery& saved) {
   const std::string path = path_of(recorder_.folder(), saved);
-  if (const std::string& backend = other_backends_[saved.file]; !backend.empty())
+  const std::string& backend = found_on_[saved.file];
+  if (backend.empty())
+    return fmt::format("pass {}; no record says which backend it was found on\n", path);
+  if (backend != recorder_.record().settings.backend)
     return fmt::format("pass {}, which was found on {}\n", path, backend);
   fixed_.push_back(saved);
   recorder_.note_fixed(saved.failure);

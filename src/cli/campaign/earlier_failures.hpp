@@ -13,8 +13,7 @@ class EarlierFailures {
   /// With their findings and triggers, where a record of the same backend has them.
   const std::vector<Discovery>& to_replay() const { return failures_; }
 
-  /// One of them passes. It is fixed, unless it was found on another backend. Gives a line to
-  /// print.
+  /// One of them passes. It is fixed, if it was found on this backend. Gives a line to print.
   std::string note_pass(const Discovery& saved);
   const std::vector<Discovery>& fixed() const { return fixed_; }
 
@@ -24,8 +23,8 @@ class EarlierFailures {
   Recorder& recorder_;
   std::vector<Discovery> failures_;
   std::vector<Discovery> fixed_;
-  /// By file. Empty unless records name it, and all are of another backend.
-  std::map<std::string, std::string> other_backends_;
+  /// The backend of a record that has the file's case: this run's, if several do.
+  std::map<std::string, std::string> found_on_;
 };
 
 }  // namespace tilecheck::cli

@@ -9,8 +9,16 @@
 namespace tilecheck::cli {
 namespace {
 
-/// Runs of another seed, and the other shards of a split, merely share the folder.
-bool could_be_meant(const Arguments& given, const RunSettings& run) {
+bool extends(const Arguments& given, const RunRecord& run) {
+  return (given.cases || given.seconds) &&
+         (!given.cases || run.settings.shard.share_of(*given.cases) > run.totals.cases) &&
+         (!given.seconds || *given.seconds > run.totals.seconds);
+}
+
+/// Runs of another seed, the other shards of a split, and last night's run merely share the folder.
+bool could_be_meant(const Arguments& given, const RunRecord& record) {
+  const RunSettings& run = record.settings;
+  if (record.finished && !given.seed && !extends(given, record)) return false;
   if (run.command != "check" || (given.seed && *given.seed != run.seed)) return false;
   return !given.shard || given.shard->count != run.shard.count || *given.shard == run.shard;
 }
@@ -21,7 +29,7 @@ std::vector<RunRecord> runs_to_resume(const Arguments& given, const std::string&
   for (const std::string& path : record_paths(folder)) {
     try {
       RunRecord run = read_record(path);
-      if (could_be_meant(given, run.settings)) runs.push_back(std::move(run));
+      if (could_be_meant(given, run)) runs.push_back(std::move(run));
     } catch (const NewerRecord&) {
       throw;
     } catch (const InvalidInput& error) {

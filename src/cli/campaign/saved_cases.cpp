@@ -61,8 +61,8 @@ std::optional<Discovery> fuzzer_crash_named(const std::string& name) {
   return std::nullopt;
 }
 
-/// Ours is one that has our note, or a name that starts with a kind of finding.
-std::optional<Discovery> read_saved_case(const fs::path& path) {
+/// Ours is one that has our note, or that a record names. A user may well call a case race.json.
+std::optional<Discovery> read_saved_case(const fs::path& path, bool is_recorded) {
   const std::string name = path.filename();
   if (auto crash = fuzzer_crash_named(name)) return crash;
   const std::optional<FindingKind> kind = kind_before(name, "-.");
@@ -73,7 +73,8 @@ std::optional<Discovery> read_saved_case(const fs::path& path) {
   Discovery saved{.failure = {load_case(path), {.kind = kind.value_or(FindingKind{})}},
                   .shrunk = !names_unshrunk_case(name),
                   .file = name};
-  if (!read_note(saved.failure.test_case.note, saved) && !kind) return std::nullopt;
+  if (!read_note(saved.failure.test_case.note, saved) && !(kind && is_recorded))
+    return std::nullopt;
   return saved;
 }
 
@@ -109,12 +110,12 @@ std::string save_failure(const std::string& folder, const Discovery& discovery,
 
 bool names_unshrunk_case(std::string_view file) { return file.ends_with(kUnshrunk); }
 
-SavedCases read_saved_cases(const std::string& folder) {
+SavedCases read_saved_cases(const std::string& folder, const std::set<std::string>& recorded) {
   std::error_code ignored;
   SavedCases saved;
   for (const fs::path path : json_files_in(folder)) {
     try {
-      std::optional<Discovery> failure = read_saved_case(path);
+      std::optional<Discovery> failure = read_saved_case(path, recorded.contains(path.filename()));
       if (!failure) continue;
       failure->label = failure->failure.finding.signature();
       saved.failures.push_back(std::move(*failure));

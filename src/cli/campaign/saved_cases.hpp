@@ -28,8 +28,8 @@ struct SavedCases {
   std::vector<std::string> warnings;
 };
 
-/// Any other file is a user's, and is passed over.
-SavedCases read_saved_cases(const std::string& folder);
+/// Any other file is a user's, and is passed over. The names in `recorded` need not have our note.
+SavedCases read_saved_cases(const std::string& folder, const std::set<std::string>& recorded = {});
 
 /// Empty for a discovery without a file.
 std::string path_of(const std::string& folder, const Discovery& discovery);

@@ -23,6 +23,11 @@ std::string shrunk_case_text(const Case& test_case) {
   return text;
 }
 
+/// A set-up under which no case ran is no pass.
+bool set_up_failed(const CampaignTotals& totals) {
+  return !totals.setup_errors.empty() && judged_nothing(totals);
+}
+
 std::string advice_text(const ShownFinding& shown, std::string_view indent) {
   const Discovery& discovery = shown.discovery;
   std::string text = trigger_line(discovery.trigger, indent);
@@ -130,10 +135,10 @@ JsonObject& add_summary(JsonObject& object, const CampaignTotals& totals, double
       .add("findings", objects);
 }
 
-bool ran_nothing(const CampaignTotals& totals) {
-  int64_t errors = 0;
-  for (const auto& [reason, count] : totals.setup_errors) errors += count;
-  return errors > 0 && errors + totals.refused == totals.cases;
+bool judged_nothing(const CampaignTotals& totals) {
+  int64_t unjudged = totals.refused;
+  for (const auto& [reason, count] : totals.setup_errors) unjudged += count;
+  return unjudged == totals.cases;
 }
 
 std::vector<JunitCase> junit_cases(const CampaignTotals& totals,
@@ -144,13 +149,20 @@ std::vector<JunitCase> junit_cases(const CampaignTotals& totals,
     cases.push_back(finding.junit());
     clean.erase(finding.discovery.property);
   }
-  if (ran_nothing(totals)) {
+  if (set_up_failed(totals)) {
     cases.push_back({"set-up", JunitCase::Outcome::error, "setup_error", "no case could run",
                      mishaps_text(totals)});
     clean.clear();
   }
-  for (const auto& [property, count] : clean)
-    cases.push_back({.name = property, .text = counted(count, "case") + ", and no new failure"});
+  for (const auto& [property, count] : clean) {
+    if (judged_nothing(totals)) {
+      cases.push_back({.name = property,
+                       .outcome = JunitCase::Outcome::skipped,
+                       .message = counted(count, "case") + ", all refused"});
+    } else {
+      cases.push_back({.name = property, .text = counted(count, "case") + ", and no new failure"});
+    }
+  }
   for (const auto& [title, count] : totals.known) {
     cases.push_back({.name = title,
                      .outcome = JunitCase::Outcome::skipped,
@@ -166,7 +178,7 @@ std::vector<JunitCase> junit_cases(const CampaignTotals& totals,
 ExitStatus status_of(const CampaignTotals& totals, const std::vector<ShownFinding>& findings,
                      bool strict) {
   if (!findings.empty() || (strict && totals.refused > 0)) return kFinding;
-  return ran_nothing(totals) ? kCouldNotRun : kNothingFound;
+  return set_up_failed(totals) ? kCouldNotRun : kNothingFound;
 }
 
 }  // namespace tilecheck::cli

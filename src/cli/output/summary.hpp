@@ -39,8 +39,8 @@ std::string known_line(const std::string& title, int64_t count);
 JsonObject& add_summary(JsonObject& object, const CampaignTotals& totals, double cpu_seconds,
                         const std::vector<ShownFinding>& findings);
 
-/// A set-up under which no case ran is no pass.
-bool ran_nothing(const CampaignTotals& totals);
+/// Every case was refused, or met a fault of the set-up.
+bool judged_nothing(const CampaignTotals& totals);
 
 /// A failure for each finding, and a pass for each property that has none. With `strict`, refusals
 /// are a failure too.

@@ -24,11 +24,7 @@ void ask_the_simulator(ReportedFinding& reported) {
   const std::optional<Rerun> rerun = rerun_on_simulator(failure.test_case, arguments);
   if (!rerun || !rerun->verdict.finding) return;
   const Finding& seen = *rerun->verdict.finding;
-  // Without our note, the file's name tells only the kind.
-  const bool has_note = !reported.discovery.property.empty();
-  if (has_note ? seen.signature() != failure.finding.signature()
-               : seen.kind != failure.finding.kind)
-    return;
+  if (seen.signature() != failure.finding.signature()) return;
   failure.finding = seen;
   reported.arguments = arguments;
   reported.witness = Witness::simulator;

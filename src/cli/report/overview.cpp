@@ -82,7 +82,7 @@ bool checked_nothing(const ReportContents& contents) {
   const CampaignTotals& totals = contents.campaign.totals;
   if (contents.campaign.runs.empty())
     return std::ranges::count(contents.other_cases, "pass", &OtherCase::outcome) == 0;
-  return ran_nothing(totals) || totals.refused == totals.cases;
+  return judged_nothing(totals);
 }
 
 }  // namespace

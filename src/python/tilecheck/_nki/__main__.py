@@ -49,12 +49,13 @@ def _replies(request: Json) -> Iterator[Json]:
         parse_argument(text, position, request["seed"], folder)
         for position, text in enumerate(request["arguments"])
     ]
+    if request["reference"]:
+        # Before the long run, in case it is missing, and before a user's file can hide a module.
+        import numpy  # noqa: F401
     importer.install()
     traced = trace_kernel(importer, request["kernel"], arguments, grid, arch)
     Path(folder, "case.json").write_text(json.dumps(traced.case, separators=(",", ":")))
     if request["reference"]:
-        import numpy  # noqa: F401  If it is missing, say so before the long run.
-
         parameter_names(importer.function(request["reference"])[1], arguments)
     tolerance = request.get("tolerance", traced.tolerance)
     yield {

@@ -54,7 +54,10 @@ def check_nki(
         outputs = [numpy.load(f"{folder}/out{number}.npy") for number in range(report["outputs"])]
         if reference:
             allowed = report["tolerance"] if tolerance is None else tolerance
-            _compare(kernel, outputs, reference, texts, folder, allowed)
+            wanted = _wanted(reference, texts, folder, _library_of(arguments))
+            if differences := comparing.compare(outputs, wanted, allowed).differences:
+                lines = (f"{kernel}: {d.kind}: {d.message}" for d in differences)
+                raise AssertionError("\n".join(lines))
     return Report(outputs, report["warnings"], report["memory"])
 
 
@@ -93,19 +96,20 @@ def _run(words: list[str]) -> Json:
     return report
 
 
-def _compare(
-    kernel: str,
-    outputs: list[Any],
-    function: Callable[..., Any],
-    texts: list[str],
-    folder: str,
-    tolerance: float,
-) -> None:
+def _library_of(arguments: Sequence[object]) -> comparing.Library | None:
+    import numpy
+
+    if any(hasattr(value, "detach") for value in arguments):
+        return "torch"
+    return "numpy" if any(isinstance(value, numpy.ndarray) for value in arguments) else None
+
+
+def _wanted(
+    function: Callable[..., Any], texts: list[str], folder: str, library: comparing.Library | None
+) -> list[Any]:
     __tracebackhide__ = True
     try:
         arguments = [parse_argument(text, at, 0, folder) for at, text in enumerate(texts)]
-        wanted = comparing.run(function, arguments, folder)
+        return comparing.run(function, arguments, folder, library)
     except Stop as stop:
         raise ValueError(str(stop)) from None
-    if differences := comparing.compare(outputs, wanted, tolerance).differences:
-        raise AssertionError("\n".join(f"{kernel}: {d.kind}: {d.message}" for d in differences))

@@ -1,8 +1,10 @@
 """Compares a kernel's outputs with the user's own function. Only this module needs NumPy."""
 
 import sys
+import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import Any, Literal, NamedTuple
 
 from tilecheck._nki.arguments import Argument, TensorSpec, split
 from tilecheck._nki.dtypes import DType
@@ -12,6 +14,8 @@ from tilecheck._nki.trace import Statement, views_in
 # Eight roundings of a 16-bit float. In float32 it is the long sums that count: 1,024 roundings.
 _TOLERANCES = {"bfloat16": 2.0**-5, "float16": 2.0**-8, "float32": 2.0**-14}
 _MOVES = ("load", "store", "copy", "transpose")
+
+Library = Literal["numpy", "torch"]
 
 
 class Difference(NamedTuple):
@@ -48,22 +52,67 @@ def load_arguments(arguments: Sequence[Argument], folder: str) -> list[object]:
     return [loaded(position, argument.value) for position, argument in enumerate(arguments)]
 
 
-def run(function: Callable[..., Any], arguments: Sequence[Argument], folder: str) -> list[Any]:
-    """With NumPy arrays, and if that fails and the user has imported PyTorch, with its tensors."""
+def run(
+    function: Callable[..., Any],
+    arguments: Sequence[Argument],
+    folder: str,
+    meant_for: Library | None = None,
+) -> list[Any]:
+    """With NumPy arrays or PyTorch tensors, whichever it takes.
+
+    Some calls, such as `x.transpose(0, 1)`, work on both and mean different things. So where
+    PyTorch may be meant it gets both, and if the results differ only `meant_for` can choose.
+    """
+
+    def call(convert: Callable[[Any], Any] = lambda array: array) -> list[Any]:
+        return _outputs(function, arguments, folder, convert)
+
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return call()
+    try:
+        from_arrays = call()
+    except (TypeError, AttributeError, ValueError):
+        return call(torch.from_numpy)
+    if meant_for == "numpy" or not (meant_for or _sees_torch(function)):
+        return from_arrays
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            from_tensors = call(torch.from_numpy)
+    except Exception:
+        return from_arrays
+    if not compare(from_arrays, from_tensors, _TOLERANCES["float16"]).differences:
+        return from_arrays
+    if meant_for == "torch":
+        return from_tensors
+    raise Invalid(
+        "the reference gives one result for NumPy arrays and another for PyTorch tensors; "
+        "start it with `x = torch.as_tensor(x)` or `x = numpy.asarray(x)` for each tensor"
+    )
+
+
+def _sees_torch(function: Callable[..., Any]) -> bool:
+    """Whether its file imports PyTorch. Of a callable that is no function, that cannot be told."""
+    names = getattr(function, "__globals__", None)
+    return names is None or any(
+        isinstance(value, ModuleType) and value.__name__.partition(".")[0] == "torch"
+        for value in names.values()
+    )
+
+
+def _outputs(
+    function: Callable[..., Any],
+    arguments: Sequence[Argument],
+    folder: str,
+    convert: Callable[[Any], Any],
+) -> list[Any]:
     import numpy
 
-    def call(convert: Callable[[Any], Any]) -> Any:
-        values = load_arguments(arguments, folder)
-        converted = [convert(v) if isinstance(v, numpy.ndarray) else v for v in values]
-        given, named = split(arguments, converted)
-        return function(*given, **named)
-
-    try:
-        returned = call(lambda array: array)
-    except (TypeError, AttributeError):
-        if "torch" not in sys.modules:
-            raise
-        returned = call(sys.modules["torch"].from_numpy)
+    values = load_arguments(arguments, folder)
+    converted = [convert(v) if isinstance(v, numpy.ndarray) else v for v in values]
+    given, named = split(arguments, converted)
+    returned = function(*given, **named)
     if returned is None:
         raise Invalid("the reference returned nothing")
     items = returned if isinstance(returned, list | tuple) else [returned]
