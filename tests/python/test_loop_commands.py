@@ -2,8 +2,8 @@
 
 import ast
 import json
-import shutil
 import re
+import shutil
 
 import numpy as np
 
@@ -35,7 +35,8 @@ def test_the_example_of_the_manual_runs_on_an_npy_file(tilecheck):
 
 def test_cases_of_one_name_are_dumped_apart(tilecheck):
     case = staging(tilecheck, "direct")
-    assert tilecheck("replay", case, shutil.copy(case, tilecheck.folder), "--dump=out").returncode == 0
+    namesake = shutil.copy(case, tilecheck.folder)
+    assert tilecheck("replay", case, namesake, "--dump=out").returncode == 0
     assert sorted(p.name for p in tilecheck.folder.glob("out/*")) == [case.stem, case.stem + "-2"]
 
 

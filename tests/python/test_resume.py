@@ -100,7 +100,8 @@ def test_a_resumed_run_sees_that_its_finding_is_fixed(tilecheck):
     tilecheck.write("mended", "")
     for cases in 15, 20:
         status, report = tilecheck.json(*words, "--cases", cases)
-        assert (status, [fixed["signature"] for fixed in report["fixed"]]) == (0, ["wrong_value:neg"])
+        assert status == 0
+        assert [fixed["signature"] for fixed in report["fixed"]] == ["wrong_value:neg"]
     assert tilecheck("merge", "out", "--out", "out").returncode == 0
 
 
