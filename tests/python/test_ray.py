@@ -55,6 +55,8 @@ def launched(tilecheck, *words, python=RAY_PYTHON, entry=("-m", "tilecheck._ray"
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            # A shell's background job ignores SIGINT, and hands that down.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as launcher:
             try:
                 yield launcher
@@ -158,6 +160,7 @@ def test_saved_failures_are_replayed_first(tilecheck):
         1,
         ["wrong_value:reshard"],
     )
+    assert not [warning for warning in merged["warnings"] if "counts once" in warning]
 
 
 @needs_ray

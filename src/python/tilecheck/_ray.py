@@ -62,7 +62,10 @@ class _KeptShards:
         self.folder = Path(tempfile.mkdtemp(prefix="shards-", dir=out.absolute()))
 
     def earlier_failures(self) -> dict[str, bytes]:
-        return {path.name: path.read_bytes() for path in self.out.glob("*.json") if path.is_file()}
+        """With the records, which say on which backend each was found."""
+        cases = list(self.out.glob("*.json"))
+        paths = [*cases, *self.out.glob(".campaign/*.json")] if cases else []
+        return {str(p.relative_to(self.out)): p.read_bytes() for p in paths if p.is_file()}
 
     def add(self, number: int, shard: Finished) -> None:
         # Hidden from `shards-*/*` until it is whole.

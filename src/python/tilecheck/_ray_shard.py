@@ -47,7 +47,7 @@ def run_shard(check: Check, shard: str, saved: dict[str, bytes]) -> Finished | U
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tilecheck-")))
         out = scratch / "out"
-        out.mkdir()
+        (out / ".campaign").mkdir(parents=True)
         for name, content in saved.items():
             (out / name).write_bytes(content)
         command = [find_command(), "check", *check.words, "--shard", shard, "--out", str(out)]
@@ -65,8 +65,12 @@ def run_shard(check: Check, shard: str, saved: dict[str, bytes]) -> Finished | U
             ending = f"got signal {-status}" if status < 0 else f"stopped with status {status}"
             said = (scratch / "stderr").read_text(errors="replace").splitlines()[-_ERROR_LINES:]
             return Unfinished("\n  ".join([f"the check {ending} on {socket.gethostname()}", *said]))
-        files = (path for path in out.rglob("*") if path.is_file())
-        return Finished(status, {str(path.relative_to(out)): path.read_bytes() for path in files})
+        files = {str(p.relative_to(out)): p.read_bytes() for p in out.rglob("*") if p.is_file()}
+        for name in saved:
+            # The merge has the earlier runs' records already.
+            if name.startswith(".campaign/") and files.get(name) == saved[name]:
+                del files[name]
+        return Finished(status, files)
 
 
 def _run(command: list[str], scratch: Path, environment: dict[str, str], claims: list[int]) -> int:
