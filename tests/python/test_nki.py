@@ -92,9 +92,10 @@ def test_the_reference_decides(tilecheck, returned, dtype, options, kind):
     assert status == len(expected)
 
 
-def test_the_reference_may_be_pytorch(tilecheck):
+@pytest.mark.parametrize("head", ["import torch\ndef f(x):", "def f(x):\n    import torch"])
+def test_the_reference_may_be_pytorch(tilecheck, head):
     pytest.importorskip("torch")
-    tilecheck.write("ref.py", "import torch\ndef f(x):\n    return torch.add(x, x)\n")
+    tilecheck.write("ref.py", head + "\n    return torch.add(x, x)\n")
     status, report = check(tilecheck, DOUBLE, "4x6:float32", options=["--reference", "ref.py:f"])
     assert (status, report["reference_error"]) == (0, 0)
 

@@ -67,19 +67,20 @@ def run(
     def call(convert: Callable[[Any], Any] = lambda array: array) -> list[Any]:
         return _outputs(function, arguments, folder, convert)
 
-    torch = sys.modules.get("torch")
-    if torch is None:
-        return call()
+    # PyTorch is looked for after the call, as the function itself may import it.
     try:
         from_arrays = call()
     except (TypeError, AttributeError, ValueError):
-        return call(torch.from_numpy)
-    if meant_for == "numpy" or not (meant_for or _sees_torch(function)):
+        if "torch" not in sys.modules:
+            raise
+        return call(sys.modules["torch"].from_numpy)
+    may_mean_torch = meant_for == "torch" if meant_for else _sees_torch(function)
+    if "torch" not in sys.modules or not may_mean_torch:
         return from_arrays
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            from_tensors = call(torch.from_numpy)
+            from_tensors = call(sys.modules["torch"].from_numpy)
     except Exception:
         return from_arrays
     if not compare(from_arrays, from_tensors, _TOLERANCES["float16"]).differences:
