@@ -31,15 +31,11 @@ int64_t cases_left(const CampaignOptions& options) {
   return options.shard.share_of(options.cases.value_or(kSaturated)) - options.resumed.cases;
 }
 
-bool is_interrupted(const CampaignOptions& options) {
-  return options.interrupted != nullptr && *options.interrupted;
-}
-
 /// The code under test may have been mended since the last sitting.
 CampaignOptions without_fixed(CampaignOptions options, Backend& backend,
                               const CampaignListener& listener) {
   std::erase_if(options.resumed.discoveries, [&](const Discovery& found) {
-    if (!found.shrunk || !found.has_case() || is_interrupted(options)) return false;
+    if (!found.shrunk || !found.has_case() || options.is_interrupted()) return false;
     const Case& test_case = found.failure.test_case;
     backend.start_afresh();
     const Verdict verdict = judge(test_case, validate(test_case), backend);
@@ -109,7 +105,7 @@ class Campaign {
   }
 
   bool is_over() const {
-    return stopped_ || is_interrupted(options_) ||
+    return stopped_ || options_.is_interrupted() ||
            (options_.seconds && elapsed() >= *options_.seconds);
   }
 
@@ -207,7 +203,7 @@ class Campaign {
     }
     if (external_) {
       // A batch system's signal reaches the backend too, and that death is no finding.
-      if (trial.verdict.finding && is_interrupted(options_)) throw Triage::Interrupted{};
+      if (trial.verdict.finding && options_.is_interrupted()) throw Triage::Interrupted{};
       steering_.learn(trial.test_case, trial.plan, trial.verdict);
       // Triage is not charged: an op with one bug deserves the time to find its next.
       steering_.charge(trial.test_case, elapsed() - began);

@@ -34,6 +34,8 @@ struct CampaignOptions {
   /// Earlier failures, to run before anything else. One that still fails is a discovery. If it
   /// comes with its finding, its trigger is taken on trust.
   std::vector<Discovery> saved{};
+
+  bool is_interrupted() const { return interrupted != nullptr && *interrupted; }
 };
 
 /// Case `index` of a campaign depends on its seed and scope alone, and not on jobs or timing. Which

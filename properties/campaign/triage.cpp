@@ -7,8 +7,8 @@ namespace {
 
 class InterruptibleBackend : public Backend {
  public:
-  InterruptibleBackend(Backend& inner, const std::atomic<bool>* interrupted)
-      : inner_(inner), interrupted_(interrupted) {}
+  InterruptibleBackend(Backend& inner, const CampaignOptions& options)
+      : inner_(inner), options_(options) {}
 
   Run run(const Case& test_case, const Plan& plan, RunOptions options) override {
     stop_if_told();
@@ -27,11 +27,11 @@ class InterruptibleBackend : public Backend {
 
  private:
   void stop_if_told() const {
-    if (interrupted_ != nullptr && *interrupted_) throw Triage::Interrupted{};
+    if (options_.is_interrupted()) throw Triage::Interrupted{};
   }
 
   Backend& inner_;
-  const std::atomic<bool>* interrupted_;
+  const CampaignOptions& options_;
 };
 
 /// Iota starts with 0, which fresh memory holds too. A shrunk case may then miss an output that is
@@ -54,7 +54,7 @@ int64_t wrong_elements(const Failure& failure) {
 Triage::Triage(const CampaignOptions& options, FailureGroups& groups, Backend& backend)
     : options_(options),
       groups_(groups),
-      backend_(std::make_unique<InterruptibleBackend>(backend, options.interrupted)),
+      backend_(std::make_unique<InterruptibleBackend>(backend, options)),
       attempts_(*backend_) {}
 
 bool Triage::work_out(Lead& lead) {

@@ -33,9 +33,7 @@ std::vector<std::string> distinct_folders(const std::vector<std::string>& given)
 
 bool saw_a_fix(const RunRecord& later, const RunRecord& earlier) {
   return std::ranges::any_of(earlier.totals.discoveries, [&](const Discovery& found) {
-    return std::ranges::any_of(later.fixed, [&](const Failure& fixed) {
-      return same_but_for_note(fixed.test_case, found.failure.test_case);
-    });
+    return has_fixed(later, found.failure.test_case);
   });
 }
 

@@ -32,11 +32,12 @@ bool is_within(const Case& test_case, const Scope& scope, const RunSettings& set
 EarlierFailures::EarlierFailures(Recorder& recorder, const Scope& scope) : recorder_(recorder) {
   const std::string& folder = recorder.folder();
   const RunRecord& run = recorder.record();
+  for (const Discovery& own : run.totals.discoveries) found_on_[own.file] = run.settings.backend;
+  // Most folders hold no case, and then their records need not be read.
+  if (json_files_in(folder).empty()) return;
   std::vector<RunRecord> others;
   std::set<std::string> recorded;
-  // Most folders hold no case, and then their records need not be read.
-  for (const std::string& path :
-       json_files_in(folder).empty() ? std::vector<std::string>{} : record_paths(folder)) {
+  for (const std::string& path : record_paths(folder)) {
     std::optional<RunRecord> other = try_read_record(path);
     if (!other) continue;
     for (const Discovery& found : other->totals.discoveries) recorded.insert(found.file);
@@ -49,7 +50,6 @@ EarlierFailures::EarlierFailures(Recorder& recorder, const Scope& scope) : recor
         std::ranges::count(run.totals.discoveries, failure.file, &Discovery::file) == 0)
       failures_.push_back(std::move(failure));
   }
-  for (const Discovery& own : run.totals.discoveries) found_on_[own.file] = run.settings.backend;
   for (const RunRecord& other : others) recall(other, run.settings);
 }
 
@@ -58,10 +58,8 @@ void EarlierFailures::recall(const RunRecord& other, const RunSettings& ours) {
   const auto attribute = [&](const std::string& file) {
     if (std::string& backend = found_on_[file]; backend != ours.backend) backend = theirs.backend;
   };
-  for (const Failure& fixed : other.fixed) {
-    for (const Discovery& saved : failures_) {
-      if (same_but_for_note(saved.failure.test_case, fixed.test_case)) attribute(saved.file);
-    }
+  for (const Discovery& saved : failures_) {
+    if (has_fixed(other, saved.failure.test_case)) attribute(saved.file);
   }
   for (const Discovery& recorded : other.totals.discoveries) {
     const auto saved = std::ranges::find(failures_, recorded.file, &Discovery::file);

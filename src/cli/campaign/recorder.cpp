@@ -127,10 +127,7 @@ void Recorder::save_case(Discovery& discovery) {
 }
 
 void Recorder::note_fixed(const Failure& failure) {
-  const auto is_it = [&](const Failure& fixed) {
-    return same_but_for_note(fixed.test_case, failure.test_case);
-  };
-  if (std::ranges::none_of(record_.fixed, is_it)) record_.fixed.push_back(failure);
+  if (!has_fixed(record_, failure.test_case)) record_.fixed.push_back(failure);
 }
 
 std::string Recorder::save_log(const std::string& name, std::string_view text) {

@@ -92,6 +92,12 @@ bool same_but_for_note(Case first, const Case& second) {
   return first == second;
 }
 
+bool has_fixed(const RunRecord& run, const Case& test_case) {
+  return std::ranges::any_of(run.fixed, [&](const Failure& fixed) {
+    return same_but_for_note(fixed.test_case, test_case);
+  });
+}
+
 Case noted_case(const Discovery& discovery) {
   Case test_case = discovery.failure.test_case;
   test_case.note =

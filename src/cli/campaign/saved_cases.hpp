@@ -9,6 +9,8 @@ namespace tilecheck::cli {
 std::string origin_of(const Discovery& discovery);
 
 bool same_but_for_note(Case first, const Case& second);
+/// Whether the run replayed this case, and it passed.
+bool has_fixed(const RunRecord& run, const Case& test_case);
 
 /// The case as it is saved, with a note that gives its signature and origin.
 Case noted_case(const Discovery& discovery);

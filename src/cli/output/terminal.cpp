@@ -10,6 +10,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/names.hpp"
+
 namespace tilecheck::cli {
 namespace {
 
@@ -49,7 +51,7 @@ void clear_live_line() {
 /// The bytes of the printable character that starts the text, or 0.
 size_t printable_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return (lead >= ' ' && lead != 0x7f) || lead == '\n' || lead == '\t' ? 1 : 0;
+  if (lead < 0x80) return !is_control(lead) || lead == '\n' || lead == '\t' ? 1 : 0;
   const auto length = static_cast<size_t>(std::countl_one(lead));
   if (length < 2 || length > 4 || length > text.size()) return 0;
   char32_t code = lead & (0x7fU >> length);
