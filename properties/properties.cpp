@@ -1,58 +1,123 @@
 #include "properties/properties.hpp"
 
+#include <fmt/format.h>
+
 #include "properties/generate/generate.hpp"
 #include "properties/generate/loops.hpp"
 
 namespace tilecheck {
 namespace {
 
-bool has_ops(const Scope& scope) { return scope.max_steps > 0 && !scope.usable_ops().empty(); }
-bool needs_no_op(const Scope& scope) { return scope.ops.empty() && !scope.backend.stand_in; }
-bool has_twin_runs(const Scope& scope) { return has_ops(scope) && !scope.backend.external; }
-bool has_our_allocator(const Scope& scope) { return needs_no_op(scope) && !scope.backend.external; }
-bool has_two_steps(const Scope& scope) { return has_ops(scope) && scope.max_steps > 1; }
-bool has_reversible_ops(const Scope& scope) {
-  return scope.max_steps > 1 && !reversible_ops(scope).empty();
+std::string first_of(std::initializer_list<std::string> obstacles) {
+  const auto* const found = std::ranges::find_if_not(obstacles, &std::string::empty);
+  return found == obstacles.end() ? "" : *found;
 }
-bool has_commands(const Scope& scope) {
-  return has_ops(scope) &&
-         std::ranges::any_of(std::array{Op::write, Op::read, Op::wait_for_event, Op::execute_trace},
-                             [&](Op op) { return scope.allows(op); });
+
+std::string unless(bool holds, std::string obstacle) { return holds ? "" : std::move(obstacle); }
+
+std::string why_unusable(Op op, const Scope& scope) {
+  const std::string name(name_of(op));
+  if (!is_device_op(op)) return name + " runs no program";
+  if (!scope.backend.ops.has(op)) return scope.backend.name + " has no " + name;
+  if (!scope.backend.takes(op)) return name + " needs a memory layout that is left out";
+  return name + " takes only floats, and no float dtype is left in";
+}
+
+std::string for_tensors(const Scope& scope) {
+  const Capabilities& backend = scope.backend;
+  const auto is_empty = [](const auto& accepted) {
+    return accepted.listed && accepted.listed->empty();
+  };
+  return first_of(
+      {unless(!scope.neuron_core, "--arch names a NeuronCore, which runs only loops"),
+       unless(!is_empty(backend.layouts) && !is_empty(backend.buffer_types) &&
+                  !is_empty(backend.memory_layouts),
+              backend.name + " takes none of the layouts or memories that were named")});
+}
+
+std::string for_ops(const Scope& scope) {
+  if (scope.max_steps == 0) return "--max-steps 0 leaves no room for an op";
+  if (!scope.usable_ops().empty()) return for_tensors(scope);
+  return scope.ops.empty() ? "no op is left that takes these dtypes and memories"
+                           : why_unusable(scope.ops[0], scope);
+}
+
+std::string for_no_op(const Scope& scope) {
+  return first_of(
+      {unless(scope.ops.empty() && !scope.backend.stand_in, "it runs no op, so --op leaves it out"),
+       for_tensors(scope)});
+}
+
+std::string on_the_simulator(const Scope& scope) {
+  return unless(!scope.backend.external, "it runs only on the simulator");
+}
+
+std::string for_twin_runs(const Scope& scope) {
+  return first_of({for_ops(scope), on_the_simulator(scope)});
+}
+
+std::string for_our_allocator(const Scope& scope) {
+  return first_of({for_no_op(scope), on_the_simulator(scope),
+                   unless(!scope.is_filtered(), "it has no tensors for a filter to choose among")});
+}
+
+std::string for_two_steps(const Scope& scope) {
+  return first_of({for_ops(scope), unless(scope.max_steps > 1, "it needs --max-steps 2 or more")});
+}
+
+std::string for_reversible_ops(const Scope& scope) {
+  return first_of({for_two_steps(scope),
+                   unless(!reversible_ops(scope).empty(), "none of the ops can be undone")});
+}
+
+std::string for_commands(const Scope& scope) {
+  const auto is_allowed = [&](Op op) { return scope.allows(op); };
+  return first_of(
+      {for_ops(scope),
+       unless(
+           std::ranges::any_of(
+               std::array{Op::write, Op::read, Op::wait_for_event, Op::execute_trace}, is_allowed),
+           "it needs write, read, wait_for_event or execute_trace, from the backend and in --op")});
+}
+
+/// Uploads alone are not worth a slow backend's time, unless nothing else is asked for.
+bool is_left_to_be_named(const Property& property, const Scope& scope) {
+  return property.generate == generate_tensors && scope.backend.external && for_ops(scope).empty();
 }
 
 }  // namespace
 
 std::span<const Property> all_properties() {
   static const std::vector<Property> properties{
-      {"values", "random programs match the reference", 10, generate_program, has_ops},
+      {"values", "random programs match the reference", 10, generate_program, for_ops},
       {"sizes", "tensors, the allocator and the reference agree on sizes and places", 2,
-       generate_tensors, needs_no_op},
+       generate_tensors, for_no_op},
       {"round_trip", "a lossless op and its inverse give the input back", 2, generate_round_trip,
-       has_reversible_ops},
+       for_reversible_ops},
       {"placement",
        "results do not depend on placement or alignment",
        1,
        generate_program,
-       has_twin_runs,
+       for_twin_runs,
        {Twin::placement}},
       {"schedule",
        "results do not depend on the schedule seed",
        1,
        generate_program,
-       has_twin_runs,
+       for_twin_runs,
        {Twin::schedule}},
       {"cache",
        "near-identical calls give the same with the program cache on and off",
        3,
        generate_similar_calls,
-       has_two_steps,
+       for_two_steps,
        {Twin::no_cache}},
       {"queues", "traces, events and two queues keep the program's meaning", 2,
-       generate_queued_program, has_commands},
+       generate_queued_program, for_commands},
       {"loops", "a loop kernel equals the reference under any legal schedule and timing", 2,
-       generate_kernel, allows_kernels},
+       generate_kernel, obstacle_to_kernels},
       {"allocator", "the bank allocator follows a model of first fit", 1, nullptr,
-       has_our_allocator},
+       for_our_allocator},
   };
   return properties;
 }
@@ -65,19 +130,26 @@ std::vector<const Property*> property_rotation(const std::vector<std::string>& n
   for (const std::string& name : names)
     chosen[find_name(name, known, "property", "--property")] = true;
 
+  std::vector<const Property*> runnable;
+  std::string obstacles;
+  for (size_t i = 0; i < known.size(); ++i) {
+    const Property& property = all_properties()[i];
+    if (!chosen[i] || (names.empty() && is_left_to_be_named(property, scope))) continue;
+    const std::string obstacle = property.obstacle(scope);
+    if (obstacle.empty()) runnable.push_back(&property);
+    // With none named, the one that would have had most of the run speaks for all.
+    const bool speaks =
+        property.generate == (scope.neuron_core ? generate_kernel : generate_program);
+    if (!names.empty() || (speaks && obstacles.empty()))
+      obstacles += fmt::format("\n  {}: {}", property.name, obstacle);
+  }
+  if (runnable.empty()) throw InvalidInput("", "no property can run" + obstacles);
+
   std::vector<const Property*> rotation;
   for (int round = 0; round < all_properties()[0].weight; ++round) {
-    for (size_t i = 0; i < known.size(); ++i) {
-      const Property& property = all_properties()[i];
-      if (scope.neuron_core && property.generate != generate_kernel) continue;
-      if (chosen[i] && round < property.weight && property.applies(scope))
-        rotation.push_back(&property);
-    }
+    std::ranges::copy_if(runnable, std::back_inserter(rotation),
+                         [&](const Property* property) { return round < property->weight; });
   }
-  if (rotation.empty())
-    throw InvalidInput("",
-                       "no property can run with this choice of --property, --op, --dtype, --arch, "
-                       "--max-steps and --backend");
   return rotation;
 }
 

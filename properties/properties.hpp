@@ -13,12 +13,13 @@ namespace tilecheck {
 /// every case, whatever its property.
 struct Property {
   std::string_view name;
-  std::string_view summary;
+  std::string_view summary{};
   /// Its share of a campaign.
-  int weight;
+  int weight = 0;
   /// Null for the allocator's model, which makes commands and not cases.
-  Case (*generate)(Choices&, const Scope&);
-  bool (*applies)(const Scope&);
+  Case (*generate)(Choices&, const Scope&) = nullptr;
+  /// Why it cannot run within a scope, or nothing if it can.
+  std::string (*obstacle)(const Scope&) = nullptr;
   std::vector<Twin> twins{};
 };
 

@@ -13,12 +13,23 @@ void showValue(const Case& test_case,
 
 namespace {
 
+/// Generators keep to the filters as they draw. The few cases that stray are drawn again.
+Case generate_within(const Property& property, Choices& choices, const Scope& scope) {
+  constexpr int kMostDraws = 20'000;
+  for (int draws = 0; draws < kMostDraws; ++draws) {
+    Case test_case = property.generate(choices, scope);
+    if (!scope.is_filtered() || scope.contains(test_case, validate(test_case))) return test_case;
+  }
+  throw InvalidInput("", "no case of the " + std::string(property.name) +
+                             " property has the layouts, memories and sizes that were asked for");
+}
+
 rc::Gen<Case> cases_of(const Property& property, const Scope& scope) {
   // Size is ignored: each case draws its own.
   return [&](rc::Random random, int /*size*/) {
     Choices choices(random.next());
     return rc::shrinkable::shrinkRecur(
-        property.generate(choices, scope),
+        generate_within(property, choices, scope),
         [](const Case& test_case) { return rc::seq::fromContainer(simpler_cases(test_case)); });
   };
 }

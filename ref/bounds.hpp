@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 
@@ -23,6 +24,7 @@ struct Bounded {
   }
   /// Where right implementations differ without bound, as when a partial sum overflows.
   static Bounded anything(double value) { return {value, -INFINITY, INFINITY}; }
+  double size() const { return std::max(std::abs(low), std::abs(high)); }
   bool is_anything() const { return low == -INFINITY && high == INFINITY; }
 };
 
@@ -35,12 +37,11 @@ class BoundedTensor {
     expected_.nearest.words[position] = as_word(static_cast<float>(value.nearest));
     expected_.low[position] = static_cast<float>(value.low);
     expected_.high[position] = static_cast<float>(value.high);
-    if (value.is_anything()) leave_open(position);
+    if (value.is_anything()) expected_.leave_open(position);
   }
   Expected finish() &&;
 
  private:
-  void leave_open(size_t position);
   void round_group(size_t first, size_t count);
 
   Expected expected_;

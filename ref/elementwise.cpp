@@ -177,8 +177,7 @@ Expected typecast(const HostTensor& x, DType dtype) {
     } else if (value >= static_cast<double>(low) && value < static_cast<double>(high)) {
       result.nearest.words[i] = static_cast<uint32_t>(static_cast<int64_t>(value));
     } else {
-      result.unconstrained.resize(x.words.size());
-      result.unconstrained[i] = true;
+      result.leave_open(i);
     }
   }
   result.nearest = stored(std::move(result.nearest));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ref/index.hpp"
 #include "ref/reference.hpp"
 
 namespace tilecheck::ref {
@@ -28,6 +29,13 @@ Expected binary(const Step& step, Inputs inputs, DType dtype);
 Expected repeat_interleave_multiply(const HostTensor& a, const HostTensor& b, const Step& step);
 
 // sums.cpp
+/// NaN if the line has one.
+double largest_of(const HostTensor& x, const Positions& line);
+struct Moments {
+  double mean;
+  double variance;
+};
+Moments moments_of(const HostTensor& x, const Positions& set);
 Expected bilinear(const HostTensor& x, Size2 scale);
 Expected reduce(const Step& step, const HostTensor& x);
 Expected softmax(const HostTensor& x, int64_t dim);
@@ -35,5 +43,19 @@ Expected normalise(const Step& step, Inputs inputs);
 
 // matmul.cpp
 Expected matmul(const HostTensor& a, const HostTensor& b);
+
+/// What the error of one sum depends on.
+struct Terms {
+  double sum = 0;
+  /// The sums of the terms' sizes and of their squares.
+  double size = 0;
+  double squares = 0;
+  /// The largest size that the running sum reaches.
+  double peak = 0;
+  /// Those that are not zero.
+  double count = 0;
+};
+/// One for each element of the product.
+std::vector<Terms> matmul_terms(const HostTensor& a, const HostTensor& b);
 
 }  // namespace tilecheck::ref

@@ -7,8 +7,7 @@
 namespace tilecheck::ref {
 
 bool Expected::accepts(size_t position, uint32_t word) const {
-  if (word == nearest.words[position] || (!unconstrained.empty() && unconstrained[position]))
-    return true;
+  if (word == nearest.words[position] || is_open(position)) return true;
   if (!is_float(nearest.dtype)) return false;
   const float value = as_float(word);
   if (std::isnan(value)) return std::isnan(as_float(nearest.words[position]));

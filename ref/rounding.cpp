@@ -75,11 +75,6 @@ BoundedTensor::BoundedTensor(const Shape& shape, DType dtype) {
                std::vector<float>(count)};
 }
 
-void BoundedTensor::leave_open(size_t position) {
-  expected_.unconstrained.resize(expected_.low.size());
-  expected_.unconstrained[position] = true;
-}
-
 void BoundedTensor::round_group(size_t first, size_t count) {
   const DType dtype = expected_.nearest.dtype;
   // The least and the greatest that the shared exponent can be.
@@ -98,7 +93,7 @@ void BoundedTensor::round_group(size_t first, size_t count) {
     if (greatest == kTopExponent && (least != greatest || std::isnan(low))) {
       // Whether an infinity wipes out the group is open, and a NaN's payload decides what it
       // becomes.
-      leave_open(i);
+      expected_.leave_open(i);
     } else if (least == greatest) {
       low = to_block_float(low, greatest, dtype);
       high = to_block_float(high, greatest, dtype);

@@ -8,41 +8,17 @@
 namespace tilecheck::ref {
 namespace {
 
-using Positions = std::vector<size_t>;
-
-/// Calls `visit` with the positions along `axis`, for each index of the other axes in order.
-template <class Visitor>
-void for_each_line(const Shape& shape, size_t axis, const Visitor& visit) {
-  if (shape.empty()) return visit(Positions{0});
-  Shape others = shape;
-  others[axis] = 1;
-  Positions line(element_count(others) == 0 ? 0 : shape[axis]);
-  for_each_index(others, [&](Index index) {
-    for (size_t i = 0; i < line.size(); ++i) {
-      index[axis] = static_cast<int64_t>(i);
-      line[i] = position_in(shape, index);
-    }
-    visit(line);
-  });
-}
-
-double largest_of(const HostTensor& x, const Positions& line) {
-  double largest = -INFINITY;
-  for (const size_t i : line) {
-    if (std::isnan(x.value(i))) return NAN;
-    largest = std::max(largest, x.value(i));
-  }
-  return largest;
-}
-
 Bounded sum_over(const HostTensor& x, const Positions& line, double divisor) {
   double sum = 0;
   double size = 0;
+  // Adding zero is exact.
+  double terms = 0;
   for (const size_t i : line) {
     sum += x.value(i);
+    terms += x.value(i) != 0 ? 1 : 0;
     if (std::isfinite(x.value(i))) size += std::abs(x.value(i));
   }
-  const double error = static_cast<double>(line.size() + 2) * kUnit * size;
+  const double error = (terms + 2) * kUnit * size;
   if (size + error > FLT_MAX) return Bounded::anything(sum / divisor);
   return Bounded::within(sum / divisor, error / divisor + FLT_TRUE_MIN);
 }
@@ -51,10 +27,7 @@ Bounded sum_over(const HostTensor& x, const Positions& line, double divisor) {
 void normalise_set(const Step& step, Inputs inputs, const Positions& set, BoundedTensor& result) {
   const HostTensor& x = *inputs[0];
   const auto count = static_cast<double>(set.size());
-  double mean = 0;
-  double variance = 0;
-  for (const size_t i : set) mean += x.value(i) / count;
-  for (const size_t i : set) variance += (x.value(i) - mean) * (x.value(i) - mean) / count;
+  const auto [mean, variance] = moments_of(x, set);
   const double divisor = variance + static_cast<float>(step.epsilon);
   const double scale = 1 / std::sqrt(divisor);
 
@@ -84,6 +57,24 @@ void normalise_set(const Step& step, Inputs inputs, const Positions& set, Bounde
 }
 
 }  // namespace
+
+double largest_of(const HostTensor& x, const Positions& line) {
+  double largest = -INFINITY;
+  for (const size_t i : line) {
+    if (std::isnan(x.value(i))) return NAN;
+    largest = std::max(largest, x.value(i));
+  }
+  return largest;
+}
+
+Moments moments_of(const HostTensor& x, const Positions& set) {
+  const auto count = static_cast<double>(set.size());
+  double mean = 0;
+  double variance = 0;
+  for (const size_t i : set) mean += x.value(i) / count;
+  for (const size_t i : set) variance += (x.value(i) - mean) * (x.value(i) - mean) / count;
+  return {mean, variance};
+}
 
 Expected bilinear(const HostTensor& x, Size2 scale) {
   const Shape shape{x.shape[0], x.shape[1] * scale.height, x.shape[2] * scale.width, x.shape[3]};
@@ -164,22 +155,8 @@ Expected softmax(const HostTensor& x, int64_t dim) {
 Expected normalise(const Step& step, Inputs inputs) {
   const HostTensor& x = *inputs[0];
   BoundedTensor result(x.shape, x.dtype);
-  if (x.words.empty()) return std::move(result).finish();
-  // layer_norm is group_norm with one group, on images of one pixel.
-  const int64_t channels = x.shape.back();
-  const int64_t pixels = step.op == Op::group_norm ? x.shape[2] : 1;
-  const int64_t group_size = channels / step.num_groups;
-  Positions set;
-  for (int64_t image = 0; image < std::ssize(x.words); image += pixels * channels) {
-    for (int64_t first = 0; first < channels; first += group_size) {
-      set.clear();
-      for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-        for (int64_t channel = first; channel < first + group_size; ++channel)
-          set.push_back(image + pixel * channels + channel);
-      }
-      normalise_set(step, inputs, set, result);
-    }
-  }
+  for_each_norm_set(step, x.shape,
+                    [&](const Positions& set) { normalise_set(step, inputs, set, result); });
   return std::move(result).finish();
 }
 

@@ -1,179 +1,125 @@
-// Bounds for a Tensix core under TT-NN's default settings. docs/backends.md gives the reasons.
+// Turns each op's estimate into the results that a library may give. docs/accuracy.md explains.
 
 #include "ref/tensix.hpp"
 
-#include <algorithm>
-
-#include "ref/bounds.hpp"
-#include "ref/index.hpp"
+#include "ref/accuracy.hpp"
 #include "ref/ops.hpp"
 
 namespace tilecheck::ref {
 namespace {
 
-/// Working registers hold bfloat16, and some writes to them truncate.
-constexpr double kRegister = 0x1p-7;
-/// At the lowest fidelity the multiplier takes 5 bits of one operand and 7 of the other.
-constexpr double kProduct = 0x1p-4 + 0x1p-6;
-/// Functions are short polynomials or tables with no stated accuracy. We ask for four good bits.
-constexpr double kFunction = 0x1p-4;
-/// A sum goes back to a register once for each face, of this many terms.
-constexpr double kTermsPerRounding = 16;
-/// Above this an intermediate may overflow, and infinities do not follow IEEE 754.
-constexpr double kLargest = 0x1p120;
-/// Denormals become zero, in intermediates too.
-constexpr double kSmallest = 0x1p-120;
+/// From this length on, the worst case of a float32 sum says too little.
+constexpr int64_t kLongSum = 4096;
 
-using Bounds = std::vector<Bounded>;
-
-bool is_ordinary(double value) { return std::abs(value) <= kLargest; }
-double size_of(const Bounded& x) { return std::max(std::abs(x.low), std::abs(x.high)); }
-
-Bounded widened(const Bounded& x, double error) {
-  if (!is_ordinary(x.low) || !is_ordinary(x.high) || !is_ordinary(error))
-    return Bounded::anything(x.nearest);
-  return {x.nearest, x.low - error - kSmallest, x.high + error + kSmallest};
+HostTensor sizes_of(HostTensor x) {
+  x.dtype = DType::float32;
+  for (uint32_t& word : x.words) word = as_word(std::abs(as_float(word)));
+  return x;
 }
 
-Bounded in_register(double value) {
-  return widened(Bounded::exact(value), kRegister * std::abs(value));
+/// The ideal results, each off by at most `relative` times its entry in `sizes`.
+Estimate within(const HostTensor& ideal, double relative, const HostTensor& sizes) {
+  Estimate estimate;
+  for (size_t i = 0; i < ideal.words.size(); ++i) {
+    estimate.bounds.push_back(
+        widened(Bounded::exact(ideal.value(i)), relative * std::abs(sizes.value(i))));
+  }
+  return estimate;
 }
 
-Bounded hull(double nearest, std::initializer_list<double> others) {
-  if (!is_ordinary(nearest) || !std::ranges::all_of(others, is_ordinary))
-    return Bounded::anything(nearest);
-  return {nearest, std::min(nearest, std::min(others)), std::max(nearest, std::max(others))};
+/// For the ops that only choose or convert values. One that bfloat16 lacks may lose its low bits.
+Estimate estimate_choice(const Accuracy& accuracy, const HostTensor& ideal) {
+  Estimate estimate{.is_rounded = true};
+  for (size_t i = 0; i < ideal.words.size(); ++i) {
+    const bool fits = !accuracy.rough && (ideal.words[i] & 0xffff) == 0;
+    const double size = std::abs(ideal.value(i));
+    estimate.bounds.push_back(
+        widened(Bounded::exact(ideal.value(i)), fits ? 0 : ulp_at(size, accuracy.ulp)));
+  }
+  return estimate;
 }
 
-Bounded apply(Op op, const Bounded& x) {
-  const double nearest = real_unary(op, x.nearest);
-  if (x.is_anything()) return Bounded::anything(nearest);
-  const Bounded y = hull(nearest, {real_unary(op, x.low), real_unary(op, x.high),
-                                   real_unary(op, turning_point(op, x.low, x.high))});
-  switch (op) {
-    case Op::relu:
-    case Op::neg:
-    case Op::abs: return y;
-    case Op::exp:
-    case Op::sqrt:
-    case Op::reciprocal:
-      return widened(y, kFunction * size_of(y));
-      // Its default is three straight lines, and the first gives 0.906 at 1, for 0.762.
-    case Op::tanh: return widened(y, 0.15);
-    default: return widened(y, kFunction * std::max(size_of(y), 1.0));
+Estimate estimate_of(const Accuracy& accuracy, const Step& step, Inputs inputs,
+                     const Shape& shape) {
+  switch (family_of(step.op)) {
+    case Family::unary:
+    case Family::binary:
+      return {.bounds = elementwise_bounds(accuracy, step, inputs, shape),
+              .is_rounded = !accuracy.rough};
+    case Family::softmax: return estimate_softmax(accuracy, step, *inputs[0]);
+    case Family::layer_norm:
+    case Family::group_norm: return estimate_norm(accuracy, step, inputs);
+    case Family::upsample: {
+      const HostTensor sizes = sizes_of(*inputs[0]);
+      return within(unrounded(step, inputs), accuracy.term + 4 * accuracy.stage,
+                    unrounded(step, std::array{&sizes}));
+    }
+    case Family::repeat_interleave_multiply: {
+      const HostTensor ideal = unrounded(step, inputs);
+      return within(ideal, 3 * accuracy.ulp, ideal);
+    }
+    default:
+      if (step.op == Op::sum || step.op == Op::mean || step.op == Op::matmul)
+        return estimate_sums(accuracy, step, inputs);
+      return estimate_choice(accuracy, unrounded(step, inputs));
   }
 }
 
-Bounded apply(Op op, const Bounded& a, const Bounded& b) {
-  const double nearest = real_binary(op, a.nearest, b.nearest);
-  if (a.is_anything() || b.is_anything() || (op == Op::divide && b.low <= 0 && b.high >= 0))
-    return Bounded::anything(nearest);
-  const Bounded y =
-      hull(nearest, {real_binary(op, a.low, b.low), real_binary(op, a.low, b.high),
-                     real_binary(op, a.high, b.low), real_binary(op, a.high, b.high)});
-  if (op == Op::add || op == Op::subtract) return widened(y, kRegister * (size_of(a) + size_of(b)));
-  return widened(y, (op == Op::divide ? kFunction : kRegister) * size_of(y));
+Estimate exactly(const HostTensor& ideal) {
+  Estimate estimate{.exact = std::vector(ideal.words.size(), true)};
+  for (const uint32_t word : ideal.words) estimate.bounds.push_back(Bounded::exact(as_float(word)));
+  return estimate;
 }
 
-Bounds binary_bounds(const Step& step, Inputs inputs, const Shape& shape) {
-  const HostTensor a = broadcast(*inputs[0], shape);
-  const HostTensor b = step.scalar ? HostTensor{} : broadcast(*inputs[1], shape);
-  Bounds bounds;
-  for (size_t i = 0; i < a.words.size(); ++i) {
-    Bounded value = in_register(a.value(i));
-    if (step.input_a_activation) value = apply(*step.input_a_activation, value);
-    value = apply(step.op, value, in_register(step.scalar ? step.scalar->real : b.value(i)));
-    for (const Op activation : step.activations) value = apply(activation, value);
-    bounds.push_back(value);
+/// The packer may round either way. An exact value that the dtype holds must stay as it is.
+Expected packed(HostTensor nearest, Estimate estimate, bool moved) {
+  const size_t count = estimate.bounds.size();
+  std::vector<double> sizes(count);
+  std::ranges::transform(estimate.bounds, sizes.begin(), &Bounded::size);
+  const std::vector<double> spacing = spacings(sizes, nearest);
+  const bool shares_exponents = is_block_float(nearest.dtype);
+  Expected result{.nearest = std::move(nearest),
+                  .low = std::vector<float>(count, NAN),
+                  .high = std::vector<float>(count, NAN),
+                  .zero_has_either_sign = !moved,
+                  .overall = std::move(estimate.overall)};
+  for (size_t i = 0; i < count; ++i) {
+    const Bounded& bounds = estimate.bounds[i];
+    const double kept = result.nearest.value(i);
+    const bool is_exact = !estimate.exact.empty() && estimate.exact[i] && !bounds.is_anything() &&
+                          (kept == bounds.nearest || std::isnan(kept));
+    if (is_exact && (!shares_exponents || (moved && !std::isnan(spacing[i])))) continue;
+    if (std::isnan(spacing[i])) {
+      result.leave_open(i);
+      continue;
+    }
+    const double rounding = shares_exponents || !estimate.is_rounded ? spacing[i] : 0;
+    result.low[i] = static_cast<float>(bounds.low - rounding);
+    result.high[i] = static_cast<float>(bounds.high + rounding);
+    if (result.overall.ideal.empty()) continue;
+    result.overall.spread[i] += static_cast<float>(spacing[i]);
+    result.overall.bias[i] += static_cast<float>(spacing[i]);
   }
-  return bounds;
-}
-
-template <class Function>
-HostTensor mapped(const HostTensor& x, const Function& function) {
-  HostTensor result{x.shape, DType::float32, x.words};
-  for (size_t i = 0; i < x.words.size(); ++i)
-    result.words[i] = as_word(static_cast<float>(function(x.value(i))));
   return result;
 }
 
-/// The op on the sizes of its inputs. For a sum, that is the sum of the sizes of its terms.
-HostTensor on_sizes(const Step& step, Inputs inputs) {
-  std::vector<HostTensor> sizes;
-  std::vector<const HostTensor*> pointers;
-  sizes.reserve(inputs.size());
-  for (const HostTensor* input : inputs)
-    pointers.push_back(&sizes.emplace_back(mapped(*input, [](double x) { return std::abs(x); })));
-  return evaluate(step, pointers, DType::float32).nearest;
-}
-
-double sum_error(int64_t terms) {
-  return kRegister * (4 + static_cast<double>(terms) / kTermsPerRounding);
-}
-
-double largest_size(const HostTensor& x) {
-  double largest = 0;
-  for (size_t i = 0; i < x.words.size(); ++i) largest = std::max(largest, std::abs(x.value(i)));
-  return largest;
-}
-
-int64_t extent_along(const HostTensor& x, int64_t dim) {
-  return x.shape.empty() ? 1 : x.shape[wrap_dim(dim, x.shape)];
-}
-
-/// A norm divides by the spread, so the error of its mean counts in units of that.
-std::vector<double> norm_errors(const Step& step, Inputs inputs) {
-  const HostTensor& x = *inputs[0];
-  const int64_t channels = x.shape.back();
-  const int64_t pixels = step.op == Op::group_norm ? x.shape[2] : 1;
-  const int64_t group_size = channels / step.num_groups;
-  const auto set_of = [&](int64_t i) {
-    return i / (pixels * channels) * step.num_groups + i % channels / group_size;
-  };
-  const auto count = static_cast<double>(pixels * group_size);
-  std::vector<double> means(x.words.size() / (pixels * group_size));
-  std::vector<double> variances(means.size());
-  for (int64_t i = 0; i < std::ssize(x.words); ++i) means[set_of(i)] += x.value(i) / count;
-  for (int64_t i = 0; i < std::ssize(x.words); ++i)
-    variances[set_of(i)] += std::pow(x.value(i) - means[set_of(i)], 2) / count;
-  std::vector<double> errors;
-  for (int64_t i = 0; i < std::ssize(x.words); ++i) {
-    const double mean = means[set_of(i)];
-    const double square = variances[set_of(i)] + mean * mean;
-    const double spread = std::sqrt(variances[set_of(i)] + step.epsilon);
-    const double drift = sum_error(pixels * group_size) * std::sqrt(square) / spread;
-    const double normal = std::abs(x.value(i) - mean) / spread;
-    const double weight = inputs.size() > 1 ? std::abs(inputs[1]->value(i % channels)) : 1;
-    const double bias = inputs.size() > 1 ? std::abs(inputs[2]->value(i % channels)) : 0;
-    const bool conditioned = drift < 0.5 && is_ordinary(count * square);
-    errors.push_back(conditioned ? weight * (drift + normal * (drift + 2 * kFunction)) +
-                                       2 * kRegister * bias
-                                 : INFINITY);
+/// A float may lose bits on its way to a register, and the conversion may round or truncate.
+void loosen_float_to_integer(Arithmetic arithmetic, const HostTensor& x, Expected& expected) {
+  for (size_t i = 0; i < x.words.size(); ++i) {
+    const bool is_whole = x.value(i) == std::trunc(x.value(i));
+    const bool is_sure = arithmetic == Arithmetic::tensix
+                             ? is_whole || expected.nearest.dtype != DType::uint16
+                             : is_whole && (x.words[i] & 0xffff) == 0;
+    if (!is_sure) expected.leave_open(i);
   }
-  return errors;
 }
 
-/// For the ops that mix many elements into each result.
-std::vector<double> mixing_errors(const Step& step, Inputs inputs, const HostTensor& ideal) {
-  const HostTensor& x = *inputs[0];
-  const auto scaled = [](const HostTensor& sizes, double factor) {
-    std::vector<double> errors(sizes.words.size());
-    for (size_t i = 0; i < errors.size(); ++i) errors[i] = factor * sizes.value(i);
-    return errors;
-  };
-  switch (step.op) {
-    case Op::sum:
-    case Op::mean: return scaled(on_sizes(step, inputs), sum_error(extent_along(x, step.dim)));
-    case Op::matmul: return scaled(on_sizes(step, inputs), kProduct + sum_error(x.shape.back()));
-    case Op::upsample: return scaled(on_sizes(step, inputs), kProduct + sum_error(4));
-    case Op::softmax:
-      // An error in an exponent scales both the numerator and the sum.
-      return scaled(ideal, 3 * kFunction + sum_error(extent_along(x, step.dim)) +
-                               std::expm1(4 * kRegister * largest_size(x)));
-    case Op::layer_norm:
-    case Op::group_norm: return norm_errors(step, inputs);
-    default: return scaled(mapped(ideal, [](double y) { return std::abs(y); }), 3 * kRegister);
-  }
+/// TT-NN clamps to these two dtypes, and wraps to the others.
+void clamp_integers(const HostTensor& x, HostTensor& result) {
+  if (result.dtype != DType::uint16 && result.dtype != DType::uint32) return;
+  const double largest = result.dtype == DType::uint16 ? UINT16_MAX : UINT32_MAX;
+  for (size_t i = 0; i < x.words.size(); ++i)
+    result.words[i] = static_cast<uint32_t>(std::clamp(x.value(i), 0.0, largest));
 }
 
 bool is_all_ordinary(const HostTensor* x) {
@@ -181,73 +127,63 @@ bool is_all_ordinary(const HostTensor* x) {
          std::ranges::all_of(x->words, [](uint32_t word) { return is_ordinary(as_float(word)); });
 }
 
-Bounds arithmetic_bounds(const Step& step, Inputs inputs, const HostTensor& ideal) {
+/// Masks are applied by multiplying, so one infinity can spoil results that do not depend on it.
+bool is_spoilt(const Step& step, Inputs inputs) {
   const Family family = family_of(step.op);
-  if (family == Family::binary) return binary_bounds(step, inputs, ideal.shape);
-  Bounds bounds;
-  if (family == Family::unary || family == Family::typecast) {
-    for (size_t i = 0; i < ideal.words.size(); ++i) {
-      const Bounded x = in_register(inputs[0]->value(i));
-      bounds.push_back(family == Family::unary ? apply(step.op, x) : x);
-    }
-    return bounds;
-  }
-  // Masks are applied by multiplying, so one infinity can spoil results that do not depend on it.
-  const bool ordinary = std::ranges::all_of(inputs, is_all_ordinary);
-  const std::vector<double> errors = mixing_errors(step, inputs, ideal);
-  for (size_t i = 0; i < errors.size(); ++i)
-    bounds.push_back(widened(Bounded::exact(ideal.value(i)), ordinary ? errors[i] : INFINITY));
-  return bounds;
+  return family != Family::unary && family != Family::binary && family != Family::typecast &&
+         family != Family::where && !std::ranges::all_of(inputs, is_all_ordinary);
 }
 
-/// The spacing of the dtype's values around each element, or NaN where an infinity may set it.
-std::vector<double> spacings(const Bounds& bounds, const HostTensor& like) {
-  const size_t width = extent_from_end(like.shape, 1);
-  const size_t sharing = is_block_float(like.dtype) ? 16 : 1;
-  int bits = like.dtype == DType::bfloat4_b ? 2 : 6;
-  if (sharing == 1) bits = 7;
-  std::vector<double> result;
-  for (size_t i = 0; i < bounds.size(); ++i) {
-    const size_t first = i - i % width % sharing;
-    double largest = kSmallest;
-    for (size_t j = first; j < std::min(first + sharing, i - i % width + width); ++j)
-      largest = is_ordinary(size_of(bounds[j])) ? std::max(largest, size_of(bounds[j])) : INFINITY;
-    result.push_back(is_ordinary(largest) ? std::ldexp(1.0, std::ilogb(largest) - bits) : NAN);
-  }
-  return result;
-}
-
-/// The packer may round either way. Moved data that the dtype holds exactly must stay bit-exact.
-Expected packed(HostTensor nearest, const Bounds& bounds, bool moved) {
-  const std::vector<double> spacing = spacings(bounds, nearest);
-  const size_t count = bounds.size();
-  Expected result{std::move(nearest), std::vector<float>(count, NAN),
-                  std::vector<float>(count, NAN)};
-  for (size_t i = 0; i < count; ++i) {
-    const double kept = result.nearest.value(i);
-    const bool exact = kept == bounds[i].nearest || std::isnan(kept);
-    if (moved && exact && !(is_block_float(result.nearest.dtype) && std::isnan(spacing[i])))
-      continue;
-    if (std::isnan(spacing[i])) {
-      result.unconstrained.resize(count);
-      result.unconstrained[i] = true;
+Expected on_tensix(Arithmetic arithmetic, const Step& step, Inputs inputs, Expected expected) {
+  const DType dtype = expected.nearest.dtype;
+  if (step.op == Op::typecast && !is_float(dtype)) {
+    if (is_float(inputs[0]->dtype)) {
+      loosen_float_to_integer(arithmetic, *inputs[0], expected);
     } else {
-      result.low[i] = static_cast<float>(bounds[i].low - spacing[i]);
-      result.high[i] = static_cast<float>(bounds[i].high + spacing[i]);
+      clamp_integers(*inputs[0], expected.nearest);
     }
   }
-  return result;
+  if (!is_float(dtype)) return expected;
+  if (moves_data(step)) {
+    if (!is_block_float(dtype) && step.op != Op::pad) return expected;
+    return packed(std::move(expected.nearest), exactly(unrounded(step, inputs)), true);
+  }
+  if (is_spoilt(step, inputs)) {
+    expected.unconstrained.assign(expected.nearest.words.size(), true);
+    return expected;
+  }
+  Estimate estimate = estimate_of(accuracy_of(arithmetic, step, inputs, dtype), step, inputs,
+                                  expected.nearest.shape);
+  return packed(std::move(expected.nearest), std::move(estimate), false);
 }
 
-/// A float may lose bits on its way to a register, and the conversion may round or truncate.
-Expected to_integers(const HostTensor& x, Expected expected) {
-  expected.unconstrained.resize(x.words.size());
-  for (size_t i = 0; i < x.words.size(); ++i) {
-    if (x.value(i) != std::trunc(x.value(i)) || (x.words[i] & 0xffff) != 0)
-      expected.unconstrained[i] = true;
+/// TT-NN defines `where` only for conditions of 0 and 1.
+void open_odd_conditions(const HostTensor& condition, Expected& expected) {
+  const HostTensor spread = broadcast(condition, expected.nearest.shape);
+  for (size_t i = 0; i < spread.words.size(); ++i) {
+    if (spread.value(i) != 0 && spread.value(i) != 1) expected.leave_open(i);
   }
-  return expected;
 }
+
+bool is_long_float_sum(const Step& step, const HostTensor& x) {
+  if (!is_float(x.dtype) || x.shape.empty()) return false;
+  if (step.op == Op::matmul) return x.shape.back() >= kLongSum;
+  return (step.op == Op::sum || step.op == Op::mean) &&
+         x.shape[wrap_dim(step.dim, x.shape)] >= kLongSum;
+}
+
+/// Keeps what both bounds allow.
+void tighten(Expected& expected, Expected estimated) {
+  for (size_t i = 0; i < expected.low.size(); ++i) {
+    if (estimated.is_open(i)) continue;
+    const float exact = as_float(expected.nearest.words[i]);
+    expected.low[i] = std::max(expected.low[i], std::fmin(estimated.low[i], exact));
+    expected.high[i] = std::min(expected.high[i], std::fmax(estimated.high[i], exact));
+  }
+  expected.overall = std::move(estimated.overall);
+}
+
+}  // namespace
 
 bool moves_data(const Step& step) {
   switch (family_of(step.op)) {
@@ -268,7 +204,24 @@ bool moves_data(const Step& step) {
   }
 }
 
-}  // namespace
+std::vector<double> spacings(const std::vector<double>& sizes, const HostTensor& like) {
+  const size_t width = extent_from_end(like.shape, 1);
+  const size_t sharing = is_block_float(like.dtype) ? 16 : 1;
+  double ulp = like.dtype == DType::bfloat4_b ? 0x1p-2 : 0x1p-6;
+  if (sharing == 1) ulp = like.dtype == DType::float32 ? 0x1p-23 : 0x1p-7;
+  std::vector<double> result(sizes.size());
+  for (size_t row = 0; row < sizes.size(); row += width) {
+    for (size_t first = row; first < row + width; first += sharing) {
+      const size_t end = std::min(first + sharing, row + width);
+      double largest = kSmallest;
+      for (size_t i = first; i < end; ++i)
+        largest = is_ordinary(sizes[i]) ? std::max(largest, sizes[i]) : INFINITY;
+      for (size_t i = first; i < end; ++i)
+        result[i] = is_ordinary(largest) ? ulp_at(largest, ulp) : NAN;
+    }
+  }
+  return result;
+}
 
 HostTensor unrounded(const Step& step, Inputs inputs) {
   std::vector<HostTensor> wide;
@@ -281,18 +234,25 @@ HostTensor unrounded(const Step& step, Inputs inputs) {
   return evaluate(step, pointers, DType::float32).nearest;
 }
 
+Expected uploaded(Arithmetic arithmetic, HostTensor values) {
+  if (arithmetic == Arithmetic::float32 || !is_block_float(values.dtype))
+    return {stored(std::move(values))};
+  // On some paths the values become bfloat16 first, and the device then packs them.
+  Estimate estimate = within(values, 0x1p-7, values);
+  return packed(stored(std::move(values)), std::move(estimate), false);
+}
+
 Expected evaluate(Arithmetic arithmetic, const Step& step, Inputs inputs, DType dtype) {
   Expected expected = evaluate(step, inputs, dtype);
-  if (arithmetic == Arithmetic::float32 || expected.nearest.words.empty()) return expected;
-  if (step.op == Op::typecast && is_float(inputs[0]->dtype) && !is_float(dtype))
-    return to_integers(*inputs[0], std::move(expected));
-  if (!is_float(dtype)) return expected;
-  const HostTensor ideal = unrounded(step, inputs);
-  if (!moves_data(step))
-    return packed(std::move(expected.nearest), arithmetic_bounds(step, inputs, ideal), false);
-  Bounds bounds;
-  for (size_t i = 0; i < ideal.words.size(); ++i) bounds.push_back(Bounded::exact(ideal.value(i)));
-  return packed(std::move(expected.nearest), bounds, true);
+  if (expected.nearest.words.empty()) return expected;
+  if (arithmetic != Arithmetic::float32) {
+    expected = on_tensix(arithmetic, step, inputs, std::move(expected));
+    if (step.op == Op::where) open_odd_conditions(*inputs[0], expected);
+  } else if (is_long_float_sum(step, *inputs[0]) && !is_spoilt(step, inputs)) {
+    const Accuracy accuracy = accuracy_of(arithmetic, step, inputs, dtype);
+    tighten(expected, packed(expected.nearest, estimate_sums(accuracy, step, inputs), false));
+  }
+  return expected;
 }
 
 }  // namespace tilecheck::ref

@@ -4,10 +4,12 @@
 
 #include <chrono>
 #include <thread>
+#include <utility>
 
 #include "properties/campaign/batches.hpp"
 #include "properties/campaign/steering.hpp"
 #include "properties/campaign/triage.hpp"
+#include "properties/campaign/variations.hpp"
 #include "properties/rapid.hpp"
 
 namespace tilecheck {
@@ -15,14 +17,23 @@ namespace {
 
 constexpr double kProgressSeconds = 0.25;
 constexpr int64_t kMostLackingInARow = 100'000;
+/// After so many set-up errors in a row the device counts as lost. After as many refusals the
+/// backend starts anew, in case it has leaked its memory.
+constexpr int64_t kMostSetbacksInARow = 25;
+/// Of the cases for a backend that compiles, those that change a call that it has accepted.
+constexpr int64_t kProbingPercent = 50;
+const Property kVariations{.name = "variations"};
 
 Scope narrowed(Scope scope, const Capabilities& backend) {
   if (scope.arch && backend.device && *scope.arch != backend.device->arch) {
     throw InvalidInput("--arch",
                        fmt::format("{} is a {}", backend.name, name_of(backend.device->arch)));
   }
-  scope.backend = backend;
-  scope.dtypes = scope.dtypes & backend.usable_dtypes();
+  const Capabilities chosen = std::exchange(scope.backend, backend);
+  scope.backend.layouts.narrow_to(chosen.layouts);
+  scope.backend.buffer_types.narrow_to(chosen.buffer_types);
+  scope.backend.memory_layouts.narrow_to(chosen.memory_layouts);
+  scope.dtypes = scope.dtypes & scope.backend.usable_dtypes();
   if (scope.dtypes.empty()) throw InvalidInput("--dtype", backend.name + " takes none of these");
   return scope;
 }
@@ -34,15 +45,24 @@ int64_t cases_left(const CampaignOptions& options) {
 /// The code under test may have been mended since the last sitting.
 CampaignOptions without_fixed(CampaignOptions options, Backend& backend,
                               const CampaignListener& listener) {
-  std::erase_if(options.resumed.discoveries, [&](const Discovery& found) {
-    if (!found.shrunk || !found.has_case() || options.is_interrupted()) return false;
-    const Case& test_case = found.failure.test_case;
-    backend.start_afresh();
-    const Verdict verdict = judge(test_case, validate(test_case), backend);
-    if (verdict.finding || verdict.refusal) return false;
-    if (listener.replayed) listener.replayed(found, true);
-    return true;
-  });
+  std::vector<Discovery> unfixed;
+  bool has_device = true;
+  for (Discovery& found : options.resumed.discoveries) {
+    auto& [test_case, finding] = found.failure;
+    if (found.shrunk && found.has_case() && !finding.lost_device && !found.was_seen_only_once() &&
+        has_device && !options.is_interrupted()) {
+      backend.start_afresh();
+      const Verdict verdict = judge(test_case, validate(test_case), backend);
+      finding.lost_device = verdict.finding && verdict.finding->lost_device;
+      has_device = !finding.lost_device;
+      if (verdict.proves_a_fix()) {
+        if (listener.replayed) listener.replayed(found, true);
+        continue;
+      }
+    }
+    unfixed.push_back(std::move(found));
+  }
+  options.resumed.discoveries = std::move(unfixed);
   return options;
 }
 
@@ -51,15 +71,22 @@ struct Worker {
   Backend& backend;
   Triage triage;
   int64_t lacking_in_a_row = 0;
+  int64_t errors_in_a_row = 0;
+  int64_t refusals_in_a_row = 0;
+  /// Why its backend is of no more use.
+  std::string loss{};
 };
 
 /// One generated case on its way through a campaign.
 struct Trial {
-  const Property& property;
+  const Property* property;
   int64_t index;
+  std::optional<Variations::Variation> variation{};
   Case test_case{};
   Plan plan{};
   Verdict verdict{};
+
+  bool is_cheap() const { return variation && variation->is_cheap; }
 };
 
 class Campaign {
@@ -71,11 +98,14 @@ class Campaign {
         scope_(narrowed(options.scope, first.capabilities())),
         external_(scope_.backend.external),
         rotation_(property_rotation(options.properties, scope_)),
+        varies_(scope_.backend.compiles &&
+                std::ranges::count(rotation_, "values", &Property::name) > 0),
         steering_(options.seconds.has_value()),
         groups_(options.known, options.resumed, external_ ? &steering_ : nullptr),
-        batches_(options.resumed.next_position, cases_left(options), !external_),
+        batches_(options.resumed.next_position, cases_left(options), groups_by_signature()),
         totals_(options.resumed) {
     totals_.scope = scope_;
+    totals_.lost.clear();
   }
 
   CampaignTotals run(const BackendFactory& make_backend) && {
@@ -96,7 +126,15 @@ class Campaign {
  private:
   using Clock = std::chrono::steady_clock;
 
-  Worker worker_on(Backend& backend) { return {backend, Triage(options_, groups_, backend)}; }
+  Worker worker_on(Backend& backend) {
+    return {backend, Triage(options_, groups_, backend, costs_)};
+  }
+
+  /// Whether a failure's signature alone tells where it is counted.
+  bool groups_by_signature() const {
+    const auto has_needs = [](const Group& group) { return !group.needs.empty(); };
+    return !external_ && std::ranges::none_of(options_.known, has_needs);
+  }
 
   /// The clock stands while earlier work is taken up, or that could use all of a short campaign.
   double elapsed() const {
@@ -114,11 +152,20 @@ class Campaign {
       task();
     } catch (const Triage::Interrupted&) {
       stopped_ = true;
+    } catch (const HarnessError& error) {
+      lose(error.what());
     } catch (...) {
       const std::scoped_lock lock(totals_mutex_);
       error_ = std::current_exception();
       stopped_ = true;
     }
+  }
+
+  /// Ends the campaign in good order. All that it has found still counts.
+  void lose(const std::string& cause) {
+    const std::scoped_lock lock(totals_mutex_);
+    if (totals_.lost.empty()) totals_.lost = cause;
+    stopped_ = true;
   }
 
   void take_up_earlier_work(Worker& worker) {
@@ -162,6 +209,7 @@ class Campaign {
       for (Lead& lead : leads) announce(lead);
       if (!leads.empty() || is_report_due(now)) report(!leads.empty());
       for (Lead& lead : leads) follow(lead, worker);
+      if (!worker.loss.empty()) lose(worker.loss);
     }
   }
 
@@ -171,75 +219,98 @@ class Campaign {
   }
 
   void run_batch(Batch& batch, Worker& worker) {
-    const std::span<const Property> properties = all_properties();
-    std::vector<int64_t> by_property(properties.size());
+    std::map<const Property*, int64_t> by_property;
     for (int64_t position = batch.first; position < batch.end; ++position) {
       const int64_t index = options_.shard.index_at(position);
-      Trial trial{*rotation_[index % std::ssize(rotation_)], index};
+      Trial trial{rotation_[index % std::ssize(rotation_)], index};
       if (!try_case(trial, worker)) continue;
-      ++by_property[&trial.property - properties.data()];
-      count(trial, batch);
+      ++by_property[trial.property];
+      count(trial, batch, worker);
     }
-    for (size_t i = 0; i < properties.size(); ++i) {
-      if (by_property[i] > 0)
-        batch.totals.by_property[std::string(properties[i].name)] = by_property[i];
-    }
+    for (const auto& [property, count] : by_property)
+      batch.totals.by_property[std::string(property->name)] = count;
   }
 
   /// False if the case is passed over.
   bool try_case(Trial& trial, Worker& worker) {
     const uint64_t seed = seed_of_case(options_, trial.index);
+    if (trial.property->generate == nullptr) {
+      if (auto report = falsify_allocator(seed, 1)) {
+        trial.verdict.finding = {.kind = FindingKind::size_mismatch,
+                                 .detail = "allocator_model",
+                                 .message = std::move(*report)};
+      }
+      return true;
+    }
+    if (!draw(trial, seed)) return false;
+    trial.plan = validate(trial.test_case);
+    if (!scope_.backend.is_ours() && !admits(trial, worker)) return false;
     const double began = external_ ? elapsed() : 0;
-    if (trial.property.generate != nullptr) {
-      trial.test_case = draw_case(trial.property, scope_, seed);
-      trial.plan = validate(trial.test_case);
-      if (!scope_.backend.is_ours() && !admits(trial, worker)) return false;
-      trial.verdict =
-          judge(trial.test_case, trial.plan, worker.backend, {.twins = trial.property.twins});
-    } else if (auto report = falsify_allocator(seed, 1)) {
-      trial.verdict.finding = {.kind = FindingKind::size_mismatch,
-                               .detail = "allocator_model",
-                               .message = std::move(*report)};
+    trial.verdict =
+        judge(trial.test_case, trial.plan, worker.backend, {.twins = trial.property->twins});
+    if (external_) learn(trial, worker, elapsed() - began);
+    return true;
+  }
+
+  bool draw(Trial& trial, uint64_t seed) {
+    Choices choices(seed);
+    const bool cheap = varies_ && variations_.are_due();
+    if (cheap || (varies_ && choices.percent(kProbingPercent))) {
+      trial.variation = variations_.draw(choices, cheap);
+      if (trial.variation) trial.test_case = trial.variation->test_case;
+      trial.property = &kVariations;
+      return trial.variation.has_value();
     }
-    if (external_) {
-      // A batch system's signal reaches the backend too, and that death is no finding.
-      if (trial.verdict.finding && options_.is_interrupted()) throw Triage::Interrupted{};
-      steering_.learn(trial.test_case, trial.plan, trial.verdict);
-      // Triage is not charged: an op with one bug deserves the time to find its next.
-      steering_.charge(trial.test_case, elapsed() - began);
-    }
+    trial.test_case = draw_case(*trial.property, scope_, seed);
     return true;
   }
 
   bool admits(const Trial& trial, Worker& worker) {
-    if (const auto lacking = scope_.backend.lack(trial.test_case, trial.plan)) {
+    std::optional<std::string> lacking = scope_.backend.lack(trial.test_case, trial.plan);
+    if (external_ && op_count(trial.test_case) == 0 && trial.property->name != "sizes")
+      lacking = "a result that is small enough";
+    if (lacking) {
       if (++worker.lacking_in_a_row < kMostLackingInARow) return false;
       throw HarnessError("no generated case suits the backend; the last needed " + *lacking);
     }
     worker.lacking_in_a_row = 0;
-    return !external_ || steering_.admits(trial.test_case, trial.plan,
-                                          scramble(seed_of_case(options_, trial.index)));
+    return !external_ || ((trial.is_cheap() || steering_.has_time_for(trial.test_case)) &&
+                          steering_.admits(trial.test_case, trial.plan,
+                                           scramble(seed_of_case(options_, trial.index))));
   }
 
-  void count(Trial& trial, Batch& batch) const {
+  void learn(const Trial& trial, Worker& worker, double seconds) {
     const Verdict& verdict = trial.verdict;
-    CampaignTotals& totals = batch.totals;
-    ++totals.cases;
-    if (verdict.refusal && verdict.refusal->setup_error) {
-      ++totals.setup_errors[verdict.refusal->reason];
-    } else if (verdict.refusal) {
-      ++totals.refused;
-    } else if (trial.property.generate != nullptr) {
-      totals.coverage.add(trial.test_case, trial.plan, verdict);
-    }
+    // A batch system's signal reaches the backend too, and that death is no finding.
+    if (verdict.finding && options_.is_interrupted()) throw Triage::Interrupted{};
+    steering_.learn(trial.test_case, trial.plan, verdict);
+    // Triage is not charged: an op with one bug deserves the time to find its next.
+    if (!trial.is_cheap()) steering_.charge(trial.test_case, seconds);
+    if (varies_)
+      variations_.learn(trial.test_case, verdict, trial.variation ? &*trial.variation : nullptr,
+                        seconds);
+    const bool is_error = verdict.refusal && verdict.refusal->setup_error;
+    worker.errors_in_a_row = is_error ? worker.errors_in_a_row + 1 : 0;
+    worker.refusals_in_a_row = verdict.refusal && !is_error ? worker.refusals_in_a_row + 1 : 0;
+    if (worker.refusals_in_a_row == kMostSetbacksInARow) worker.backend.start_afresh();
+    if (worker.errors_in_a_row == kMostSetbacksInARow)
+      worker.loss = fmt::format("{} cases in a row met a set-up error", kMostSetbacksInARow);
+    if (verdict.finding && verdict.finding->lost_device)
+      worker.loss = "the backend cannot start again after " + verdict.finding->signature();
+  }
+
+  void count(Trial& trial, Batch& batch, const Worker& worker) const {
+    const Verdict& verdict = trial.verdict;
+    batch.totals.add_case(trial.test_case, trial.plan, verdict);
     if (!verdict.finding) return;
     batch.add_failure({.failure = {std::move(trial.test_case), *verdict.finding},
-                       .property = std::string(trial.property.name),
+                       .property = std::string(trial.property->name),
                        .seed = options_.seed,
                        .index = trial.index,
                        .seconds = elapsed(),
-                       .count = 1},
-                      !external_);
+                       .count = 1,
+                       .earlier = worker.backend.history()},
+                      groups_by_signature());
   }
 
   /// Counts all that is next in order, and gives the failures in it that are new.
@@ -270,7 +341,14 @@ class Campaign {
   }
 
   void follow(Lead& lead, Worker& worker) {
-    const bool stands = worker.triage.work_out(lead);
+    bool stands = true;
+    try {
+      stands = worker.triage.work_out(lead);
+    } catch (const HarnessError& error) {
+      // Its own case or a smaller one has done that, and would again.
+      lead.discovery.failure.finding.lost_device = true;
+      lose(error.what());
+    }
     {
       // No report may show it as shrunk before its file is written.
       const std::scoped_lock lock(listener_mutex_);
@@ -310,10 +388,13 @@ class Campaign {
   const Scope scope_;
   const bool external_;
   const std::vector<const Property*> rotation_;
+  const bool varies_;
   std::optional<Clock::time_point> start_;
   std::atomic<bool> stopped_ = false;
   std::atomic<double> last_report_ = options_.resumed.seconds;
   Steering steering_;
+  CompileCosts costs_;
+  Variations variations_{scope_, costs_};
   FailureGroups groups_;
   /// Taken before the next, where both are.
   std::mutex listener_mutex_;

@@ -39,7 +39,7 @@ struct CampaignOptions {
 };
 
 /// Case `index` of a campaign depends on its seed and scope alone, and not on jobs or timing. Which
-/// cases an external backend is spared does depend on those.
+/// cases an external backend is spared, or gets variations in place of, does depend on those.
 uint64_t seed_of_case(const CampaignOptions& options, int64_t index);
 
 /// Called one at a time. The two that may change a discovery do so to name its file.
@@ -59,7 +59,7 @@ struct CampaignListener {
 };
 
 /// Keeps going after a failure, and shrinks only the first of each group: on the simulator, the one
-/// with the lowest index.
+/// with the lowest index. If the backend is lost on the way, the totals say so.
 CampaignTotals run_campaign(const CampaignOptions& options, const BackendFactory& make_backend,
                             const CampaignListener& listener);
 

@@ -10,7 +10,7 @@ namespace {
 /// The group's case with `op` in place of its own, if the two are of one family and the failures
 /// look alike.
 std::optional<Case> with_sibling(const Group& group, Op op, Finding finding) {
-  if (!group.witness) return std::nullopt;
+  if (!group.witness || is_elusive(*group.witness)) return std::nullopt;
   Case probe = *group.witness;
   for (Step& step : probe.steps) {
     finding.op = name_of(step.op);
@@ -38,10 +38,11 @@ Traits traits_at_fault(const Failure& failure) {
 
 }  // namespace
 
-bool Group::includes(const Failure& failure, bool external) const {
+bool Group::includes(const Failure& failure) const {
   const bool same = signature == failure.finding.signature();
   if (!same && !dies_alike(signature, failure.finding)) return false;
-  if (!external || needs.empty() || (same && has_last_words(failure.finding))) return true;
+  if (witness && is_elusive(*witness) && !is_elusive(failure.test_case)) return false;
+  if (needs.empty() || (same && has_last_words(failure.finding))) return true;
   return !failure.test_case.steps.empty() && meets(traits_at_fault(failure), needs);
 }
 
@@ -49,9 +50,9 @@ std::string Group::title() const {
   return needs.empty() ? signature : fmt::format("{} ({})", signature, to_text(Trigger{needs}));
 }
 
-Group group_of(const Discovery& discovery) {
-  return {discovery.failure.finding.signature(), discovery.trigger.for_grouping(),
-          discovery.failure.test_case};
+Group group_of(const Discovery& discovery, bool external) {
+  return {discovery.failure.finding.signature(),
+          external ? discovery.trigger.for_grouping() : Needs{}, discovery.failure.test_case};
 }
 
 std::string free_label(const std::string& signature,
@@ -63,10 +64,7 @@ std::string free_label(const std::string& signature,
 
 FailureGroups::FailureGroups(const std::vector<Group>& known, const CampaignTotals& resumed,
                              Steering* steering)
-    : steering_(steering),
-      external_(steering != nullptr),
-      known_(resumed.known),
-      unconfirmed_(resumed.unconfirmed) {
+    : steering_(steering), external_(steering != nullptr), known_(resumed.known) {
   for (const Group& group : known) entries_.push_back({group, std::nullopt, group.title()});
   for (const Discovery& discovery : resumed.discoveries) {
     discoveries_[next_id_] = discovery;
@@ -77,10 +75,10 @@ FailureGroups::FailureGroups(const std::vector<Group>& known, const CampaignTota
 
 void FailureGroups::open(int64_t id) {
   const Discovery& discovery = discoveries_.at(id);
-  const Group group = group_of(discovery);
+  const Group group = group_of(discovery, external_);
   entries_.push_back({group, id});
   Finding finding = discovery.failure.finding;
-  if (external_) steering_->avoid(finding, group.needs);
+  if (external_ && !is_elusive(discovery.failure.test_case)) steering_->avoid(finding, group.needs);
   for (const std::string& op : discovery.also_in) {
     finding.op = op;
     entries_.push_back({{finding.signature(), group.needs}, id});
@@ -89,7 +87,7 @@ void FailureGroups::open(int64_t id) {
 
 const FailureGroups::Entry* FailureGroups::entry_for(const Failure& failure) const {
   const auto found = std::ranges::find_if(
-      entries_, [&](const Entry& entry) { return entry.group.includes(failure, external_); });
+      entries_, [&](const Entry& entry) { return entry.group.includes(failure); });
   return found == entries_.end() ? nullptr : &*found;
 }
 
@@ -108,7 +106,8 @@ bool FailureGroups::count_in_its_group(const Discovery& discovery) {
   const Entry* entry = entry_for(discovery.failure);
   if (entry == nullptr) return false;
   count_in(*entry, discovery);
-  if (external_) steering_->avoid(discovery.failure.finding, entry->group.needs);
+  if (external_ && !is_elusive(discovery.failure.test_case))
+    steering_->avoid(discovery.failure.finding, entry->group.needs);
   return true;
 }
 
@@ -117,7 +116,7 @@ std::optional<Lead> FailureGroups::sight(Discovery discovery) {
   if (count_in_its_group(discovery)) return std::nullopt;
   const int64_t id = next_id_++;
   discovery.label = discovery.failure.finding.signature();
-  discoveries_[id] = discovery;
+  (discoveries_[id] = discovery).earlier.clear();
   // Its group is settled already, so other threads need not shrink the same failure meanwhile.
   if (!external_) open(id);
   return Lead{id, std::move(discovery)};
@@ -179,12 +178,6 @@ void FailureGroups::join_sibling(const Lead& lead, const Probe& probe) {
   discoveries_.erase(lead.id);
 }
 
-void FailureGroups::drop_unconfirmed(const Lead& lead) {
-  const std::scoped_lock lock(mutex_);
-  ++unconfirmed_[lead.discovery.failure.finding.signature()];
-  discoveries_.erase(lead.id);
-}
-
 bool FailureGroups::settle(Lead& lead) {
   const std::scoped_lock lock(mutex_);
   Discovery& discovery = lead.discovery;
@@ -199,6 +192,7 @@ bool FailureGroups::settle(Lead& lead) {
   });
   discovery.count = discoveries_.at(lead.id).count;
   discovery.shrunk = true;
+  discovery.earlier.clear();
   discoveries_[lead.id] = discovery;
   if (external_) open(lead.id);
   return true;
@@ -218,7 +212,6 @@ void FailureGroups::report_in(CampaignTotals& totals) const {
     totals.failures[discovery.label] += discovery.count;
   }
   totals.known = known_;
-  totals.unconfirmed = unconfirmed_;
 }
 
 }  // namespace tilecheck

@@ -8,20 +8,21 @@ namespace tilecheck {
 
 class Steering;
 
-/// Failures that count as one. On the simulator, whose signatures name the cause, that is all with
-/// the signature. On an external backend they must also meet the needs.
+/// Failures that count as one: those with the signature that meet the needs. The simulator's
+/// signatures name the cause, so what is found there has no needs.
 struct Group {
   std::string signature;
   Needs needs{};
   /// A small case that shows it.
   std::optional<Case> witness{};
 
-  bool includes(const Failure& failure, bool external) const;
+  /// A group whose witness needs a history or luck takes only failures that do too.
+  bool includes(const Failure& failure) const;
   /// "wrong_value:neg (needs layout tile)"
   std::string title() const;
 };
 
-Group group_of(const Discovery& discovery);
+Group group_of(const Discovery& discovery, bool external);
 
 /// The signature, numbered if `is_taken` says so.
 std::string free_label(const std::string& signature,
@@ -45,7 +46,7 @@ class FailureGroups {
   /// `steering` is null for the simulator.
   FailureGroups(const std::vector<Group>& known, const CampaignTotals& resumed, Steering* steering);
 
-  /// Counts a failure in its group. Without one it is new, and has to be settled or dropped.
+  /// Counts a failure in its group. Without one it is new, and has to be settled.
   std::optional<Lead> sight(Discovery discovery);
   /// As `sight`, but for a saved case of this seed the failure takes its place if it comes earlier.
   std::optional<Lead> sight_in_shard(Discovery discovery);
@@ -58,7 +59,6 @@ class FailureGroups {
   /// Ops of one family share most of their code. If a probe fails alike, it is the same bug.
   std::vector<Probe> sibling_probes(const Failure& failure) const;
   void join_sibling(const Lead& lead, const Probe& probe);
-  void drop_unconfirmed(const Lead& lead);
   /// Makes the lead a group, and labels it. False if it joins another.
   bool settle(Lead& lead);
   void name_file(const Lead& lead);
@@ -88,7 +88,6 @@ class FailureGroups {
   std::map<int64_t, Discovery> discoveries_;
   int64_t next_id_ = 0;
   Counts known_;
-  Counts unconfirmed_;
 };
 
 }  // namespace tilecheck

@@ -13,23 +13,24 @@ constexpr int64_t kPatience = 12;
 /// A lost process costs a restart, so it counts as this many refusals.
 constexpr int64_t kLossWeight = 5;
 constexpr double kAllowancePerSkip = 0.0005;
+/// A first judged call of each op comes before more of the others.
+constexpr double kShareUntilJudged = 8;
 
 std::vector<size_t> keys_of(const Case& test_case, const Plan& plan, size_t step) {
   std::vector<size_t> facts;
   for (const auto& [name, value] : traits_of(test_case, plan, step))
     facts.push_back(scramble(std::hash<std::string>{}(name)) + std::hash<std::string>{}(value));
   std::vector<size_t> keys;
-  const auto op = static_cast<uint64_t>(test_case.steps[step].op);
+  const Op op = test_case.steps[step].op;
   for (size_t i = 0; i < facts.size(); ++i) {
-    for (size_t j = 0; j < i; ++j) keys.push_back(random_word(facts[i], facts[j]) + op);
+    for (size_t j = 0; j < i; ++j) {
+      const uint64_t pair = random_word(facts[i], facts[j]);
+      keys.push_back(pair + static_cast<size_t>(op));
+      // What no op of a family has run need not be learnt for each.
+      if (share_of(op) < 1) keys.push_back(pair + kOpCount + static_cast<size_t>(family_of(op)));
+    }
   }
   return keys;
-}
-
-/// Unary ops share their kernels but for one line, and so do binary ops, so each gets less.
-double share_of(Op op) {
-  if (family_of(op) == Family::unary) return 1.0 / 6;
-  return family_of(op) == Family::binary ? 1.0 / 3 : 1;
 }
 
 /// A case without an op goes on the account of `input`.
@@ -41,16 +42,18 @@ std::vector<Op> accounts_of(const Case& test_case) {
   return ops.empty() ? std::vector{Op::input} : ops;
 }
 
-bool is_loss(const Finding& finding) {
-  return finding.kind == FindingKind::crash || finding.kind == FindingKind::hang;
-}
-
 bool lost_the_process(const Verdict& verdict) {
   if (!verdict.finding) return verdict.refusal && verdict.refusal->setup_error;
-  return is_loss(*verdict.finding);
+  return ends_the_process(*verdict.finding);
 }
 
 }  // namespace
+
+double share_of(Op op) {
+  // Unary ops share their kernels but for one line, and so do binary ops.
+  if (family_of(op) == Family::unary) return 1.0 / 6;
+  return family_of(op) == Family::binary ? 1.0 / 3 : 1;
+}
 
 bool Steering::is_hopeless(const Case& test_case, const Plan& plan, uint64_t chance) const {
   int64_t worst = 0;
@@ -79,16 +82,21 @@ std::vector<Steering::Hazard*> Steering::hazards_of(const Case& test_case, const
 
 void Steering::avoid(const Finding& finding, const Needs& needs) {
   const std::scoped_lock lock(mutex_);
-  if (is_loss(finding)) hazards_[finding.op].try_emplace(needs);
+  if (ends_the_process(finding)) hazards_[finding.op].try_emplace(needs);
+}
+
+bool Steering::has_time_for(const Case& test_case) {
+  const std::scoped_lock lock(mutex_);
+  const auto has_had_its_share = [&](Op op) {
+    return spent_[op] > allowance_ * (judged_ops_.contains(op) ? share_of(op) : kShareUntilJudged);
+  };
+  if (!shares_time_ || std::ranges::none_of(accounts_of(test_case), has_had_its_share)) return true;
+  allowance_ += kAllowancePerSkip;
+  return false;
 }
 
 bool Steering::admits(const Case& test_case, const Plan& plan, uint64_t chance) {
   const std::scoped_lock lock(mutex_);
-  const auto has_had_its_share = [&](Op op) { return spent_[op] > allowance_ * share_of(op); };
-  if (shares_time_ && std::ranges::any_of(accounts_of(test_case), has_had_its_share)) {
-    allowance_ += kAllowancePerSkip;
-    return false;
-  }
   Random random(chance);
   for (const Hazard* hazard : hazards_of(test_case, plan)) {
     if (std::cmp_greater(random.below(hazard->losses + hazard->survivals), hazard->survivals))
@@ -99,6 +107,9 @@ bool Steering::admits(const Case& test_case, const Plan& plan, uint64_t chance) 
 
 void Steering::learn(const Case& test_case, const Plan& plan, const Verdict& verdict) {
   const std::scoped_lock lock(mutex_);
+  for (const auto& [step, doubt] : verdict.calls) {
+    if (doubt.empty()) judged_ops_.insert(test_case.steps[step].op);
+  }
   std::optional<size_t> last = test_case.steps.size() - 1;
   if (verdict.finding) last = verdict.finding->step;
   if (verdict.refusal) last = verdict.refusal->step;

@@ -9,6 +9,9 @@
 
 namespace tilecheck {
 
+/// An op's share of a campaign's time, where most have 1.
+double share_of(Op op);
+
 /// Chooses which generated cases are worth an external backend's time. It only ever passes a case
 /// over, and knows nothing but what this campaign has seen. Any thread may call it.
 class Steering {
@@ -16,7 +19,9 @@ class Steering {
   /// With `shares_time` no op gets far more time than the rest, so a fast op gets more cases.
   explicit Steering(bool shares_time) : shares_time_(shares_time) {}
 
-  /// `chance` is a random word.
+  /// Whether none of the case's ops has had more than its share of the time.
+  bool has_time_for(const Case& test_case);
+  /// False for most cases like those that came to nothing. `chance` is a random word.
   bool admits(const Case& test_case, const Plan& plan, uint64_t chance);
   void learn(const Case& test_case, const Plan& plan, const Verdict& verdict);
   /// A crash or hang that is understood costs a restart and teaches nothing, so calls like it are
@@ -48,6 +53,7 @@ class Steering {
   std::map<std::string, std::map<Needs, Hazard>> hazards_;
   std::unordered_map<size_t, Record> records_;
   std::map<Op, double> spent_;
+  std::set<Op> judged_ops_;
   /// The seconds that each op may have had. It rises whenever cases are passed over.
   double allowance_ = 0;
 };

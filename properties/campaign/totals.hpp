@@ -1,5 +1,6 @@
 #pragma once
 
+#include "properties/campaign/distinct.hpp"
 #include "properties/coverage.hpp"
 #include "properties/generate/scope.hpp"
 #include "properties/shrink/trigger.hpp"
@@ -29,11 +30,25 @@ struct Discovery {
   std::string file{};
   /// Before shrinking, if it had more wrong elements then: their pattern often shows the cause.
   std::optional<Failure> first_seen{};
+  /// What the backend's process had run before it. It is kept only until the failure is worked out.
+  History earlier{};
 
   bool has_case() const { return failure.has_case(); }
+  /// No number of passes then shows that it is fixed.
+  bool was_seen_only_once() const {
+    return failure.finding.intermittent && failure.finding.intermittent->failures == 1;
+  }
 };
 
 using Counts = std::map<std::string, int64_t>;
+
+/// The cases that were refused for one reason.
+struct Refusals {
+  int64_t count = 0;
+  /// The first of them, and its reason in full.
+  std::string reason{};
+  Case example{};
+};
 
 /// All that a campaign has done, and so all that it needs to go on.
 struct CampaignTotals {
@@ -47,7 +62,8 @@ struct CampaignTotals {
   Counts failures{};
   /// How often each of `CampaignOptions::known` was seen, by its title.
   Counts known{};
-  /// Failures that a fresh process did not show again, by signature.
+  /// By signature, the failures that an earlier release dropped as a fresh process did not show
+  /// them.
   Counts unconfirmed{};
   /// Faults of the set-up, by reason.
   Counts setup_errors{};
@@ -55,8 +71,18 @@ struct CampaignTotals {
   Scope scope{};
   Counts by_property{};
   Coverage coverage{};
+  int64_t judged_calls = 0;
+  int64_t unjudged_calls = 0;
+  DistinctCount distinct_calls{};
+  /// By their reasons less any numbers, so that one rule is one entry.
+  std::map<std::string, Refusals> refusals{};
+  /// Why the campaign could not go on, if it could not.
+  std::string lost{};
 
-  /// Sums cases and coverage. Time, position, scope and discoveries are left alone.
+  /// Counts a case that has run, but for its property and its finding.
+  void add_case(const Case& test_case, const Plan& plan, const Verdict& verdict);
+  void add_refusals(const Refusals& more);
+  /// Sums cases and coverage. Time, position, scope, discoveries and `lost` are left alone.
   void add_counts(const CampaignTotals& other);
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "properties/campaign/campaign.hpp"
+#include "properties/shrink/reproduce.hpp"
 
 namespace tilecheck {
 
@@ -10,9 +11,10 @@ class Triage {
   /// Thrown between two runs once `CampaignOptions::interrupted` is set.
   struct Interrupted {};
 
-  Triage(const CampaignOptions& options, FailureGroups& groups, Backend& backend);
+  Triage(const CampaignOptions& options, FailureGroups& groups, Backend& backend,
+         CompileCosts& costs);
 
-  /// False if the lead has joined another group, or did not show again.
+  /// False if the lead has joined another group.
   bool work_out(Lead& lead);
 
   /// Runs a saved case. If it fails and has no group yet, `saved` is brought up to date.
@@ -21,12 +23,13 @@ class Triage {
 
  private:
   bool joins_a_sibling(const Lead& lead);
-  std::optional<Failure> confirmed(const Failure& shrunk, const Failure& original);
+  bool reproduce(Lead& lead);
 
   const CampaignOptions& options_;
   FailureGroups& groups_;
   std::unique_ptr<Backend> backend_;
   Attempts attempts_;
+  Reproducer reproducer_;
 };
 
 }  // namespace tilecheck

@@ -30,6 +30,13 @@ class Choices {
     return std::min(between(ceiling / 2 + 1, ceiling), high);
   }
 
+  /// From `low` to `high`, likewise. `low` wins if it is the larger.
+  int64_t scaled(int64_t low, int64_t high) {
+    if (high <= low) return low;
+    const int64_t floor = low * scaled(high / low);
+    return between(floor, std::min(floor + low - 1, high));
+  }
+
   template <class Range>
   auto pick(const Range& range) {
     return range[between(0, std::ssize(range) - 1)];

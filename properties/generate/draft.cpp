@@ -2,7 +2,10 @@
 
 #include "case/op_rules.hpp"
 #include "case/type_rules.hpp"
+#include "case/whole_units.hpp"
+#include "properties/generate/draw_model.hpp"
 #include "properties/generate/repair.hpp"
+#include "properties/generate/telling_data.hpp"
 
 namespace tilecheck {
 namespace {
@@ -23,6 +26,26 @@ std::optional<bool> required_sharding(Op op) {
   return std::nullopt;
 }
 
+/// Grows the shape to whole tiles and to the least size, and then cuts it to the greatest.
+void fit_to_filters(Choices& choices, const Scope& scope, Shape& shape) {
+  if (shape.empty()) return;
+  const auto unit_of = [&](size_t axis) {
+    return scope.tile_aligned && axis + 2 >= shape.size() ? 32 : 1;
+  };
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    shape[axis] = round_up(std::max<int64_t>(shape[axis], 1), unit_of(axis));
+  while (element_count(shape) < scope.min_elements) {
+    const size_t axis =
+        choices.between(std::max<int64_t>(rank_of(shape) - 3, 0), rank_of(shape) - 1);
+    shape[axis] += round_up(choices.between(1, shape[axis]), unit_of(axis));
+  }
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t most = scope.max_elements / (element_count(shape) / shape[axis]);
+    shape[axis] =
+        std::clamp<int64_t>(most / unit_of(axis) * unit_of(axis), unit_of(axis), shape[axis]);
+  }
+}
+
 /// The few cases that still hold something that the backend lacks are never run.
 Style fitted(Style style, const Capabilities& backend) {
   if (!backend.layouts.has(Layout::tile)) style.tiled = 0;
@@ -31,6 +54,7 @@ Style fitted(Style style, const Capabilities& backend) {
   if (!backend.buffer_types.has(BufferType::l1)) style.in_l1 = 0;
   if (!backend.buffer_types.has(BufferType::dram)) style.in_l1 = 100;
   if (!backend.shards()) style.sharded = 0;
+  if (!backend.memory_layouts.has(MemoryLayout::interleaved)) style.sharded = 100;
   return style;
 }
 
@@ -39,9 +63,10 @@ Style fitted(Style style, const Capabilities& backend) {
 Draft::Draft(Choices& source, const Scope& limits, const Case& start)
     : choices(source),
       scope(limits),
-      style(fitted(draw_style(source), limits.backend)),
+      style(fitted(draw_style(source, limits), limits.backend)),
       case_{start.note, limits.backend.device.value_or(start.device), start.schedule},
       planner_(case_.device) {
+  if (limits.backend.stand_in) case_.custom_op = limits.backend.stand_in->program;
   case_.steps.reserve(start.steps.size() + 8);
   for (const Step& step : start.steps) add(step);
 }
@@ -62,6 +87,11 @@ void Draft::add(const Step& step) {
   for (const std::string& name : step.in) std::erase(live_, name);
 }
 
+void Draft::add_call(const Step& step) {
+  add(step);
+  choose_telling_data(choices, style, case_, plan(), case_.steps.size() - 1);
+}
+
 int64_t Draft::growth_room(const Shape& shape) const {
   const int64_t limit =
       kGrowth * std::min<int64_t>(scope.max_elements, std::max<int64_t>(bulk_of(shape), 1024));
@@ -71,8 +101,11 @@ int64_t Draft::growth_room(const Shape& shape) const {
 bool Draft::is_affordable(const TensorType& type) const {
   const Size2 size = shardable_size(type);
   const int64_t elements = bulk_of(type.shape);
+  // Models have tall tensors that fill a small part of each tile.
+  const int64_t most_stored =
+      std::max(8 * elements, style.model ? kGrowth * scope.max_elements : 0);
   return elements <= kGrowth * scope.max_elements &&
-         size.height * size.width <= 8 * elements + 16384;
+         size.height * size.width <= most_stored + 16384;
 }
 
 void Draft::draw_layout(TensorType& type) {
@@ -82,12 +115,39 @@ void Draft::draw_layout(TensorType& type) {
   if (tiled && !is_affordable(type)) type.tile = {choices.one_of({1, 2, 4}), 16};
 }
 
+MemoryConfig Draft::draw_model_placement(TensorType type, bool sharded, bool may_interleave,
+                                         const MemoryConfig* source) {
+  const Capabilities& allowed = scope.backend;
+  // Libraries shard in L1 far more than in DRAM.
+  const bool in_l1 = choices.percent(sharded ? std::max<int64_t>(style.in_l1, 92) : style.in_l1);
+  const bool has_dram = allowed.buffer_types.has(BufferType::dram);
+  type.memory = {in_l1 && allowed.buffer_types.has(BufferType::l1) ? BufferType::l1
+                                                                   : BufferType::dram};
+  if (sharded) {
+    const bool follows = source != nullptr && source->sharded() && choices.percent(50);
+    const MemoryLayout layout =
+        follows ? source->memory_layout : draw_sharding(choices, allowed.memory_layouts);
+    type.memory = draw_model_shards(choices, type, chip(), type.memory.buffer_type, layout);
+  }
+  if (type.memory.buffer_type == BufferType::dram || !has_dram || fits_l1_well(type, chip()))
+    return type.memory;
+  if (may_interleave) return {};
+  return draw_model_shards(choices, type, chip(), BufferType::dram, type.memory.memory_layout);
+}
+
 MemoryConfig Draft::draw_placement(const TensorType& type, std::optional<bool> sharded,
                                    const MemoryConfig* source) {
+  if (style.model) {
+    const bool may_interleave =
+        !sharded.value_or(false) && scope.backend.memory_layouts.has(MemoryLayout::interleaved);
+    return draw_model_placement(type, sharded.value_or(choices.percent(style.sharded)),
+                                may_interleave, source);
+  }
   const BufferType buffer_type = choices.percent(style.in_l1) ? BufferType::l1 : BufferType::dram;
   if (!sharded.value_or(choices.percent(style.sharded))) return {buffer_type};
   if (source == nullptr || !source->sharded() || !choices.percent(style.like_input)) {
-    return draw_memory(choices, type, chip(), buffer_type, draw_sharding(choices));
+    return draw_memory(choices, type, chip(), buffer_type,
+                       draw_sharding(choices, scope.backend.memory_layouts));
   }
   // The very same shards in the other memory, where they fit.
   TensorType moved = type;
@@ -99,16 +159,36 @@ MemoryConfig Draft::draw_placement(const TensorType& type, std::optional<bool> s
   return draw_memory(choices, type, chip(), buffer_type, source->memory_layout);
 }
 
-TensorType Draft::draw_type(const Wanted& wanted) {
-  const int64_t rank =
+Shape Draft::draw_input_shape(const Wanted& wanted) {
+  int64_t rank =
       choices.percent(88) ? choices.one_of({1, 2, 2, 3, 3, 4, 4, 4}) : choices.between(0, 8);
-  TensorType type{draw_shape(choices, style,
-                             wanted.image ? 3 : std::clamp(rank, wanted.min_rank, wanted.max_rank),
-                             scope.max_elements)};
-  if (wanted.image) type.shape.insert(type.shape.begin() + 1, 1);
-  type.dtype = draw_dtype(choices, wanted.dtypes & scope.dtypes);
+  if (style.model) rank = choices.one_of({2, 2, 3, 4, 4, 4});
+  rank = std::max<int64_t>({rank, scope.tile_aligned ? 2 : 0, scope.min_elements > 1 ? 1 : 0});
+  rank = wanted.image ? 3 : std::clamp(rank, wanted.min_rank, wanted.max_rank);
+  Shape shape = style.model ? draw_model_shape(choices, rank, scope.max_elements)
+                            : draw_shape(choices, style, rank, scope.max_elements);
+  if (scope.tile_aligned || scope.min_elements > 0) fit_to_filters(choices, scope, shape);
+  if (wanted.image) shape.insert(shape.begin() + 1, 1);
+  return shape;
+}
+
+void Draft::take_usual_form(TensorType& type, const Wanted& wanted) {
+  TensorType usual{type.shape, DType::bfloat16, Layout::tile};
+  wanted.usual_form(choices, usual);
+  if (usual.memory.sharded())
+    usual.memory =
+        draw_model_shards(choices, usual, chip(), BufferType::l1, usual.memory.memory_layout);
+  if (scope.dtypes.has(usual.dtype) && bulk_of(usual.shape) <= scope.max_elements) type = usual;
+}
+
+TensorType Draft::draw_type(const Wanted& wanted) {
+  TensorType type{draw_input_shape(wanted)};
+  const DTypeSet dtypes = wanted.dtypes & scope.dtypes;
+  type.dtype = style.model ? draw_model_dtype(choices, dtypes) : draw_dtype(choices, dtypes);
   draw_layout(type);
   type.memory = draw_placement(type, wanted.sharded);
+  if (style.model && wanted.usual_form != nullptr && choices.percent(75))
+    take_usual_form(type, wanted);
   return type;
 }
 
@@ -122,7 +202,9 @@ std::string Draft::operand(const Wanted& wanted) {
   if (!live_.empty() && choices.percent(85)) {
     const std::string name = choices.percent(70) ? live_.back() : choices.pick(live_);
     const TensorType& type = *planner_.find(name);
-    if (suits(type, wanted) && bulk_of(type.shape) <= scope.max_elements) return name;
+    const bool has_own_form = style.model && wanted.usual_form != nullptr;
+    if (suits(type, wanted) && bulk_of(type.shape) <= scope.max_elements && !has_own_form)
+      return name;
   }
   return new_input(draw_type(wanted));
 }
@@ -136,6 +218,10 @@ std::string Draft::partner(const Shape& shape, DTypeSet dtypes, const TensorType
   if (dtypes.has(type.dtype) && is_affordable(type) && choices.percent(style.like_first)) {
     type.memory = first.memory;
     refit_memory(type, chip());
+    // A model's weights, unlike its second activations, are seldom sharded.
+    if (style.model && shape != first.shape && choices.percent(80) &&
+        scope.backend.memory_layouts.has(MemoryLayout::interleaved))
+      type.memory = draw_placement(type, false);
     return new_input(type);
   }
   if (!(dtypes & scope.dtypes).empty() && (!dtypes.has(type.dtype) || choices.percent(25)))
@@ -166,14 +252,16 @@ bool Draft::add_op(Step step) {
         choices.percent(15)) {
       step.out = name;
       step.into = true;
-      add(step);
+      add_call(step);
       return true;
     }
   }
-  if (family_of(step.op) == Family::placement || choices.percent(65))
+  // Left to itself a result may be interleaved.
+  if (family_of(step.op) == Family::placement || choices.percent(style.model ? 30 : 65) ||
+      !scope.backend.memory_layouts.has(MemoryLayout::interleaved))
     step.memory = draw_placement(result, sharded, &inputs[0]->memory);
   step.out = new_name();
-  add(step);
+  add_call(step);
   return true;
 }
 

@@ -16,6 +16,9 @@ struct Wanted {
   /// [N, 1, H, W]
   bool image = false;
   std::optional<bool> sharded{};
+  /// Turns the type of a model's new tensor into the form that libraries want for this op. Where
+  /// it names a sharded memory layout, the shards are drawn afterwards.
+  void (*usual_form)(Choices&, TensorType&) = nullptr;
 };
 
 /// A case under construction. It is valid after every call.
@@ -57,9 +60,15 @@ class Draft {
   bool add_op(Step step);
   /// Adds a complete, valid step.
   void add(const Step& step);
+  /// Adds a valid step of a device op, and may change the data of the inputs that it takes.
+  void add_call(const Step& step);
 
  private:
   void draw_layout(TensorType& type);
+  Shape draw_input_shape(const Wanted& wanted);
+  void take_usual_form(TensorType& type, const Wanted& wanted);
+  MemoryConfig draw_model_placement(TensorType type, bool sharded, bool may_interleave,
+                                    const MemoryConfig* source);
 
   Case case_;
   Planner planner_;

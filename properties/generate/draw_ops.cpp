@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "case/limits.hpp"
+#include "case/whole_units.hpp"
 #include "properties/generate/draft.hpp"
+#include "properties/generate/draw_model.hpp"
 
 namespace tilecheck {
 namespace {
@@ -53,7 +55,7 @@ bool fits_scope(const Draft& draft, const Shape& shape) {
 /// A shape that broadcasts with `shape`, and may stretch its axes of extent 1.
 Shape draw_broadcast_shape(Draft& draft, Shape shape, int64_t room) {
   Choices& choices = draft.choices;
-  if (choices.percent(60)) {
+  if (choices.percent(draft.style.model ? 30 : 60)) {
     if (rank_of(shape) < limits::kRank && choices.percent(15)) shape.insert(shape.begin(), 1);
     for (int64_t& extent : shape) {
       if (extent == 1 && choices.percent(50)) {
@@ -67,6 +69,29 @@ Shape draw_broadcast_shape(Draft& draft, Shape shape, int64_t room) {
   }
   for (size_t axis = 0; !fits_scope(draft, shape); ++axis) shape[axis] = 1;
   return shape;
+}
+
+/// A feature map [N, H, W, C], in rows.
+void as_feature_map(Choices& choices, TensorType& type) {
+  type.shape = {choices.one_of({1, 1, 2}), 4 * choices.scaled(8), 4 * choices.scaled(8),
+                32 * choices.scaled(4)};
+  type.layout = Layout::row_major;
+  if (choices.percent(50)) type.memory.memory_layout = MemoryLayout::height_sharded;
+}
+
+/// A few planes [1, 1, C, HW], each spread over the cores.
+void as_planes(Choices& choices, TensorType& type) {
+  type.shape = {1, 1, choices.scaled(32), 32 * choices.scaled(256)};
+  type.layout = Layout::row_major;
+  type.memory.memory_layout = MemoryLayout::width_sharded;
+}
+
+/// Pixels [N, 1, HW, C] in whole tiles.
+void as_pixels(Choices& choices, TensorType& type) {
+  type.shape = {choices.one_of({1, 1, 2}), 1, 32 * choices.scaled(32), 32 * choices.scaled(20)};
+  if (choices.percent(70)) return;
+  type.layout = choices.one_of({Layout::row_major, Layout::tile});
+  type.memory.memory_layout = MemoryLayout::height_sharded;
 }
 
 void draw_placement_op(Draft& draft, Step& step) {
@@ -197,7 +222,8 @@ void draw_repeat_interleave(Draft& draft, Step& step) {
 }
 
 void draw_upsample(Draft& draft, Step& step) {
-  const TensorType type = take(draft, step, {.min_rank = 4, .max_rank = 4});
+  const TensorType type =
+      take(draft, step, {.min_rank = 4, .max_rank = 4, .usual_form = as_feature_map});
   int64_t room = std::min<int64_t>(draft.growth_room(type.shape), 64);
   step.scale = {draw_count(draft.choices, room), draw_count(draft.choices, room)};
   if (draft.choices.percent(50)) std::swap(step.scale.height, step.scale.width);
@@ -243,12 +269,13 @@ void draw_where(Draft& draft, Step& step) {
   const TensorType first = draft.type_of(step.in[0]);
   TensorType condition{draw_broadcast_shape(draft, values.shape, 1), first.dtype, first.layout,
                        first.tile};
-  if (choices.percent(60))
+  if (choices.percent(draft.style.model ? 10 : 60))
     condition.dtype = draw_dtype(choices, storable(draft, first) | DTypeSet{first.dtype});
   condition.memory = draft.draw_placement(condition);
-  // Other fills hardly ever give a zero.
-  Data mask{Fill::edges, choices.word() % 10000};
-  if (!is_float(condition.dtype) && choices.percent(70)) mask = {Fill::random, mask.seed, 0, 2};
+  // Other fills hardly ever give a zero. TT-NN defines no condition but 0 and 1.
+  Data mask{Fill::mask, choices.word() % 10000};
+  if (draft.scope.backend.arithmetic == Arithmetic::float32 && choices.percent(50))
+    mask.fill = Fill::edges;
   step.in.insert(step.in.begin(), draft.new_name());
   draft.add(input_step(step.in[0], condition, mask));
   draw_result_dtype(draft, step, condition, first.dtype);
@@ -267,7 +294,10 @@ void draw_reduction(Draft& draft, Step& step) {
 
 void draw_norm(Draft& draft, Step& step) {
   Choices& choices = draft.choices;
-  const TensorType first = take(draft, step, {.min_rank = 1, .image = step.op == Op::group_norm});
+  const TensorType first =
+      take(draft, step,
+           step.op == Op::group_norm ? Wanted{.image = true, .usual_form = as_pixels}
+                                     : Wanted{.min_rank = 1});
   const int64_t channels = first.shape.back();
   if (step.op == Op::group_norm) step.num_groups = draw_divisor(choices, channels);
   if (choices.percent(30)) step.epsilon = choices.one_of({0.0, 1e-12, 1e-6, 1e-2, 1.0});
@@ -278,20 +308,36 @@ void draw_norm(Draft& draft, Step& step) {
   step.in.push_back(draft.partner(row, kFloats, first));
 }
 
+/// The N of a product whose first operand is `a`, and whose second has `rest` elements a column.
+int64_t draw_columns(Draft& draft, const Shape& a, int64_t rest) {
+  const int64_t most = draft.scope.max_elements;
+  const int64_t depth = std::max<int64_t>(a.back(), 1);
+  // The second operand, the result and the count of products each have a limit.
+  const int64_t room = std::max<int64_t>(
+      std::min({most / rest, most * depth / bulk_of(a), 128 * most / bulk_of(a)}), 1);
+  const int64_t columns =
+      draft.style.model
+          ? draw_model_extent(draft.choices, room)
+          : draw_extent(draft.choices, std::clamp<int64_t>(
+                                           std::min(most, std::max<int64_t>(most / 8, 8192)) / rest,
+                                           1, std::max<int64_t>(room / 8, 100)));
+  const int64_t least = std::max(columns, ceil_div(draft.scope.min_elements, rest));
+  return draft.scope.tile_aligned ? round_up(least, 32) : least;
+}
+
 void draw_matmul(Draft& draft, Step& step) {
   Choices& choices = draft.choices;
   const TensorType a = take(draft, step, {.min_rank = 1});
   const int64_t depth = a.shape.back();
   Shape shape{depth};
-  if (choices.percent(88)) {
+  if (choices.percent(draft.style.model ? 98 : 88)) {
     const Shape batch(a.shape.begin(), a.shape.end() - std::min<int64_t>(rank_of(a.shape), 2));
-    shape = choices.percent(30) ? Shape{} : draw_broadcast_shape(draft, batch, 3);
+    shape = choices.percent(draft.style.model ? 70 : 30) ? Shape{}
+                                                         : draw_broadcast_shape(draft, batch, 3);
     if (rank_of(shape) > limits::kRank - 2) shape.erase(shape.begin());
     shape.push_back(depth);
     if (!fits_scope(draft, shape)) shape = {depth};
-    const int64_t room = std::min<int64_t>(draft.scope.max_elements, 8192) /
-                         std::max<int64_t>(element_count(shape), 1);
-    shape.push_back(draw_extent(choices, std::clamp<int64_t>(room, 1, 100)));
+    shape.push_back(draw_columns(draft, a.shape, bulk_of(shape)));
   }
   step.in.push_back(draft.partner(shape, kFloats, a));
 }
@@ -313,7 +359,7 @@ Step draw_op(Draft& draft, Op op) {
     case Family::repeat: draw_repeat(draft, step); break;
     case Family::repeat_interleave:
     case Family::repeat_interleave_multiply: draw_repeat_interleave(draft, step); break;
-    case Family::convert_to_hwc: take(draft, step, {.image = true}); break;
+    case Family::convert_to_hwc: take(draft, step, {.image = true, .usual_form = as_planes}); break;
     case Family::upsample: draw_upsample(draft, step); break;
     case Family::binary: draw_binary(draft, step); break;
     case Family::where: draw_where(draft, step); break;

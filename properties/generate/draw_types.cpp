@@ -6,6 +6,7 @@
 #include "case/type_rules.hpp"
 #include "case/whole_units.hpp"
 #include "core/host_tensor.hpp"
+#include "properties/generate/draw_model.hpp"
 
 namespace tilecheck {
 namespace {
@@ -53,7 +54,10 @@ std::vector<CoreRange> draw_grid(Choices& choices, Core size, int64_t cores) {
 
 }  // namespace
 
-Style draw_style(Choices& choices) {
+Style draw_style(Choices& choices, const Scope& scope) {
+  const bool is_roomy = scope.backend.external || scope.max_elements > kSimulatedElements;
+  const bool fits_tiles = scope.max_elements >= kSimulatedElements / 2;
+  if (fits_tiles && choices.percent(is_roomy ? 50 : 2)) return draw_model_style(choices);
   return {.tiled = choices.one_of({0, 50, 50, 100}),
           .odd_tiles = choices.one_of({0, 0, 30, 100}),
           .in_l1 = choices.one_of({20, 60, 60, 100}),
@@ -61,12 +65,15 @@ Style draw_style(Choices& choices) {
           .edge_values = choices.one_of({0, 0, 20, 80}),
           .like_input = choices.one_of({0, 30, 90}),
           .like_first = choices.one_of({0, 0, 30, 90}),
-          .large = choices.percent(2) ? 80 : 0};
+          .large = choices.percent(2) ? 80 : 0,
+          .telling_data =
+              scope.backend.external ? choices.one_of({20, 60, 90}) : choices.one_of({0, 0, 50})};
 }
 
 DeviceConfig draw_device(Choices& choices, std::optional<Arch> arch) {
-  DeviceConfig device{arch.value_or(
-      choices.one_of({Arch::wormhole_b0, Arch::wormhole_b0, Arch::blackhole, Arch::grayskull}))};
+  DeviceConfig device{
+      arch.value_or(choices.one_of({Arch::wormhole_b0, Arch::wormhole_b0, Arch::blackhole}))};
+  if (device.arch != Arch::grayskull) device.release = Release::v0_81;
   // Few cores make each loop over several blocks, which small tensors otherwise would not.
   if (choices.percent(25)) device.grid = Core{choices.between(1, 4), choices.between(1, 3)};
   if (choices.percent(10)) device.dram_banks = choices.between(1, 16);
@@ -100,6 +107,8 @@ int64_t draw_extent(Choices& choices, int64_t room) {
 Shape draw_shape(Choices& choices, const Style& style, int64_t rank, int64_t max_elements) {
   // Most tensors are small for speed, and the rest reach the limit.
   int64_t room = std::min<int64_t>(max_elements, 1536);
+  if (max_elements > kSimulatedElements && choices.percent(25))
+    room = choices.scaled(room, max_elements / 8);
   if (choices.percent(12)) room = choices.scaled(room);
   const bool large = choices.percent(style.large);
   if (large) room = choices.between((max_elements + 2) / 3, max_elements);
@@ -122,9 +131,12 @@ Shape draw_shape(Choices& choices, const Style& style, int64_t rank, int64_t max
   return shape;
 }
 
-MemoryLayout draw_sharding(Choices& choices) {
-  return choices.one_of(
-      {MemoryLayout::height_sharded, MemoryLayout::width_sharded, MemoryLayout::block_sharded});
+MemoryLayout draw_sharding(Choices& choices, const Accepted<MemoryLayout>& accepted) {
+  for (;;) {
+    const MemoryLayout layout = choices.one_of(
+        {MemoryLayout::height_sharded, MemoryLayout::width_sharded, MemoryLayout::block_sharded});
+    if (accepted.has(layout)) return layout;
+  }
 }
 
 MemoryConfig draw_memory(Choices& choices, const TensorType& type, const Chip& chip,

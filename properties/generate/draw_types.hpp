@@ -2,6 +2,7 @@
 
 #include "case/case.hpp"
 #include "properties/generate/choices.hpp"
+#include "properties/generate/scope.hpp"
 
 /// Chips, shapes, placements and data. All lean toward edges.
 namespace tilecheck {
@@ -20,6 +21,10 @@ struct Style {
   int64_t like_first;
   /// Of an input being near the limit. Work is split in other ways there.
   int64_t large;
+  /// Of an op getting data that shows its mistakes best.
+  int64_t telling_data;
+  /// Tensors are shaped and placed as a model's are, and not at the edges.
+  bool model = false;
 };
 
 /// The element count, as if no extent were 0: that must not hide how large the others grow.
@@ -29,7 +34,7 @@ inline int64_t bulk_of(const Shape& shape) {
   return bulk;
 }
 
-Style draw_style(Choices& choices);
+Style draw_style(Choices& choices, const Scope& scope);
 DeviceConfig draw_device(Choices& choices, std::optional<Arch> arch);
 DType draw_dtype(Choices& choices, DTypeSet allowed);
 Size2 draw_tile(Choices& choices, const Style& style);
@@ -41,7 +46,7 @@ Shape draw_shape(Choices& choices, const Style& style, int64_t rank, int64_t max
 /// A valid placement of that layout, or a block-sharded one where an empty tensor has none.
 MemoryConfig draw_memory(Choices& choices, const TensorType& type, const Chip& chip,
                          BufferType buffer_type, MemoryLayout layout);
-MemoryLayout draw_sharding(Choices& choices);
+MemoryLayout draw_sharding(Choices& choices, const Accepted<MemoryLayout>& accepted = {});
 
 Data draw_data(Choices& choices, const Style& style, DType dtype);
 Scalar draw_scalar(Choices& choices, DType dtype);

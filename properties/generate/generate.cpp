@@ -211,7 +211,7 @@ void add_similar_call(Draft& draft) {
   for (const std::string& name : step.in) inputs.push_back(draft.type_of(name));
   if (const auto result = repair_step(step, inputs, draft.chip());
       result && draft.is_affordable(*result))
-    draft.add(step);
+    draft.add_call(step);
 }
 
 Case generate_program(Choices& choices, const Scope& scope) {

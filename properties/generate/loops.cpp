@@ -351,9 +351,14 @@ void draw_addresses(Choices& choices, Kernel& kernel) {
 
 }  // namespace
 
-bool allows_kernels(const Scope& scope) {
-  return scope.ops.empty() && !scope.arch && scope.backend.is_ours() && scope.max_steps > 0 &&
-         scope.max_elements >= kElementsOfAnInput && !kernel_types(scope).empty();
+std::string obstacle_to_kernels(const Scope& scope) {
+  if (!scope.backend.is_ours()) return "it runs only on the simulator";
+  if (!scope.ops.empty() || scope.arch || scope.is_filtered())
+    return "--op, a Tensix --arch and the filters on tensors all leave loop kernels out";
+  if (scope.max_steps == 0) return "--max-steps 0 leaves no room for a statement";
+  if (scope.max_elements < kElementsOfAnInput)
+    return "it needs --max-elements " + std::to_string(kElementsOfAnInput) + " or more";
+  return kernel_types(scope).empty() ? "loop kernels take none of these dtypes" : "";
 }
 
 void extend_kernel(Choices& choices, const Scope& scope, Kernel& kernel) {

@@ -6,7 +6,8 @@
 
 namespace tilecheck {
 
-bool allows_kernels(const Scope& scope);
+/// Why the scope has no loop kernels, or nothing if it has.
+std::string obstacle_to_kernels(const Scope& scope);
 
 /// A kernel that breaks no rule and no promise, with transforms that may or may not be legal.
 Case generate_kernel(Choices& choices, const Scope& scope);

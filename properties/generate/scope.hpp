@@ -9,6 +9,10 @@
 
 namespace tilecheck {
 
+/// The default of --max-elements on the simulator, and on any other backend.
+inline constexpr int64_t kSimulatedElements = 1 << 14;
+inline constexpr int64_t kExternalElements = 1 << 21;
+
 /// What generated cases may use.
 struct Scope {
   /// Empty means all.
@@ -18,7 +22,11 @@ struct Scope {
   /// Ops after the inputs.
   int64_t max_steps = 4;
   /// Per input.
-  int64_t max_elements = 16384;
+  int64_t max_elements = kSimulatedElements;
+  int64_t min_elements = 0;
+  /// The last two extents of each input are multiples of 32.
+  bool tile_aligned = false;
+  /// What the backend takes, less the layouts and memories that the user has left out.
   Capabilities backend{};
   /// Given in place of `arch`, it leaves only loop kernels.
   std::optional<loops::NeuronCore> neuron_core{};
@@ -33,6 +41,13 @@ struct Scope {
                   [&](Op op) { return !allows(op) || (signature_of(op).dtypes & dtypes).empty(); });
     return usable;
   }
+  /// Whether any layout, memory or size is left out.
+  bool is_filtered() const {
+    return min_elements > 0 || tile_aligned || backend.layouts.listed ||
+           backend.buffer_types.listed || backend.memory_layouts.listed;
+  }
+  /// Whether the case keeps to all that is left in.
+  bool contains(const Case& test_case, const Plan& plan) const;
 };
 
 }  // namespace tilecheck

@@ -20,19 +20,21 @@ struct Verdict {
   std::optional<Refusal> refusal;
   std::vector<StepReport> steps;
   std::map<TensorId, SharedTensor> final_values;
+  std::vector<CallOutcome> calls;
   /// For a loop kernel, which can have several findings.
   std::shared_ptr<const KernelReport> kernel;
 
   /// "pass", "fail", "refused", or "error" for a fault of the set-up
   std::string_view word() const;
+  /// It passed, and no call went unjudged.
+  bool proves_a_fix() const;
+  /// One of kind `unjudged` for each step that has such a call.
+  std::vector<Finding> warnings(const Case& test_case) const;
 };
 
-/// Runs a valid case on the backend and puts it to every oracle.
+/// Runs a valid case on the backend and puts it to every oracle. An external backend first runs the
+/// case's history, and repeats it all as often as the case says or until it fails.
 Verdict judge(const Case& test_case, const Plan& plan, Backend& backend,
               const JudgeOptions& options = {});
-
-/// As `judge`, but a failure counts only if the backend shows it from a fresh start.
-Verdict judge_afresh(const Case& test_case, const Plan& plan, Backend& backend,
-                     const JudgeOptions& options = {});
 
 }  // namespace tilecheck

@@ -30,9 +30,25 @@ struct Evidence {
 /// The case's own use of lifetimes, events and traces. It needs no run.
 std::optional<Finding> check_usage(const Case& test_case, const Plan& plan);
 
+/// One execution of an op.
+struct CallOutcome {
+  size_t step;
+  /// Why its result went unjudged. Empty if it was judged.
+  std::string doubt{};
+};
+
+struct ValueReport {
+  std::optional<Finding> finding;
+  /// Those that ran, up to the finding.
+  std::vector<CallOutcome> calls;
+};
+
 /// Each step against the reference, on the inputs that the backend really had. Then every live
 /// tensor against its last snapshot, which catches a write into a neighbour.
-std::optional<Finding> check_values(const Evidence& evidence);
+ValueReport check_values(const Evidence& evidence);
+
+/// Where a result was put, against where the case asked for it.
+std::optional<Finding> check_placements(const Evidence& evidence);
 
 /// The tensor's claim and the allocator's reservation against the reference, and leaks.
 std::optional<Finding> check_sizes(const Evidence& evidence);

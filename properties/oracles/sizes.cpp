@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "case/type_rules.hpp"
 #include "core/random.hpp"
 #include "properties/oracles/oracles.hpp"
 #include "ref/placement.hpp"
@@ -60,15 +61,37 @@ std::optional<Finding> check_allocation(const PlannedTensor& tensor, const Alloc
   return finding;
 }
 
+/// An op may give its result more padding than it needs, such as its input's. The other sizes must
+/// then follow from that.
+void keep_extra_padding(const std::map<std::string, Ints>& claims, TensorType& type,
+                        const Chip& chip) {
+  const auto claim = claims.find("padded_shape");
+  if (claim == claims.end() || claim->second.size() < type.shape.size()) return;
+  TensorType padded = type;
+  padded.shape = claim->second;
+  bool holds_it = true;
+  for (size_t back = 1; back <= padded.shape.size(); ++back)
+    holds_it = holds_it && extent_from_end(padded.shape, back) >= extent_from_end(type.shape, back);
+  if (holds_it && is_valid_type(padded, chip)) type = std::move(padded);
+}
+
 std::optional<Finding> check_claims(const Evidence& evidence, const PlannedTensor& tensor) {
-  std::map<std::string, Ints> claims = evidence.run.steps[tensor.origin].claimed_sizes;
+  const StepReport& report = evidence.run.steps[tensor.origin];
+  std::map<std::string, Ints> claims = report.claimed_sizes;
   if (claims.empty()) return std::nullopt;
   const Chip& chip = evidence.plan.chip;
+  TensorType type = tensor.type;
+  type.layout = report.claimed_layout.value_or(type.layout);
+  type.memory = report.claimed_memory.value_or(type.memory);
+  if (report.claimed_memory && is_device_op(evidence.test_case.steps[tensor.origin].op))
+    keep_extra_padding(claims, type, chip);
+  // The reference has no sizes for a placement that no case could name.
+  if (!is_valid_type(type, chip)) return std::nullopt;
   if (claims.contains("address")) {
     claims["address_remainder"] = {claims["address"].at(0) %
-                                   chip.alignment(tensor.type.memory.buffer_type)};
+                                   chip.alignment(type.memory.buffer_type)};
   }
-  const TensorSizes sizes = ref::sizes_of(tensor.type, chip);
+  const TensorSizes sizes = ref::sizes_of(type, chip);
   for (const auto& [field, right] : std::initializer_list<std::pair<const char*, Ints>>{
            {"padded_shape", sizes.padded_shape},
            {"page_bytes", {sizes.page_bytes}},
@@ -87,7 +110,7 @@ std::optional<Finding> check_claims(const Evidence& evidence, const PlannedTenso
         .op = evidence.op_at(tensor.origin),
         .detail = field,
         .message = fmt::format("{} of {} is {}, but should be {}\n{} is {}", field, tensor.name,
-                               text(claim->second), text(right), tensor.name, to_text(tensor.type)),
+                               text(claim->second), text(right), tensor.name, to_text(type)),
         .step = tensor.origin,
         .buffer = tensor.name};
   }

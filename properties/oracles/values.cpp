@@ -1,10 +1,12 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
+#include <set>
 
 #include "case/fill.hpp"
 #include "properties/oracles/oracles.hpp"
 #include "properties/oracles/stand_in.hpp"
+#include "ref/carried.hpp"
 #include "ref/tensix.hpp"
 
 namespace tilecheck {
@@ -43,16 +45,21 @@ std::string symptom_of(const ref::Expected& expected, const HostTensor& got) {
   return only_special ? "special_values" : "low_bits";
 }
 
-/// Whether there is just one right result. A computed zero may have either sign.
-bool is_determined(const ref::Expected& expected) {
-  if (!expected.unconstrained.empty()) return false;
-  if (expected.zero_has_either_sign &&
-      std::ranges::count(expected.nearest.words, 0.0F, as_float) > 0)
-    return false;
-  for (size_t i = 0; i < expected.low.size(); ++i) {
-    if (expected.low[i] < expected.high[i] || expected.low[i] == 0) return false;
-  }
-  return true;
+std::optional<Finding> compare_overall(const std::string& name, const ref::Expected& expected,
+                                       const HostTensor& got) {
+  const std::optional<std::string> objection = expected.overall_objection(got);
+  if (!objection) return std::nullopt;
+  const auto error = [&](size_t i) {
+    return expected.is_open(i) ? 0 : std::abs(got.value(i) - expected.nearest.value(i));
+  };
+  size_t worst = 0;
+  for (size_t i = 0; i < got.words.size(); ++i) worst = error(i) > error(worst) ? i : worst;
+  return Finding{
+      .message = fmt::format("each element of {} could be right, but {}; {}{} is {} for {}", name,
+                             *objection, name,
+                             to_text(coordinates_of(static_cast<int64_t>(worst), got.shape)),
+                             value_text(got, worst), value_text(expected.nearest, worst)),
+      .buffer = name};
 }
 
 std::optional<Finding> compare(const Evidence& evidence, TensorId id, const ref::Expected& expected,
@@ -78,7 +85,7 @@ std::optional<Finding> compare(const Evidence& evidence, TensorId id, const ref:
       runs.push_back({i, 1});
     }
   }
-  if (wrong == 0) return std::nullopt;
+  if (wrong == 0) return compare_overall(name, expected, got);
   const size_t first = runs[0].first;
   Finding finding{
       .message = fmt::format("{}{} is {}, but should be {}", name,
@@ -98,75 +105,114 @@ std::optional<Finding> compare(const Evidence& evidence, TensorId id, const ref:
 class ValueChecker {
  public:
   explicit ValueChecker(const Evidence& evidence)
-      : evidence_(evidence), current_(evidence.plan.tensors.size()) {}
+      : evidence_(evidence), tensors_(evidence.plan.tensors.size()) {}
 
-  std::optional<Finding> check() && {
+  ValueReport check() && {
     for_each_execution(evidence_.plan, [&](size_t at, size_t step) {
       const std::optional<TensorId> result = evidence_.plan.steps[step].result;
-      if (result && !finding_) judge(at, step, *result);
+      if (result && !report_.finding) follow(at, step, *result);
     });
     for (const auto& [id, values] : evidence_.run.final_values) {
-      if (!finding_ && current_[id] && current_[id] != values) check_untouched(id, *values);
+      const SharedTensor& last_seen = tensors_[id].belief.centre;
+      if (!report_.finding && last_seen && last_seen != values) check_untouched(id, *values);
     }
-    return finding_;
+    return std::move(report_);
   }
 
  private:
+  struct Known {
+    ref::Belief belief{};
+    /// The calls that went into it unseen, by their place in the report.
+    std::vector<size_t> unseen_calls{};
+  };
+
   /// Nothing, if an input is unknown.
   std::optional<ref::Expected> expect(size_t index, const TensorType& type) const {
     const Step& step = evidence_.test_case.steps[index];
-    if (step.op == Op::input || step.op == Op::write)
-      return ref::Expected{ref::stored(host_values(step.data, type.shape, type.dtype))};
-    std::vector<const HostTensor*> inputs;
+    if (is_upload(step.op))
+      return ref::uploaded(evidence_.arithmetic, host_values(step.data, type.shape, type.dtype));
+    std::vector<ref::Belief> inputs;
     for (const TensorId id : evidence_.plan.steps[index].inputs) {
-      if (!current_[id]) return std::nullopt;
-      inputs.push_back(current_[id].get());
+      if (!tensors_[id].belief.centre) return std::nullopt;
+      inputs.push_back(tensors_[id].belief);
     }
-    if (evidence_.stand_in != nullptr && is_device_op(step.op))
-      return expected_of(*evidence_.stand_in, step, inputs, type);
-    return ref::evaluate(evidence_.arithmetic, step, inputs, type.dtype);
+    if (evidence_.stand_in == nullptr || !is_device_op(step.op))
+      return ref::evaluate_believed(evidence_.arithmetic, step, inputs, type.dtype);
+    // A stand-in runs on the simulator, where every result is seen.
+    std::vector<const HostTensor*> values(inputs.size());
+    std::ranges::transform(inputs, values.begin(), [](const auto& x) { return x.centre.get(); });
+    return expected_of(*evidence_.stand_in, step, values, type);
   }
 
-  /// Inside a trace or a two-queue stretch nothing is read back. The right result then stands in,
-  /// so that the next step that is seen answers for both.
-  void assume_right(size_t at, size_t step, TensorId result) {
-    std::optional<ref::Expected> expected;
-    if (!evidence_.cut_off(at)) expected = expect(step, evidence_.plan.type(result));
-    current_[result] = expected && is_determined(*expected)
-                           ? std::make_shared<const HostTensor>(std::move(expected->nearest))
-                           : nullptr;
+  /// The calls that this step's result answers for: its own, and those unseen behind its inputs.
+  std::vector<size_t> calls_behind(size_t step) {
+    std::vector<size_t> calls;
+    for (const TensorId id : evidence_.plan.steps[step].inputs) {
+      const std::vector<size_t>& behind = tensors_[id].unseen_calls;
+      std::ranges::copy_if(behind, std::back_inserter(calls),
+                           [&](size_t call) { return std::ranges::count(calls, call) == 0; });
+    }
+    if (!is_device_op(evidence_.test_case.steps[step].op)) return calls;
+    calls.push_back(report_.calls.size());
+    report_.calls.push_back({step, "it was never read back, nor was anything made from it"});
+    return calls;
   }
 
-  void judge(size_t at, size_t step, TensorId result) {
+  void follow(size_t at, size_t step, TensorId result) {
     const auto snapshot = evidence_.run.snapshots.find({at, step});
-    if (snapshot == evidence_.run.snapshots.end()) return assume_right(at, step, result);
-    if (const auto expected = expect(step, evidence_.plan.type(result))) {
-      finding_ = compare(evidence_, result, *expected, *snapshot->second);
+    const bool seen = snapshot != evidence_.run.snapshots.end();
+    // A run that was cut short may not have got to the step, or to the look at what it led to.
+    if (!seen && evidence_.cut_off(at)) return void(tensors_[result] = {});
+    std::optional<ref::Expected> expected = expect(step, evidence_.plan.type(result));
+    std::vector<size_t> calls = calls_behind(step);
+    if (!seen) {
+      // Inside a trace or a two-queue stretch. The next result that is seen answers for this one.
+      tensors_[result] = {expected ? ref::belief_of(std::move(*expected)) : ref::Belief{},
+                          std::move(calls)};
+      return;
     }
-    current_[result] = snapshot->second;
-    if (!finding_) return;
-    finding_->op = evidence_.op_at(step);
-    finding_->step = step;
-    if (at != step) finding_->message += fmt::format("\nin the trace that step {} executes", at);
+    tensors_[result] = {{snapshot->second}};
+    if (!expected) return;
+    report_.finding = compare(evidence_, result, *expected, *snapshot->second);
+    if (!calls.empty()) note(calls, report_.finding ? std::nullopt : expected->lack_of_power());
+    if (report_.finding) blame(at, step, calls);
+  }
+
+  void note(const std::vector<size_t>& calls, const std::optional<std::string>& doubt) {
+    for (const size_t call : calls) {
+      std::string& noted = report_.calls[call].doubt;
+      if (!noted.empty()) noted = doubt.value_or("");
+    }
+  }
+
+  void blame(size_t at, size_t step, const std::vector<size_t>& calls) {
+    Finding& finding = report_.finding.value();
+    finding.op = evidence_.op_at(step);
+    finding.step = step;
+    if (at != step) finding.message += fmt::format("\nin the trace that step {} executes", at);
+    std::set<size_t> unseen;
+    for (const size_t call : calls) unseen.insert(report_.calls[call].step);
+    unseen.erase(step);
+    if (unseen.empty()) return;
+    finding.message += fmt::format("\nthe cause may also be step {}, whose result was not seen",
+                                   fmt::join(unseen, " or "));
   }
 
   void check_untouched(TensorId id, const HostTensor& values) {
-    finding_ = compare(evidence_, id, {*current_[id]}, values);
-    if (!finding_) return;
-    finding_->kind = FindingKind::clobbered;
-    finding_->message =
-        "a tensor changed after it was last written: at the end " + finding_->message;
+    report_.finding = compare(evidence_, id, {*tensors_[id].belief.centre}, values);
+    if (!report_.finding) return;
+    report_.finding->kind = FindingKind::clobbered;
+    report_.finding->message =
+        "a tensor changed after it was last written: at the end " + report_.finding->message;
   }
 
   const Evidence& evidence_;
-  std::vector<SharedTensor> current_;
-  std::optional<Finding> finding_;
+  std::vector<Known> tensors_;
+  ValueReport report_;
 };
 
 }  // namespace
 
-std::optional<Finding> check_values(const Evidence& evidence) {
-  return ValueChecker(evidence).check();
-}
+ValueReport check_values(const Evidence& evidence) { return ValueChecker(evidence).check(); }
 
 }  // namespace tilecheck

@@ -129,6 +129,7 @@ class StepEdits {
   void add_wholesale_changes() {
     edits_.emplace_back([](Case& test_case) { test_case.device = {}; });
     edits_.emplace_back([](Case& test_case) { test_case.device.arch = {}; });
+    edits_.emplace_back([](Case& test_case) { test_case.device.release = {}; });
     edits_.emplace_back([](Case& test_case) { test_case.device.grid.reset(); });
     for (const auto field : {&DeviceConfig::l1_bytes, &DeviceConfig::dram_banks,
                              &DeviceConfig::l1_alignment, &DeviceConfig::dram_alignment}) {
@@ -246,6 +247,7 @@ class StepEdits {
     }
     if (step.op == Op::input || step.op == Op::write)
       on_step(index, [](Step& s) { s.data = {.fill = Fill::iota}; });
+    if (step.data.period > 1) reduce(index, 1, [](Step& s) -> int64_t& { return s.data.period; });
     if (step.scalar) on_step(index, [](Step& s) { s.scalar = Scalar::of_integer(2); });
     if (step.op == Op::pad) on_step(index, [](Step& s) { s.value = Scalar::of_integer(1); });
     if (step.activations.size() > 1) on_step(index, [](Step& s) { s.activations.pop_back(); });
@@ -261,6 +263,37 @@ class StepEdits {
   Plan plan_;
   std::vector<Edit> edits_;
 };
+
+/// Empties runs of earlier cases, the longest first, and then drops them. Some bugs only count
+/// them.
+std::vector<Edit> history_removals(size_t count) {
+  std::vector<Edit> edits;
+  for (const bool only_empties : {true, false}) {
+    for (size_t length = count; length > 0; length /= 2) {
+      for (size_t first = 0; first + length <= count; first += length) {
+        edits.emplace_back([=](Case& test_case) {
+          const auto begin = test_case.history.begin() + static_cast<ptrdiff_t>(first);
+          const auto end = begin + static_cast<ptrdiff_t>(length);
+          if (!only_empties) return void(test_case.history.erase(begin, end));
+          std::for_each(begin, end, [](Case& earlier) { earlier = {.device = earlier.device}; });
+        });
+      }
+    }
+  }
+  return edits;
+}
+
+void add_history_changes(const std::vector<Case>& history, std::vector<Edit>& edits) {
+  // In a longer one, the time is better spent on making it short.
+  constexpr size_t kMostChanged = 32;
+  for (size_t index = 0; index < history.size() && history.size() <= kMostChanged; ++index) {
+    if (history[index].steps.empty()) continue;
+    for (Edit& edit : StepEdits(history[index]).list()) {
+      edits.emplace_back(
+          [index, change = std::move(edit)](Case& test_case) { change(test_case.history[index]); });
+    }
+  }
+}
 
 }  // namespace
 
@@ -293,6 +326,11 @@ void replace_extent(Case& test_case, int64_t from, int64_t to) {
   }
 }
 
-std::vector<Edit> simplifying_edits(const Case& test_case) { return StepEdits(test_case).list(); }
+std::vector<Edit> simplifying_edits(const Case& test_case) {
+  std::vector<Edit> edits = history_removals(test_case.history.size());
+  std::ranges::move(StepEdits(test_case).list(), std::back_inserter(edits));
+  add_history_changes(test_case.history, edits);
+  return edits;
+}
 
 }  // namespace tilecheck

@@ -13,7 +13,7 @@ namespace tilecheck {
 namespace {
 
 /// Compared from the front.
-using Complexity = std::array<double, 5>;
+using Complexity = std::array<double, 7>;
 
 double weight_of(const MemoryConfig& memory) {
   double weight = memory.buffer_type == BufferType::l1 ? 2 : 1;
@@ -36,7 +36,8 @@ double weight_of(const Step& step) {
     weight += static_cast<double>(list->size());
   }
   for (const Padding& padding : step.padding) add(padding.before + padding.after);
-  for (const int64_t number : {step.repeats, step.num_groups, step.scale.height, step.scale.width})
+  for (const int64_t number :
+       {step.repeats, step.num_groups, step.scale.height, step.scale.width, step.data.period})
     add(number);
   for (const bool unusual :
        {step.into, step.queue != 0, step.layout == Layout::tile, step.tile.has_value(),
@@ -56,21 +57,31 @@ Complexity complexity_of(const Case& test_case) {
   const DeviceConfig& device = test_case.device;
   double overrides = 0;
   for (const bool unusual :
-       {device.arch != Arch{}, device.grid.has_value(), device.l1_bytes.has_value(),
-        device.dram_banks.has_value(), device.l1_alignment.has_value(),
+       {device.arch != Arch{}, device.release != Release{}, device.grid.has_value(),
+        device.l1_bytes.has_value(), device.dram_banks.has_value(), device.l1_alignment.has_value(),
         device.dram_alignment.has_value(), test_case.schedule != 0}) {
     overrides += unusual ? 1 : 0;
   }
   double weight = 0;
   for (const Step& step : test_case.steps) weight += weight_of(step);
-  return {static_cast<double>(op_count(test_case)), static_cast<double>(test_case.steps.size()),
-          static_cast<double>(workload_of(test_case, validate(test_case)).elements), overrides,
-          weight};
+  double earlier = 0;
+  for (const Case& past : test_case.history) {
+    for (const double part : complexity_of(past)) earlier += part;
+  }
+  return {static_cast<double>(test_case.history.size()),
+          static_cast<double>(op_count(test_case)),
+          static_cast<double>(test_case.steps.size()),
+          static_cast<double>(workload_of(test_case, validate(test_case)).elements),
+          overrides,
+          weight,
+          earlier};
 }
 
 std::optional<Case> simplified(Case test_case, const Complexity& before, const Edit& edit) {
   edit(test_case);
-  if (repair(test_case) && complexity_of(test_case) < before) return test_case;
+  if (repair(test_case) && std::ranges::all_of(test_case.history, repair) &&
+      complexity_of(test_case) < before)
+    return test_case;
   return std::nullopt;
 }
 
@@ -81,29 +92,95 @@ Simplifications simplifications_of(const Case& test_case) {
                             size_t index) { return simplified(test_case, before, edits[index]); }};
 }
 
+/// One search for a smaller failure.
+class Shrinker {
+ public:
+  Shrinker(Failure failure, Attempts& attempts, double seconds)
+      : failure_(std::move(failure)),
+        attempts_(attempts),
+        deadline_(std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds)) {}
+
+  Failure shrink() && {
+    try_the_blamed_step_alone();
+    if (attempts_.capabilities().compiles) descend(true);
+    descend(false);
+    return std::move(failure_);
+  }
+
+ private:
+  bool is_late() const { return std::chrono::steady_clock::now() > deadline_; }
+
+  bool still_fails(Case candidate) {
+    // A backend with one chip ignores the case's, which should go on saying where it failed.
+    if (attempts_.capabilities().device && candidate.device != failure_.test_case.device)
+      return false;
+    const std::optional<Finding>& finding = attempts_.run(candidate, failure_.test_case).finding;
+    if (!finding || finding->signature() != failure_.finding.signature()) return false;
+    failure_ = {std::move(candidate), *finding};
+    return true;
+  }
+
+  /// Most bugs need no more, and on a slow backend this one attempt saves many.
+  void try_the_blamed_step_alone() {
+    if (!failure_.finding.step || is_late()) return;
+    std::optional<Case> alone = isolated_call(failure_.test_case, *failure_.finding.step);
+    if (alone && complexity_of(*alone) < complexity_of(failure_.test_case))
+      still_fails(std::move(*alone));
+  }
+
+  /// After a success it goes on from the same place in the new list: what failed before that mostly
+  /// would again. A whole round without success ends it.
+  void descend(bool without_compiling) {
+    for (size_t next = 0;;) {
+      const Simplifications edits = simplifications_of(failure_.test_case);
+      size_t left = edits.count;
+      for (; left > 0; --left, ++next) {
+        if (is_late()) return;
+        next %= edits.count;
+        std::optional<Case> candidate = edits.make(next);
+        if (!candidate ||
+            (without_compiling && attempts_.is_costly(*candidate, failure_.test_case)))
+          continue;
+        if (still_fails(std::move(*candidate))) break;
+      }
+      if (left == 0) return;
+    }
+  }
+
+  Failure failure_;
+  Attempts& attempts_;
+  std::chrono::time_point<std::chrono::steady_clock, std::chrono::duration<double>> deadline_;
+};
+
 }  // namespace
 
-std::optional<Case> isolated(const Failure& failure) {
-  const Case& whole = failure.test_case;
-  const size_t index = failure.finding.step.value_or(0);
-  if (!failure.finding.step || !is_device_op(whole.steps[index].op)) return std::nullopt;
+std::optional<Case> isolated_call(const Case& whole, size_t index) {
+  if (!is_device_op(whole.steps[index].op)) return std::nullopt;
   const Plan plan = validate(whole);
-  Case alone{.device = whole.device};
+  Case alone{.device = whole.device,
+             .history = whole.history,
+             .repeat = whole.repeat,
+             .custom_op = whole.custom_op};
   for (const TensorId id : plan.steps[index].inputs) {
     const PlannedTensor& tensor = plan.tensors[id];
     if (std::ranges::count(alone.steps, tensor.name, &Step::out) == 0)
       alone.steps.push_back(input_step(tensor.name, tensor.type, whole.steps[tensor.origin].data));
   }
   alone.steps.emplace_back(whole.steps[index]).queue = 0;
-  if (!repair(alone) || complexity_of(alone) >= complexity_of(whole)) return std::nullopt;
-  return alone;
+  return repair(alone) ? std::optional(std::move(alone)) : std::nullopt;
 }
 
-const Attempts::Outcome& Attempts::run(const Case& test_case) {
+const Attempts::Outcome& Attempts::run(const Case& test_case, const Case& source) {
   const size_t key = std::hash<std::string>{}(to_json(test_case));
   if (const auto known = outcomes_.find(key); known != outcomes_.end()) return known->second;
+  if (afresh_) backend_.start_afresh();
   Verdict verdict = judge(test_case, validate(test_case), backend_);
+  if (capabilities().compiles) costs_.learn(source, test_case, verdict);
   return outcomes_[key] = {std::move(verdict.finding), verdict.refusal.has_value()};
+}
+
+bool Attempts::is_costly(const Case& test_case, const Case& source) const {
+  return costs_.chance_of_compiling(source, test_case) > 0.4;
 }
 
 std::vector<Case> simpler_cases(const Case& test_case) {
@@ -116,33 +193,13 @@ std::vector<Case> simpler_cases(const Case& test_case) {
 }
 
 Failure shrink(Failure failure, Backend& backend, double seconds) {
-  Attempts attempts(backend);
+  CompileCosts costs;
+  Attempts attempts(backend, costs);
   return shrink(std::move(failure), attempts, seconds);
 }
 
 Failure shrink(Failure failure, Attempts& attempts, double seconds) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-  const std::string signature = failure.finding.signature();
-  const auto still_fails = [&](Case candidate) {
-    const std::optional<Finding>& finding = attempts.run(candidate).finding;
-    if (!finding || finding->signature() != signature) return false;
-    failure = {std::move(candidate), *finding};
-    return true;
-  };
-  if (auto alone = isolated(failure); alone && seconds > 0) still_fails(std::move(*alone));
-  // After a success, go on from the same place in the new list: what failed before it mostly
-  // would again. A whole round without success ends the search.
-  for (size_t next = 0;;) {
-    const Simplifications edits = simplifications_of(failure.test_case);
-    size_t left = edits.count;
-    for (; left > 0; --left, ++next) {
-      if (std::chrono::steady_clock::now() > deadline) return failure;
-      next %= edits.count;
-      auto candidate = edits.make(next);
-      if (candidate && still_fails(std::move(*candidate))) break;
-    }
-    if (left == 0) return failure;
-  }
+  return Shrinker(std::move(failure), attempts, seconds).shrink();
 }
 
 }  // namespace tilecheck

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "properties/oracles/judge.hpp"
+#include "properties/shrink/compile_costs.hpp"
 
 namespace tilecheck {
 
@@ -18,9 +19,8 @@ struct Failure {
 /// the next therefore always ends.
 std::vector<Case> simpler_cases(const Case& test_case);
 
-/// The blamed step alone, on new inputs of the same types. Most bugs need no more, and on a slow
-/// backend this one attempt saves many.
-std::optional<Case> isolated(const Failure& failure);
+/// The device op at `index` alone, on new inputs of the same types.
+std::optional<Case> isolated_call(const Case& whole, size_t index);
 
 /// Runs cases on a backend, each at most once. Different failures often shrink by way of the same
 /// small cases.
@@ -31,12 +31,20 @@ class Attempts {
     bool refused = false;
   };
 
-  explicit Attempts(Backend& backend) : backend_(backend) {}
+  /// With `afresh`, each attempt gets a new process.
+  Attempts(Backend& backend, CompileCosts& costs, bool afresh = false)
+      : backend_(backend), costs_(costs), afresh_(afresh) {}
 
-  const Outcome& run(const Case& test_case);
+  /// `test_case` was made from `source`, which has run.
+  const Outcome& run(const Case& test_case, const Case& source);
+  /// Whether that would most likely compile a kernel.
+  bool is_costly(const Case& test_case, const Case& source) const;
+  const Capabilities& capabilities() const { return backend_.capabilities(); }
 
  private:
   Backend& backend_;
+  CompileCosts& costs_;
+  bool afresh_;
   std::unordered_map<size_t, Outcome> outcomes_;
 };
 

@@ -85,6 +85,16 @@ size_t last_op(const Case& test_case) {
 
 }  // namespace
 
+Names values_of_trait(std::string_view trait) {
+  static constexpr std::array<std::string_view, 3> kRanks{"below_2", "2_to_4", "above_4"};
+  static constexpr std::array<std::string_view, 2> kAnswers{"yes", "no"};
+  if (trait == "dtype") return kDTypeNames;
+  if (trait == "layout") return kLayoutNames;
+  if (trait == "rank") return kRanks;
+  if (trait.ends_with("_buffer")) return kBufferTypeNames;
+  return trait.ends_with("_memory") ? Names(kMemoryLayoutNames) : Names(kAnswers);
+}
+
 Traits traits_of(const Case& test_case, const Plan& plan, std::optional<size_t> step) {
   if (test_case.steps.empty()) return {};
   const size_t index = step.value_or(last_op(test_case));

@@ -18,6 +18,8 @@ inline constexpr auto kTraitNames = std::to_array<std::string_view>(
      "empty", "tile_padding", "unaligned_rows", "uneven_shards", "idle_cores", "col_major",
      "offset_grid", "activations", "mixed_dtypes", "broadcast"});
 
+Names values_of_trait(std::string_view trait);
+
 /// Without a step, those of the last op.
 Traits traits_of(const Case& test_case, const Plan& plan, std::optional<size_t> step);
 

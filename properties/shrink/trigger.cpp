@@ -133,7 +133,9 @@ struct Variant {
 
 /// One for each other value of a trait that can be reached with every other trait as it is.
 std::vector<Variant> variants_of(const Failure& failure, const Traits& original) {
-  const Case base = with_placements(failure.test_case);
+  Case base = with_placements(failure.test_case);
+  // A trait matters only if the failure stays away without it.
+  base.repeat = 3;
   std::vector<Variant> variants;
   std::set<std::pair<std::string, std::string>> reached;
   const std::vector<Edit> resizes = size_edits();
@@ -166,7 +168,8 @@ std::string spaced(std::string name) {
 }  // namespace
 
 Trigger find_trigger(const Failure& failure, Attempts& attempts, double seconds) {
-  if (failure.test_case.kernel) return {};
+  // With a failure that comes and goes, any trait would seem to matter.
+  if (failure.test_case.kernel || is_elusive(failure.test_case)) return {};
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   const Traits original =
       traits_of(failure.test_case, validate(failure.test_case), failure.finding.step);
@@ -174,7 +177,7 @@ Trigger find_trigger(const Failure& failure, Attempts& attempts, double seconds)
   std::set<std::string> mattering;
   for (const Variant& variant : variants_of(failure, original)) {
     if (std::chrono::steady_clock::now() > deadline) break;
-    const Attempts::Outcome& outcome = attempts.run(variant.test_case);
+    const Attempts::Outcome& outcome = attempts.run(variant.test_case, failure.test_case);
     if (outcome.refused) continue;
     if (outcome.finding && outcome.finding->signature() == failure.finding.signature()) {
       failing[variant.trait].insert(variant.value);

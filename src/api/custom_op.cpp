@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cerrno>
+
 #include "backend/simulator.hpp"
 #include "cli/commands.hpp"
 #include "ops/lane_math.hpp"
@@ -60,7 +62,8 @@ Capabilities capabilities_of(const CustomOp& op) {
           .dtypes = all_or(op.dtypes),
           .layouts = all_or(op.layouts),
           .memory_layouts = all_or(op.memory_layouts),
-          .stand_in = std::make_shared<const StandIn>(StandIn{accepts, op.reference})};
+          .stand_in = std::make_shared<const StandIn>(
+              StandIn{program_invocation_short_name, accepts, op.reference})};
 }
 
 }  // namespace

@@ -34,6 +34,10 @@ struct StepReport {
   std::optional<Allocation> allocation;
   /// Such sizes of the result as an external backend can tell, by their names in the protocol.
   std::map<std::string, Ints> claimed_sizes;
+  /// How it says that the result is stored. A library chooses that where the case does not.
+  std::optional<Layout> claimed_layout;
+  std::optional<MemoryConfig> claimed_memory;
+  double compile_seconds = 0;
 };
 
 /// A valid case that the backend declines.
@@ -67,6 +71,9 @@ struct RunOptions {
   bool program_cache = true;
 };
 
+/// What a backend's process has run, oldest first.
+using History = std::vector<std::shared_ptr<const Case>>;
+
 /// The thing under test. One object serves one thread.
 class Backend {
  public:
@@ -88,8 +95,10 @@ class Backend {
     return everything;
   }
 
-  /// Makes the next run start from nothing. False if the last one did so already.
-  virtual bool start_afresh() { return false; }
+  /// Makes the next run start from nothing.
+  virtual void start_afresh() {}
+  /// The cases that came before the last run in its process, or the latest of them.
+  virtual History history() const { return {}; }
 };
 
 using BackendFactory = std::function<std::unique_ptr<Backend>()>;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "backend/last_words.hpp"
 #include "core/error.hpp"
 #include "core/names.hpp"
 
@@ -21,8 +23,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kLineBytes = 1 << 20;
-constexpr size_t kErrorBytes = 4096;
-constexpr int kErrorLines = 8;
+/// Enough for the cause of a death to outlast the backtraces and logging after it.
+constexpr size_t kErrorBytes = 256 << 10;
 constexpr int kSecondsToLeave = 5;
 constexpr int kPollMilliseconds = 50;
 
@@ -77,6 +79,8 @@ std::string without_controls(std::string text) {
 }
 
 ChildProcess::ChildProcess(const std::vector<std::string>& command) {
+  // Its own children then pass to us if it is killed, and their CPU time is counted.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::array<int, 2> in{-1, -1};
   std::array<int, 2> out{-1, -1};
   std::array<int, 2> err{-1, -1};
@@ -102,7 +106,8 @@ void ChildProcess::post_guard() {
   if (pipe2(line.data(), O_CLOEXEC) != 0) return;
   const std::string script =
       "read _; sleep " + std::to_string(kSecondsToLeave) + "; kill -s KILL 0";
-  if (spawn(guard_, {"/bin/sh", "-c", script}, {line[0], line[0], line[0]}, pid_) != 0) guard_ = -1;
+  pid_t guard = -1;
+  spawn(guard, {"/bin/sh", "-c", script}, {line[0], line[0], line[0]}, pid_);
   close(line[0]);
   lifeline_ = line[1];
 }
@@ -126,7 +131,14 @@ void ChildProcess::pump(bool writing, int milliseconds) {
   if (poll(streams.data(), streams.size(), milliseconds) <= 0) return;
   if (streams[0].revents != 0) take_in(output_, received_);
   if (streams[1].revents != 0) take_in(error_, errors_);
-  if (errors_.size() > kErrorBytes) errors_.erase(0, errors_.size() - kErrorBytes);
+  if (errors_.size() > 2 * kErrorBytes) errors_.erase(0, errors_.size() - kErrorBytes);
+}
+
+void ChildProcess::drain_errors() {
+  pollfd stream{error_, POLLIN, 0};
+  // Bounded, as a grandchild may go on writing.
+  for (int reads = 0; reads < 16 && error_ >= 0 && poll(&stream, 1, 0) > 0; ++reads)
+    take_in(error_, errors_);
 }
 
 void ChildProcess::await(bool writing) {
@@ -181,23 +193,21 @@ std::optional<int> ChildProcess::end(double grace) {
   }
   const bool exited = has_exited();
   kill(-pid_, SIGKILL);
-  const int status = reap(std::exchange(pid_, -1));
-  if (guard_ > 0) reap(guard_);
+  const pid_t group = std::exchange(pid_, -1);
+  const int status = reap(group);
+  while (waitpid(-group, nullptr, 0) > 0 || errno == EINTR) {
+  }
   close_if_open(lifeline_);
-  pump(false, 0);
+  drain_errors();
   close_if_open(output_);
   close_if_open(error_);
   if (!exited) return std::nullopt;
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-std::string ChildProcess::last_errors() const {
-  std::string text = errors_.substr(0, errors_.find_last_not_of(" \r\n") + 1);
-  size_t start = text.size();
-  for (int line = 0; line < kErrorLines && start != std::string::npos && start > 0; ++line)
-    start = text.rfind('\n', start - 1);
-  if (start != std::string::npos && start < text.size()) text.erase(0, start + 1);
-  return without_controls(text);
+std::string ChildProcess::last_errors() {
+  drain_errors();
+  return last_words(without_controls(errors_));
 }
 
 }  // namespace tilecheck

@@ -38,12 +38,14 @@ class ChildProcess {
   /// Without the line break.
   std::string read_line();
   std::string read(size_t count);
+  /// The bytes that have come and are not read.
+  size_t unread() const { return received_.size(); }
 
   /// Kills the group after at most `grace` seconds. Gives the exit status if the child ended by
   /// itself, with 128 plus the number for a signal, as a shell does.
   std::optional<int> end(double grace);
-  /// The last lines of its standard error since `forget_errors`.
-  std::string last_errors() const;
+  /// The `last_words` of its standard error since `forget_errors`.
+  std::string last_errors();
   void forget_errors() { errors_.clear(); }
 
  private:
@@ -53,10 +55,10 @@ class ChildProcess {
   bool has_exited() const;
   /// Waits briefly for any of the streams, and takes in what the child has written.
   void pump(bool writing, int milliseconds);
+  void drain_errors();
   void await(bool writing);
 
   pid_t pid_ = -1;
-  pid_t guard_ = -1;
   int lifeline_ = -1;
   int input_ = -1;
   int output_ = -1;

@@ -52,8 +52,17 @@ DeviceConfig plainest(DeviceConfig device) {
   return device;
 }
 
+/// What an upload's tile padding should hold. Zeros there would hide an op that reads it.
+std::optional<int> padding_value(const TensorType& type, uint64_t schedule) {
+  constexpr std::array kValues{96, -96, 3, -1024};
+  // Padding that shares an exponent with elements would change their values.
+  if (!type.tiled() || (is_block_float(type.dtype) && extent_from_end(type.shape, 1) % 16 != 0))
+    return std::nullopt;
+  return is_float(type.dtype) ? kValues.at(schedule % kValues.size()) : kValues[0];
+}
+
 /// With every default spelled out, so that a backend needs to know none.
-std::string type_json(const TensorType& type) {
+std::string type_json(const TensorType& type, std::optional<int> padding) {
   const MemoryConfig& memory = type.memory;
   nlohmann::json placed{{"buffer_type", name_of(memory.buffer_type)},
                         {"memory_layout", name_of(memory.memory_layout)}};
@@ -63,9 +72,33 @@ std::string type_json(const TensorType& type) {
     for (const CoreRange& range : memory.grid)
       placed["grid"].push_back({range.x0, range.y0, range.x1, range.y1});
   }
-  return fmt::format(R"({{"shape": {}, "dtype": "{}", "layout": "{}", "tile": {}, "memory": {}}})",
-                     to_text(type.shape), name_of(type.dtype), name_of(type.layout),
-                     to_text(type.tile), placed.dump());
+  return fmt::format(
+      R"({{"shape": {}, "dtype": "{}", "layout": "{}", "tile": {}, "memory": {}{}}})",
+      to_text(type.shape), name_of(type.dtype), name_of(type.layout), to_text(type.tile),
+      placed.dump(), padding ? fmt::format(R"(, "padding_value": {})", *padding) : "");
+}
+
+Finding read_failure(const JsonNode& root) {
+  const auto kind = root["failed"].name<FindingKind>("kind of failure");
+  if (kind != FindingKind::build_failure && kind != FindingKind::device_error &&
+      kind != FindingKind::hang)
+    root["failed"].fail("expected build_failure, device_error or hang");
+  return {.kind = kind, .message = without_controls(root["message"].text())};
+}
+
+StepReport read_step_report(const JsonNode& root) {
+  StepReport report;
+  if (root.has("padded_shape"))
+    report.claimed_sizes["padded_shape"] = list_of(root["padded_shape"], read_count);
+  for (const char* key : {"address", "page_bytes", "aligned_page_bytes", "num_pages",
+                          "bytes_per_bank", "reserved_bytes_per_bank"}) {
+    if (root.has(key)) report.claimed_sizes[key] = {read_count(root[key])};
+  }
+  if (root.has("result_layout"))
+    report.claimed_layout = root["result_layout"].name<Layout>("layout");
+  if (root.has("result_memory")) report.claimed_memory = read_memory(root["result_memory"]);
+  if (root.has("compile_seconds")) report.compile_seconds = root["compile_seconds"].number();
+  return report;
 }
 
 }  // namespace
@@ -81,6 +114,8 @@ Greeting read_greeting(const std::string& line) {
                      .name = root.has("name") ? without_controls(root["name"].text()) : "backend"}};
   Capabilities& offer = greeting.capabilities;
   if (root.has("arithmetic")) offer.arithmetic = root["arithmetic"].name<Arithmetic>("arithmetic");
+  offer.compiles = root.has("compiles") && root["compiles"].boolean();
+  greeting.restarts = root.has("restarts") && root["restarts"].boolean();
   if (root.has("device")) {
     const nlohmann::json empty_case{{"version", kFormatVersion},
                                     {"device", json["device"]},
@@ -105,13 +140,9 @@ Reply read_reply(const std::string& line, bool has_tensor) {
   if (root.has("refused")) return {Refusal{.reason = without_controls(root["refused"].text())}};
   if (root.has("error"))
     return {Refusal{.reason = without_controls(root["error"].text()), .setup_error = true}};
-  Reply reply;
-  if (root.has("padded_shape"))
-    reply.sizes["padded_shape"] = list_of(root["padded_shape"], read_count);
-  for (const char* key : {"address", "page_bytes", "aligned_page_bytes", "num_pages",
-                          "bytes_per_bank", "reserved_bytes_per_bank"}) {
-    if (root.has(key)) reply.sizes[key] = {read_count(root[key])};
-  }
+  if (root.has("failed")) return {.failure = read_failure(root)};
+  if (root.has("ended")) return {.ended = static_cast<int>(read_count(root["ended"]) % 256)};
+  Reply reply{.report = read_step_report(root)};
   if (!has_tensor) return reply;
   reply.tensor = {list_of(root["shape"], read_count), root["dtype"].name<DType>("dtype")};
   reply.bytes = root["bytes"].integer();
@@ -127,20 +158,24 @@ Reply read_reply(const std::string& line, bool has_tensor) {
 std::string step_members(const Case& test_case, const Plan& plan, size_t index) {
   Step step = test_case.steps[index];
   step.data = {};
+  std::string members = R"("step": )" + to_json(step);
   const std::optional<TensorId> result = plan.steps[index].result;
-  return R"("step": )" + to_json(step) +
-         (result ? R"(, "result": )" + type_json(plan.type(*result)) : "");
+  if (!result) return members;
+  const TensorType& type = plan.type(*result);
+  return members + R"(, "result": )" +
+         type_json(type,
+                   is_upload(step.op) ? padding_value(type, test_case.schedule) : std::nullopt);
 }
 
-std::string step_request(const Case& test_case, const Plan& plan, size_t index) {
+std::string step_request(const Case& test_case, const Plan& plan, size_t index, double timeout) {
   const Step& step = test_case.steps[index];
   const std::optional<TensorId> result = plan.steps[index].result;
   std::vector<uint32_t> words;
-  if (result && (step.op == Op::input || step.op == Op::write))
+  if (result && is_upload(step.op))
     words = host_values(step.data, plan.type(*result).shape, plan.type(*result).dtype).words;
   const size_t bytes = 4 * words.size();
-  return fmt::format("{{\"request\": \"step\", {}, \"bytes\": {}}}\n",
-                     step_members(test_case, plan, index), bytes)
+  return fmt::format("{{\"request\": \"step\", {}, \"timeout\": {}, \"bytes\": {}}}\n",
+                     step_members(test_case, plan, index), timeout, bytes)
       .append(reinterpret_cast<const char*>(words.data()), bytes);
 }
 
@@ -149,5 +184,6 @@ std::string fetch_request(const std::string& name) {
 }
 
 std::string reset_request() { return "{\"request\": \"reset\"}\n"; }
+std::string restart_request() { return "{\"request\": \"restart\"}\n"; }
 
 }  // namespace tilecheck::protocol

@@ -12,12 +12,18 @@ struct Greeting {
   Capabilities capabilities;
   /// A death with one of these in its last error lines is the set-up's fault.
   std::vector<std::string> setup_errors;
+  /// It takes the request "restart", which is quicker than a new process.
+  bool restarts = false;
 };
 Greeting read_greeting(const std::string& line);
 
 struct Reply {
   std::optional<Refusal> refusal;
-  std::map<std::string, Ints> sizes;
+  /// The library failed in a way that it could still tell of.
+  std::optional<Finding> failure;
+  /// The exit status of the process that did the work, if only that one has ended.
+  std::optional<int> ended;
+  StepReport report;
   /// Of a fetched tensor, whose words follow the line.
   HostTensor tensor;
   int64_t bytes = 0;
@@ -28,8 +34,9 @@ Reply read_reply(const std::string& line, bool has_tensor);
 std::string step_members(const Case& test_case, const Plan& plan, size_t index);
 
 /// Each gives a line with the bytes that follow it.
-std::string step_request(const Case& test_case, const Plan& plan, size_t index);
+std::string step_request(const Case& test_case, const Plan& plan, size_t index, double timeout);
 std::string fetch_request(const std::string& name);
 std::string reset_request();
+std::string restart_request();
 
 }  // namespace tilecheck::protocol

@@ -5,11 +5,6 @@
 namespace tilecheck {
 namespace {
 
-bool has_same_memory(const Chip& a, const Chip& b) {
-  return a.grid == b.grid && a.l1_bytes == b.l1_bytes && a.dram_banks == b.dram_banks &&
-         a.l1_alignment == b.l1_alignment && a.dram_alignment == b.dram_alignment;
-}
-
 std::optional<std::string> lack_of(const Capabilities& offer, const TensorType& type) {
   const MemoryConfig& memory = type.memory;
   if (!offer.dtypes.has(type.dtype)) return fmt::format("dtype {}", name_of(type.dtype));
@@ -32,7 +27,9 @@ bool Capabilities::shards() const {
 
 bool Capabilities::takes(Op op) const {
   const bool needs_shards = family_of(op) == Family::placement && op != Op::to_memory_config;
-  return op == Op::input || (ops.has(op) && (!needs_shards || shards()));
+  const bool needs_interleaved = needs_shards && op != Op::reshard;
+  return op == Op::input || (ops.has(op) && (!needs_shards || shards()) &&
+                             (!needs_interleaved || memory_layouts.has(MemoryLayout::interleaved)));
 }
 
 DTypeSet Capabilities::usable_dtypes() const {
@@ -46,9 +43,6 @@ DTypeSet Capabilities::usable_dtypes() const {
 }
 
 std::optional<std::string> Capabilities::lack(const Case& test_case, const Plan& plan) const {
-  if (device &&
-      (device->arch != test_case.device.arch || !has_same_memory(chip_of(*device), plan.chip)))
-    return "the case's device";
   for (const Step& step : test_case.steps) {
     if (!takes(step.op)) return fmt::format("op {}", name_of(step.op));
     if (step.queue != 0 && !takes(Op::wait_for_event)) return "a second queue";

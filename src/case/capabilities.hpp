@@ -17,6 +17,11 @@ struct Accepted {
   std::optional<std::vector<T>> listed{};
 
   bool has(const T& value) const { return !listed || std::ranges::count(*listed, value) > 0; }
+  /// Keeps only what both take.
+  void narrow_to(const Accepted& other) {
+    if (!listed) listed = other.listed;
+    if (listed) std::erase_if(*listed, [&](const T& value) { return !other.has(value); });
+  }
 };
 
 /// What a backend says of itself. The defaults are the simulator's.
@@ -25,7 +30,9 @@ struct Capabilities {
   bool external = false;
   std::string name = "sim";
   Arithmetic arithmetic = Arithmetic::float32;
-  /// Its one chip, if it cannot be any.
+  /// A new kind of call costs seconds of compiling, and a similar one next to nothing.
+  bool compiles = false;
+  /// Its one chip, if it cannot be any. A case for another runs on it if its grids fit.
   std::optional<DeviceConfig> device{};
   Accepted<Op> ops{};
   Accepted<DType> dtypes{};

@@ -11,7 +11,8 @@ bool Data::operator==(const Data& other) const {
   };
   if (values && other.values) return std::ranges::equal(*values, *other.values, same);
   return !values && !other.values && fill == other.fill && seed == other.seed && low == other.low &&
-         same(low.value_or(0), other.low.value_or(0)) && high == other.high;
+         same(low.value_or(0), other.low.value_or(0)) && high == other.high &&
+         period == other.period;
 }
 
 Step input_step(std::string name, const TensorType& type, Data data) {
@@ -23,6 +24,11 @@ Step input_step(std::string name, const TensorType& type, Data data) {
   if (type.tile != kDefaultTile) step.tile = type.tile;
   if (type.memory != MemoryConfig{}) step.memory = type.memory;
   return step;
+}
+
+std::string needs_own_program(const Case& test_case) {
+  return "its op is the custom one of the program " + in_quotes(test_case.custom_op) +
+         ", and not the built-in op that it names; replay it with that program";
 }
 
 int64_t op_count(const Case& test_case) {

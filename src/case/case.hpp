@@ -31,8 +31,9 @@ struct Scalar {
   }
 };
 
-enum class Fill : uint8_t { random, iota, edges };
-inline constexpr std::array<std::string_view, 3> kFillNames{"random", "iota", "edges"};
+enum class Fill : uint8_t { random, iota, edges, sparse, mask };
+inline constexpr std::array<std::string_view, 5> kFillNames{"random", "iota", "edges", "sparse",
+                                                            "mask"};
 constexpr Names names_of(Fill /*tag*/) { return kFillNames; }
 
 struct Data {
@@ -42,6 +43,8 @@ struct Data {
   std::optional<double> high{};
   /// Listed in the case or loaded from its .npy file. They take the place of the fill.
   std::optional<std::vector<double>> values{};
+  /// Of the sparse fill: along every axis, one element in this many is not zero.
+  int64_t period = 1;
   bool operator==(const Data& other) const;
 };
 
@@ -112,6 +115,12 @@ struct Case {
   std::vector<Step> steps{};
   /// In place of `device` and `steps`.
   SharedKernel kernel{};
+  /// Cases that a new backend process runs first, for the state that they leave behind.
+  std::vector<Case> history{};
+  /// It passes only if this many runs all do.
+  int64_t repeat = 1;
+  /// The kernel author's program whose op stands in for the one that the steps name.
+  std::string custom_op{};
   bool operator==(const Case&) const = default;
 };
 
@@ -151,6 +160,14 @@ void with_member(Attribute attribute, const Visitor& visit) {
 
 /// The `input` step that makes a tensor of this type, saying no more than it must.
 Step input_step(std::string name, const TensorType& type, Data data = {});
+
+/// Why a case with a `custom_op` means nothing to any other program.
+std::string needs_own_program(const Case& test_case);
+
+/// Whether a failure of it needs earlier cases, or shows only now and then.
+inline bool is_elusive(const Case& test_case) {
+  return !test_case.history.empty() || test_case.repeat > 1;
+}
 
 /// The steps that run a program.
 int64_t op_count(const Case& test_case);

@@ -21,6 +21,9 @@ Case parse_case(std::string_view text, const std::string& file = "case",
 std::string to_json(const Case& test_case);
 std::string to_json(const Step& step);
 std::string to_json(const DeviceConfig& device);
+std::string to_json(const MemoryConfig& memory);
+
+MemoryConfig read_memory(const JsonNode& node);
 
 /// A "data" object, with the values of its .npy file if it names one.
 Data read_data(const JsonNode& node, const std::optional<std::string>& folder, const Shape& shape);

@@ -1,5 +1,7 @@
 #include "case/chip.hpp"
 
+#include <fmt/format.h>
+
 namespace tilecheck {
 namespace {
 
@@ -40,16 +42,31 @@ constexpr std::array<Chip, 3> kProfiles{{
      .pcie_gb_per_s = 25},
 }};
 
+void take_firmware_0_81(Chip& chip, Arch arch) {
+  // That release has no Grayskull.
+  if (arch == Arch::grayskull) return;
+  chip.l1_unreserved_base = arch == Arch::blackhole ? 111'744 : 105'824;
+  chip.circular_buffers = arch == Arch::blackhole ? 64 : 32;
+  chip.runtime_args = 341;
+}
+
 }  // namespace
 
 Chip chip_of(const DeviceConfig& device) {
   Chip chip = kProfiles.at(static_cast<size_t>(device.arch));
+  if (device.release == Release::v0_81) take_firmware_0_81(chip, device.arch);
   chip.grid = device.grid.value_or(chip.grid);
   chip.l1_bytes = device.l1_bytes.value_or(chip.l1_bytes);
   chip.dram_banks = device.dram_banks.value_or(chip.dram_banks);
   chip.l1_alignment = device.l1_alignment.value_or(chip.l1_alignment);
   chip.dram_alignment = device.dram_alignment.value_or(chip.dram_alignment);
   return chip;
+}
+
+std::string to_text(const DeviceConfig& device) {
+  const Chip chip = chip_of(device);
+  return fmt::format("a {} with {}x{} cores and {} DRAM banks", name_of(device.arch), chip.grid.x,
+                     chip.grid.y, chip.dram_banks);
 }
 
 }  // namespace tilecheck

@@ -11,6 +11,12 @@ inline constexpr std::array<std::string_view, 3> kArchNames{"wormhole_b0", "blac
                                                             "grayskull"};
 constexpr Names names_of(Arch /*tag*/) { return kArchNames; }
 
+/// The TT-Metalium release whose firmware a profile has. A case that names none has the oldest, so
+/// that what fitted L1 when it was stored still does.
+enum class Release : uint8_t { v0_59, v0_81 };
+inline constexpr std::array<std::string_view, 2> kReleaseNames{"0.59", "0.81"};
+constexpr Names names_of(Release /*tag*/) { return kReleaseNames; }
+
 /// The "device" of a case: a profile and its overrides.
 struct DeviceConfig {
   Arch arch = Arch::wormhole_b0;
@@ -20,6 +26,7 @@ struct DeviceConfig {
   std::optional<int64_t> dram_banks{};
   std::optional<int64_t> l1_alignment{};
   std::optional<int64_t> dram_alignment{};
+  Release release = Release::v0_59;
   bool operator==(const DeviceConfig&) const = default;
 };
 
@@ -32,6 +39,9 @@ struct Chip {
   int64_t dram_bank_bytes;
   int64_t l1_alignment;
   int64_t dram_alignment;
+  // What a program may have on one core.
+  size_t circular_buffers = 32;
+  size_t runtime_args = 256;
 
   // Rates of the cost model.
   double clock_ghz;
@@ -58,5 +68,8 @@ struct Chip {
 };
 
 Chip chip_of(const DeviceConfig& device);
+
+/// "a wormhole_b0 with 8x8 cores and 12 DRAM banks"
+std::string to_text(const DeviceConfig& device);
 
 }  // namespace tilecheck

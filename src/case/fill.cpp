@@ -50,6 +50,23 @@ void fill_random_floats(HostTensor& tensor, const Data& data) {
   });
 }
 
+/// Diagonals that run through the last element. So every line along any axis has few terms, a few
+/// neighbouring lines have a term at every position, and the very last term always counts.
+void fill_sparse(HostTensor& tensor, const Data& data) {
+  const auto high = static_cast<float>(data.high.value_or(2));
+  const std::array<float, 4> values{high, -high, high / 2, -high / 2};
+  const int64_t width = extent_from_end(tensor.shape, 1);
+  const int64_t count = std::ssize(tensor.words);
+  for (int64_t row_end = count; row_end > 0; row_end -= width) {
+    int64_t from_last = 0;
+    for (const int64_t back : coordinates_of(count - row_end, tensor.shape)) from_last += back;
+    const int64_t skipped = (data.period - from_last % data.period) % data.period;
+    for (int64_t i = row_end - 1 - skipped; i >= row_end - width; i -= data.period)
+      tensor.words[i] = as_word(values.at(random_word(data.seed, i) % values.size()));
+  }
+  if (count > 0) tensor.words.back() = as_word(high);
+}
+
 void fill_floats(HostTensor& tensor, const Data& data) {
   if (data.values) {
     fill_by_index(tensor, [&](size_t i) { return as_word(static_cast<float>((*data.values)[i])); });
@@ -61,6 +78,8 @@ void fill_floats(HostTensor& tensor, const Data& data) {
       const uint32_t plain = as_word(static_cast<float>(uniform(z, -8, 8)));
       return either(bits % 16 == 0, kFloatEdges[bits >> 4], either(bits % 16 == 1, z >> 32, plain));
     });
+  } else if (data.fill == Fill::sparse) {
+    fill_sparse(tensor, data);
   } else {
     fill_random_floats(tensor, data);
   }
@@ -88,7 +107,10 @@ void fill_integers(HostTensor& tensor, const Data& data) {
 
 HostTensor filled(const Data& data, const Shape& shape, DType dtype) {
   HostTensor tensor{shape, dtype, std::vector<uint32_t>(element_count(shape))};
-  if (is_float(dtype)) {
+  if (!data.values && data.fill == Fill::mask) {
+    const uint32_t one = is_float(dtype) ? as_word(1) : 1;
+    fill_from_stream(tensor, data.seed, [one](uint64_t z) { return either(z >> 63 != 0, one, 0); });
+  } else if (is_float(dtype)) {
     fill_floats(tensor, data);
   } else {
     fill_integers(tensor, data);

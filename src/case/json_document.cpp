@@ -70,8 +70,12 @@ class Scout : public json::json_sax_t {
     return true;
   }
 
-  bool parse_error(size_t /*position*/, const std::string& /*token*/,
+  bool parse_error(size_t position, const std::string& /*token*/,
                    const json::exception& error) override {
+    // Python's json.dump writes these bare.
+    const auto rest = std::string_view(text_).substr(std::min(position - 1, text_.size()));
+    if (rest.starts_with("NaN") || rest.starts_with("Infinity"))
+      fail(R"(JSON has no bare NaN or Infinity: write "nan", "inf" or "-inf", in quotes)");
     std::string cause = error.what();
     const size_t detail = cause.find(" - ");
     cause.erase(0, detail != std::string::npos ? detail + 3 : cause.find("] ") + 2);

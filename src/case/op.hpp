@@ -146,6 +146,8 @@ inline Family family_of(Op op) { return signature_of(op).family; }
 inline bool is_device_op(Op op) { return op != Op::input && family_of(op) != Family::command; }
 const std::vector<Op>& device_ops();
 
+inline bool is_upload(Op op) { return op == Op::input || op == Op::write; }
+
 /// Whether a step of this op has "out" or "into".
 inline bool has_result(Op op) {
   return family_of(op) != Family::command || op == Op::write || op == Op::read;

@@ -21,6 +21,7 @@ void read(const JsonNode& node, bool& value) { value = node.boolean(); }
 void read(const JsonNode& node, std::string& value) { value = node.text(); }
 void read(const JsonNode& node, Op& value) { value = node.name<Op>("op"); }
 void read(const JsonNode& node, Arch& value) { value = node.name<Arch>("arch"); }
+void read(const JsonNode& node, Release& value) { value = node.name<Release>("release"); }
 void read(const JsonNode& node, DType& value) { value = node.name<DType>("dtype"); }
 void read(const JsonNode& node, Layout& value) { value = node.name<Layout>("layout"); }
 void read(const JsonNode& node, Fill& value) { value = node.name<Fill>("fill"); }
@@ -92,7 +93,7 @@ void read(const JsonNode& node, MemoryConfig& memory) {
 
 /// All but "npy", which needs the file's folder.
 void read(const JsonNode& node, Data& data) {
-  node.allow_keys({"fill", "seed", "low", "high", "values", "npy"});
+  node.allow_keys({"fill", "seed", "low", "high", "period", "values", "npy"});
   const bool ranged = node.has("low") || node.has("high");
   const bool filled = node.has("fill") || node.has("seed") || ranged;
   if (std::ranges::count(std::array{filled, node.has("values"), node.has("npy")}, true) > 1) {
@@ -103,8 +104,11 @@ void read(const JsonNode& node, Data& data) {
   read_if_given(node, "low", data.low);
   read_if_given(node, "high", data.high);
   if (node.has("seed")) data.seed = node["seed"].seed();
-  if (ranged && data.fill != Fill::random)
-    node.fail(R"(only the random fill takes "low" and "high")");
+  read_if_given(node, "period", data.period);
+  if (data.fill != Fill::random && (data.low || (data.high && data.fill != Fill::sparse)))
+    node.fail(R"(only the random fill takes "low" and "high", and the sparse fill "high")");
+  if (node.has("period") && data.fill != Fill::sparse)
+    node.fail(R"(only the sparse fill takes "period")");
   if (data.fill == Fill::iota && node.has("seed")) node.fail("iota takes no seed");
 }
 
@@ -161,13 +165,30 @@ Step read_step(const JsonNode& node, const std::optional<std::string>& folder) {
 }
 
 void read(const JsonNode& node, DeviceConfig& device) {
-  node.allow_keys({"arch", "grid", "l1_bytes", "dram_banks", "l1_alignment", "dram_alignment"});
+  node.allow_keys(
+      {"arch", "release", "grid", "l1_bytes", "dram_banks", "l1_alignment", "dram_alignment"});
   read_if_given(node, "arch", device.arch);
+  read_if_given(node, "release", device.release);
   read_if_given(node, "grid", device.grid);
   read_if_given(node, "l1_bytes", device.l1_bytes);
   read_if_given(node, "dram_banks", device.dram_banks);
   read_if_given(node, "l1_alignment", device.l1_alignment);
   read_if_given(node, "dram_alignment", device.dram_alignment);
+}
+
+Case read_case(const JsonNode& root, const std::optional<std::string>& folder);
+
+std::vector<Case> read_history(const JsonNode& list, const std::optional<std::string>& folder) {
+  std::vector<Case> history;
+  for (size_t index = 0; index < list.size(); ++index) {
+    try {
+      history.push_back(read_case(list.item(index), folder));
+    } catch (const InvalidStep& error) {
+      // Its step is none of the case's own, whose lines are known.
+      throw InvalidInput("", error.what());
+    }
+  }
+  return history;
 }
 
 Case read_case(const JsonNode& root, const std::optional<std::string>& folder) {
@@ -177,12 +198,16 @@ Case read_case(const JsonNode& root, const std::optional<std::string>& folder) {
                                      root["version"].integer()));
   }
   if (!root.has("kernel"))
-    root.allow_keys({"version", "note", "device", "schedule", "steps", "kernel"});
+    root.allow_keys({"version", "note", "device", "schedule", "steps", "kernel", "history",
+                     "repeat", "custom_op"});
   Case test_case = root.has("kernel") ? case_of(loops::read_kernel(root, folder)) : Case{};
   read_if_given(root, "note", test_case.note);
   if (root.has("schedule")) test_case.schedule = root["schedule"].seed();
   if (test_case.kernel) return test_case;
   if (root.has("device")) read(root["device"], test_case.device);
+  if (root.has("history")) test_case.history = read_history(root["history"], folder);
+  read_if_given(root, "repeat", test_case.repeat);
+  read_if_given(root, "custom_op", test_case.custom_op);
   const JsonNode steps = root["steps"];
   for (size_t index = 0, count = steps.size(); index < count; ++index) {
     try {
@@ -201,6 +226,12 @@ Data read_data(const JsonNode& node, const std::optional<std::string>& folder, c
   read(node, input.data);
   if (node.has("npy")) load_npy(node["npy"], folder, input);
   return std::move(input.data);
+}
+
+MemoryConfig read_memory(const JsonNode& node) {
+  MemoryConfig memory;
+  read(node, memory);
+  return memory;
 }
 
 Case parse_case(std::string_view text, const std::string& file,

@@ -34,6 +34,8 @@ using ElementReference =
 
 /// A kernel author's op in the place of one of ours, as generators and oracles see it.
 struct StandIn {
+  /// The name of the program that has it.
+  std::string program;
   std::function<bool(const Step& step, const Plan& plan, size_t index)> accepts;
   ElementReference reference;
 };

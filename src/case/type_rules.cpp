@@ -95,6 +95,11 @@ void check_whole(const char* key, double value, DType dtype, bool may_be_past_en
 }
 
 void check_fill_range(const Data& data, DType dtype) {
+  if (data.fill == Fill::sparse) {
+    if (!is_float(dtype)) reject("data", "the sparse fill is for floats, not {}", name_of(dtype));
+    check_range("data.period", data.period, 1, limits::kElements);
+    if (!(data.high.value_or(1) > 0)) reject("data.high", "must be above 0");
+  }
   const IntegerRange range = is_float(dtype) ? IntegerRange{-1, 1} : integer_range(dtype);
   const double low = data.low.value_or(range.low);
   const double high = data.high.value_or(range.high);

@@ -38,6 +38,23 @@ void check_form(const Step& step) {
   }
 }
 
+void check_repetition(const Case& test_case) {
+  if (test_case.repeat < 1 || test_case.repeat > limits::kRepeat)
+    reject("repeat", "{} is outside 1 to {}", test_case.repeat, limits::kRepeat);
+  if (std::ssize(test_case.history) > limits::kHistory)
+    reject("history", "more than the limit of {} cases", limits::kHistory);
+  for (size_t index = 0; index < test_case.history.size(); ++index) {
+    const Case& earlier = test_case.history[index];
+    if (earlier.kernel || !earlier.history.empty() || earlier.repeat != 1)
+      reject("history", R"(an earlier case takes no "kernel", "history" or "repeat")");
+    try {
+      validate(earlier);
+    } catch (const InvalidInput& error) {
+      throw InvalidInput(fmt::format("history[{}]", index), error.what());
+    }
+  }
+}
+
 template <class Map>
 std::string unknown_in(const Map& known, const std::string& name, std::string_view what) {
   std::vector<std::string_view> names;
@@ -136,6 +153,7 @@ Plan Planner::finish() && {
 
 Plan validate(const Case& test_case) {
   if (test_case.kernel) loops::validate(*test_case.kernel);
+  check_repetition(test_case);
   Planner planner(test_case.device);
   for (const Step& step : test_case.steps) planner.add(step);
   return std::move(planner).finish();

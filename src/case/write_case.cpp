@@ -41,6 +41,8 @@ std::string text(const CoreRange& range) {
 }
 std::string text(const MemoryConfig& memory);
 std::string text(const Data& data);
+std::string text(const Step& step) { return to_json(step); }
+std::string text(const DeviceConfig& device) { return to_json(device); }
 
 template <class Enum>
   requires std::is_enum_v<Enum>
@@ -92,16 +94,36 @@ std::string text(const Data& data) {
   if (data.fill != Fill::iota) object.add("seed", data.seed);
   object.add("low", data.low);
   object.add("high", data.high);
+  if (data.period != 1) object.add("period", data.period);
   return object.str();
+}
+
+/// One of a case's history.
+std::string text(const Case& earlier) {
+  Object object;
+  object.add("device", earlier.device);
+  if (earlier.schedule != 0) object.add("schedule", earlier.schedule);
+  object.add("steps", earlier.steps);
+  return object.str();
+}
+
+/// A list with one item a line.
+template <class T>
+std::string lines(const std::vector<T>& items) {
+  std::string list;
+  for (const T& item : items) list += (list.empty() ? "\n    " : ",\n    ") + text(item);
+  return "[" + list + "\n  ]";
 }
 
 }  // namespace
 
 std::string to_json(const Data& data) { return text(data); }
+std::string to_json(const MemoryConfig& memory) { return text(memory); }
 
 std::string to_json(const DeviceConfig& device) {
   Object object;
   object.add("arch", device.arch);
+  if (device.release != Release{}) object.add("release", device.release);
   object.add("grid", device.grid);
   object.add("l1_bytes", device.l1_bytes);
   object.add("dram_banks", device.dram_banks);
@@ -137,11 +159,12 @@ std::string to_json(const Case& test_case) {
                                        : to_json(test_case.device));
   if (test_case.schedule != 0) json += fmt::format("  \"schedule\": {},\n", test_case.schedule);
   if (test_case.kernel) return json + json_members(*test_case.kernel) + "\n}\n";
-  json += "  \"steps\": [";
-  for (const Step& step : test_case.steps) {
-    json += (&step == test_case.steps.data() ? "\n    " : ",\n    ") + to_json(step);
-  }
-  return json + "\n  ]\n}\n";
+  if (!test_case.custom_op.empty())
+    json += fmt::format("  \"custom_op\": {},\n", text(test_case.custom_op));
+  if (test_case.repeat != 1) json += fmt::format("  \"repeat\": {},\n", test_case.repeat);
+  if (!test_case.history.empty())
+    json += fmt::format("  \"history\": {},\n", lines(test_case.history));
+  return json + fmt::format("  \"steps\": {}\n}}\n", lines(test_case.steps));
 }
 
 }  // namespace tilecheck

@@ -13,6 +13,16 @@ namespace tilecheck::cli {
 
 enum ExitStatus : uint8_t { kNothingFound = 0, kFinding = 1, kBadInput = 2, kCouldNotRun = 3 };
 
+/// What generated tensors are kept to. An empty list means all.
+struct Filters {
+  std::vector<std::string> layouts{};
+  std::vector<std::string> buffer_types{};
+  std::vector<std::string> memory_layouts{};
+  bool tile_aligned = false;
+  int64_t min_elements = 0;
+  bool operator==(const Filters&) const = default;
+};
+
 /// The command line as typed. Each command reads the options that it declares.
 struct Arguments {
   std::vector<std::string> files;
@@ -33,6 +43,7 @@ struct Arguments {
   std::string arch;
   std::optional<int64_t> max_steps;
   std::optional<int64_t> max_elements;
+  Filters filters;
 
   std::string out;
   std::string dump;

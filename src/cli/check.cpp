@@ -29,11 +29,18 @@ class CheckSession {
 
   ExitStatus run() {
     if (arguments_.resume) say_where_it_starts();
-    known_.replay(make_backend_);
-    CampaignTotals totals = run_campaign(options(), make_backend_, listener());
-    recorder_.finish(std::move(totals), !interrupted);
-    progress_.reset();
-    return conclude(record().totals);
+    CampaignTotals totals = record().totals;
+    try {
+      known_.replay(make_backend_);
+      totals = run_campaign(options(), make_backend_, listener());
+    } catch (const HarnessError& error) {
+      // The backend never started, so the folder stays as it was.
+      totals.lost = error.what();
+      return conclude(totals, false);
+    }
+    const bool finished = !interrupted && totals.lost.empty();
+    recorder_.finish(std::move(totals), finished);
+    return conclude(record().totals, true);
   }
 
  private:
@@ -113,12 +120,13 @@ class CheckSession {
     return fmt::format("{:.0f}% {}", 100 * fraction_done(totals), status_text(totals));
   }
 
-  ExitStatus conclude(const CampaignTotals& totals) const {
+  ExitStatus conclude(const CampaignTotals& totals, bool has_run) {
+    progress_.reset();
     const std::vector<ShownFinding> findings =
         shown_findings(totals, recorder_.folder(), arguments_);
     if (arguments_.json) {
       print_json(totals, findings);
-    } else {
+    } else if (has_run) {
       print_text(totals, findings);
     }
     std::vector<JunitCase> cases = junit_cases(totals, findings, arguments_.strict);
@@ -133,7 +141,11 @@ class CheckSession {
     for (const Discovery& saved : earlier_.fixed())
       fixed.emplace_back().add("signature", saved.label).add("file", shown(saved).path);
     const RunSettings& settings = record().settings;
-    add_summary(JsonObject().add("seed", settings.seed), totals, record().cpu_seconds, findings)
+    JsonObject object;
+    add_summary(object.add("seed", settings.seed), totals, record().cpu_seconds, findings);
+    if (const std::string trouble = why_no_pass(totals); !trouble.empty())
+      object.add("error", trouble);
+    add_calls(object, totals)
         .add("known", known_.json(totals))
         .add("fixed", fixed)
         .add("unconfirmed", counts_object(totals.unconfirmed))
@@ -146,8 +158,9 @@ class CheckSession {
   }
 
   void print_text(const CampaignTotals& totals, const std::vector<ShownFinding>& findings) const {
-    say(fmt::format("{}\n{}: {}{}\n", coverage_text(totals), run_title(record().settings),
-                    status_text(totals), record().finished ? "" : " (interrupted)"));
+    const char* stop = totals.lost.empty() ? " (interrupted)" : " (the backend was lost)";
+    say(fmt::format("{}\n{}: {}{}\n{}", coverage_text(totals), run_title(record().settings),
+                    status_text(totals), record().finished ? "" : stop, calls_line(totals)));
     for (const ShownFinding& finding : findings) say(finding.brief_text());
     for (const Discovery& fixed : earlier_.fixed())
       say(fmt::format("  FIXED {}: {} now passes\n", fixed.label, shown(fixed).path));

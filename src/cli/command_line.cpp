@@ -17,8 +17,8 @@ namespace tilecheck::cli {
 namespace {
 
 /// Decimal only. The library alone would read 010 as 8 and wrap -1 round.
-template <class T>
-void add_number(CLI::App& command, const std::string& name, std::optional<T>& target, T low, T high,
+template <class T, class Target>
+void add_number(CLI::App& command, const std::string& name, Target& target, T low, T high,
                 const std::string& help) {
   const auto parse = [&target, name, low, high](const std::string& text) {
     T value{};
@@ -96,6 +96,16 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
       ->type_name("N");
 }
 
+void add_filter_options(CLI::App& command, Filters& filters) {
+  add_number<int64_t>(command, "--min-elements", filters.min_elements, 0, kMostGeneratedElements,
+                      "Elements per input, at least");
+  add_list(command, "--layout", filters.layouts, "Only row_major or tile");
+  add_list(command, "--buffer-type", filters.buffer_types, "Only dram or l1");
+  add_list(command, "--memory-layout", filters.memory_layouts,
+           "Only interleaved, height_sharded, width_sharded or block_sharded");
+  command.add_flag("--tile-aligned", filters.tile_aligned, "Only inputs of whole 32x32 tiles");
+}
+
 void add_generator_options(CLI::App& command, Arguments& arguments) {
   const Scope defaults;
   add_run_options(command, arguments);
@@ -118,7 +128,9 @@ void add_generator_options(CLI::App& command, Arguments& arguments) {
       command, "--max-steps", arguments.max_steps, 0, kMostGeneratedSteps,
       fmt::format("Ops per case, after the inputs (default {})", defaults.max_steps));
   add_number<int64_t>(command, "--max-elements", arguments.max_elements, 1, kMostGeneratedElements,
-                      fmt::format("Elements per input (default {})", defaults.max_elements));
+                      fmt::format("Elements per input, at most (default {}, or {} with --backend)",
+                                  kSimulatedElements, kExternalElements));
+  add_filter_options(command, arguments.filters);
 }
 
 class CommandLine {
@@ -177,7 +189,8 @@ class CommandLine {
     checking.add_flag("--resume", arguments_.resume,
                       "Go on with the run in --out, or start it if there is none");
     add_junit_option(checking, arguments_);
-    checking.add_flag("--strict", arguments_.strict, "Exit with 1 if a case is refused");
+    checking.add_flag("--strict", arguments_.strict,
+                      "Exit with 1 if a case is refused or a call unjudged");
     checking
         .add_option("--known", arguments_.known,
                     "Accepted failures: an earlier `check --json` report")
@@ -228,7 +241,8 @@ class CommandLine {
     add_junit_option(replaying, arguments_);
     replaying.add_option("--dump", arguments_.dump, "Write each live tensor to DIR/NAME.npy")
         ->type_name("DIR");
-    replaying.add_flag("--strict", arguments_.strict, "Exit with 1 if a case is refused");
+    replaying.add_flag("--strict", arguments_.strict,
+                       "Exit with 1 if a case is refused or a call unjudged");
 
     CLI::App& shrinking = add_command("shrink", "Minimize a failing case", shrink);
     shrinking.add_option("file", arguments_.files, "A failing case")->required()->expected(1);
@@ -255,7 +269,8 @@ class CommandLine {
                     fmt::format("The folder to add them to (default {})", kDefaultOut))
         ->type_name("DIR");
     add_junit_option(merging, arguments_);
-    merging.add_flag("--strict", arguments_.strict, "Exit with 1 if a case was refused");
+    merging.add_flag("--strict", arguments_.strict,
+                     "Exit with 1 if a case was refused or a call unjudged");
 
     CLI::App& reporting = add_command("report", "Write a campaign folder as one HTML page", report);
     reporting.add_option("folder", arguments_.files, "The --out folder of check, fuzz or merge")

@@ -51,10 +51,17 @@ TEST(Regression, {0}) {{
                      name, mark, json);
 }
 
-std::string pytest_for(const Arguments& arguments, const std::string& brief) {
-  ChildProcess child(python_command(arguments, "_export"));
+std::string pytest_for(const Arguments& arguments, std::string_view target, const Case& test_case,
+                       const std::string& name) {
+  std::vector<std::string> command = python_command(arguments, "_export");
+  command.emplace_back(target);
+  ChildProcess child(command);
   child.allow(kSecondsToExport);
   try {
+    // It knows which release of the library is installed.
+    const auto arithmetic = parse_name<Arithmetic>(child.read_line(), "arithmetic", "--python");
+    const std::string brief = export_brief(test_case, validate(test_case), arithmetic, name);
+    child.allow(kSecondsToExport);
     child.write(brief + "\n");
     // "source N" or "cannot N", and then N bytes.
     const std::string head = child.read_line();
@@ -82,6 +89,7 @@ ExitStatus export_case(const Arguments& arguments) {
   if (const auto misuse = check_usage(test_case, plan))
     throw InvalidInput(file,
                        "the case itself is at fault, so no test could pass: " + misuse->message);
+  if (!test_case.custom_op.empty()) throw InvalidInput(file, needs_own_program(test_case));
   const std::string name = identifier_for(file);
   if (target != "gtest" && (target == "nki") != static_cast<bool>(test_case.kernel))
     throw InvalidInput("--to", "nki is for loop kernels, and ttnn and torch are for steps");
@@ -91,7 +99,7 @@ ExitStatus export_case(const Arguments& arguments) {
   } else if (target == "nki") {
     source = nki_module(*test_case.kernel);
   } else {
-    source = pytest_for(arguments, export_brief(test_case, plan, target, name));
+    source = pytest_for(arguments, target, test_case, name);
   }
   if (arguments.json) {
     JsonObject().add("source", source).print();

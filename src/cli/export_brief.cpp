@@ -8,6 +8,9 @@
 #include "case/json_document.hpp"
 #include "case/limits.hpp"
 #include "case/workload.hpp"
+#include "ref/accuracy.hpp"
+#include "ref/carried.hpp"
+#include "ref/ops.hpp"
 #include "ref/tensix.hpp"
 
 namespace tilecheck::cli {
@@ -18,46 +21,65 @@ using nlohmann::json;
 /// A test lists at most about this many expected values of a result.
 constexpr size_t kMostListed = 1024;
 
-bool is_open(const ref::Expected& expected, size_t i) {
-  return !expected.unconstrained.empty() && expected.unconstrained[i];
-}
+/// A test lists at most this many positions that it passes over. More are told by a rule.
+constexpr size_t kMostSkipsListed = 16;
 
-/// How far each right value may lie from what the test compares it with.
-std::vector<double> distances(const ref::Expected& expected, const HostTensor& centre) {
-  std::vector<double> result(centre.words.size());
-  for (size_t i = 0; i < result.size(); ++i) {
-    if (is_open(expected, i) || !std::isfinite(centre.value(i))) continue;
+/// Widens how far each right value may lie from what the test compares it with.
+void add_distances(std::vector<double>& distances, const ref::Expected& expected,
+                   const HostTensor& centre) {
+  for (size_t i = 0; i < distances.size(); ++i) {
+    if (expected.is_open(i) || !std::isfinite(centre.value(i))) continue;
+    double distance = 0;
     const auto include = [&](double value) {
-      if (std::isfinite(value)) result[i] = std::max(result[i], std::abs(value - centre.value(i)));
+      if (std::isfinite(value)) distance = std::max(distance, std::abs(value - centre.value(i)));
     };
     include(expected.nearest.value(i));
-    if (expected.low.empty()) continue;
-    include(expected.low[i]);
-    include(expected.high[i]);
+    if (!expected.low.empty()) {
+      include(expected.low[i]);
+      include(expected.high[i]);
+    }
+    distances[i] += distance;
   }
-  return result;
 }
 
 /// The `rtol` that suits most elements, and the `atol` that then covers the rest.
-json tolerance_of(const ref::Expected& expected, const HostTensor& centre) {
-  const std::vector<double> distance = distances(expected, centre);
+json tolerance_of(const std::vector<double>& distances, const HostTensor& centre) {
   std::vector<double> ratios;
-  json open = json::array();
-  for (size_t i = 0; i < distance.size(); ++i) {
+  for (size_t i = 0; i < distances.size(); ++i) {
     const double size = std::abs(centre.value(i));
-    if (distance[i] > 0 && size > 0) ratios.push_back(distance[i] / size);
-    // A wiped-out block float is no NaN, though the test's own result may be.
-    const bool wiped = is_block_float(expected.nearest.dtype) && !std::isfinite(centre.value(i));
-    if (is_open(expected, i) || wiped) open.push_back(i);
+    if (distances[i] > 0 && size > 0) ratios.push_back(distances[i] / size);
   }
   std::ranges::sort(ratios);
   const double rtol =
       ratios.empty() ? 0 : std::min({2 * ratios[ratios.size() / 2], ratios.back(), 0.25});
   double atol = 0;
-  for (size_t i = 0; i < distance.size(); ++i) {
-    if (distance[i] > 0) atol = std::max(atol, distance[i] - rtol * std::abs(centre.value(i)));
+  for (size_t i = 0; i < distances.size(); ++i) {
+    if (distances[i] > 0) atol = std::max(atol, distances[i] - rtol * std::abs(centre.value(i)));
   }
-  return {{"rtol", rtol}, {"atol", atol}, {"open", open}};
+  return {{"rtol", rtol}, {"atol", atol}};
+}
+
+/// `operands` are those that broadcast to the result. A test can find their special values itself.
+void add_open_elements(json& tolerance, const ref::Expected& expected, const HostTensor& centre,
+                       ref::Inputs operands) {
+  std::vector<size_t> open;
+  for (size_t i = 0; i < centre.words.size(); ++i) {
+    // A wiped-out block float is no NaN, though the test's own result may be.
+    const bool wiped = is_block_float(expected.nearest.dtype) && !std::isfinite(centre.value(i));
+    if (expected.is_open(i) || wiped) open.push_back(i);
+  }
+  const bool all_open = !open.empty() && open.size() == centre.words.size();
+  const bool by_rule = open.size() > kMostSkipsListed;
+  if (by_rule) {
+    std::erase_if(open, [&](size_t i) { return !ref::is_ordinary(centre.value(i)); });
+    for (const HostTensor* operand : operands) {
+      const HostTensor values = ref::broadcast(*operand, centre.shape);
+      std::erase_if(open, [&](size_t i) { return !ref::is_ordinary(values.value(i)); });
+    }
+  }
+  tolerance.update({{"all_open", all_open},
+                    {"skips_special", by_rule},
+                    {"open", all_open ? std::vector<size_t>{} : open}});
 }
 
 json listed(const HostTensor& values) {
@@ -70,25 +92,31 @@ json listed(const HostTensor& values) {
 }
 
 json upload_of(const Data& data, const HostTensor& values) {
-  if (data.values || data.fill == Fill::edges) return {{"words", values.words}};
-  if (data.fill == Fill::iota) return {{"iota", true}};
+  constexpr size_t kShort = 32;
+  if (data.fill == Fill::iota && !data.values) return {{"fill", "iota"}};
+  if (data.values || values.words.size() <= kShort) return {{"words", values.words}};
   const IntegerRange range =
       is_float(values.dtype) ? IntegerRange{-1, 1} : integer_range(values.dtype);
-  json upload{{"seed", data.seed},
-              {"low", data.low.value_or(range.low)},
-              {"high", data.high.value_or(range.high)}};
-  constexpr size_t kShort = 32;
-  if (values.words.size() <= kShort) upload["words"] = values.words;
-  return upload;
+  return {{"fill", name_of(data.fill)},
+          {"seed", data.seed},
+          {"period", data.period},
+          {"low", data.low.value_or(range.low)},
+          {"high", data.high.value_or(data.fill == Fill::sparse ? 2 : range.high)}};
 }
 
 /// Runs the reference over the case, and notes what it expects of each execution.
 class Briefing {
  public:
-  Briefing(const Case& test_case, const Plan& plan, bool for_ttnn)
-      : case_(test_case), plan_(plan), for_ttnn_(for_ttnn), values_(plan.tensors.size()) {}
+  Briefing(const Case& test_case, const Plan& plan, Arithmetic arithmetic)
+      : case_(test_case), plan_(plan), arithmetic_(arithmetic), beliefs_(plan.tensors.size()) {}
 
-  json executions() && {
+  /// With traces or two queues a read-back could hide the bug, so a test looks only at the end.
+  bool is_unwatched() const {
+    const auto is_queued = [](const Step& step) { return step.queue != 0 || !step.trace.empty(); };
+    return arithmetic_ != Arithmetic::float32 && std::ranges::any_of(case_.steps, is_queued);
+  }
+
+  json executions() {
     json list = json::array();
     for_each_execution(plan_, [&](size_t at, size_t step) {
       json& entry = list.emplace_back(json{{"at", at}, {"index", step}});
@@ -101,35 +129,60 @@ class Briefing {
   void describe(size_t index, TensorId result, json& entry) {
     const Step& step = case_.steps[index];
     const TensorType& type = plan_.type(result);
-    if (step.op == Op::input || step.op == Op::write) {
-      const HostTensor given = host_values(step.data, type.shape, type.dtype);
-      entry["upload"] = upload_of(step.data, given);
-      values_[result] = ref::stored(given);
-      entry["tolerance"] =
-          tolerance_of({values_[result]}, is_block_float(type.dtype) ? given : values_[result]);
-      return;
-    }
+    ref::Expected expected = is_upload(step.op) ? describe_upload(step, type, entry)
+                                                : describe_call(index, type.dtype, entry);
+    beliefs_[result] = ref::belief_of(std::move(expected));
+    if (!is_unwatched()) beliefs_[result].radius.reset();
+  }
+
+  ref::Expected describe_upload(const Step& step, const TensorType& type, json& entry) const {
+    const HostTensor given = host_values(step.data, type.shape, type.dtype);
+    entry["upload"] = upload_of(step.data, given);
+    ref::Expected expected = ref::uploaded(arithmetic_, given);
+    const HostTensor& centre = is_block_float(type.dtype) ? given : expected.nearest;
+    std::vector<double> distances(centre.words.size());
+    add_distances(distances, expected, centre);
+    entry["tolerance"] = tolerance_of(distances, centre);
+    add_open_elements(entry["tolerance"], expected, centre, {});
+    return expected;
+  }
+
+  ref::Expected describe_call(size_t index, DType dtype, json& entry) const {
+    const Step& step = case_.steps[index];
+    std::vector<ref::Belief> beliefs;
     std::vector<const HostTensor*> inputs;
-    for (const TensorId id : plan_.steps[index].inputs) inputs.push_back(&values_[id]);
-    ref::Expected expected = ref::evaluate(for_ttnn_ ? Arithmetic::tensix : Arithmetic::float32,
-                                           step, inputs, type.dtype);
+    for (const TensorId id : plan_.steps[index].inputs)
+      inputs.push_back(beliefs.emplace_back(beliefs_[id]).centre.get());
+    ref::Expected expected = ref::evaluate_believed(arithmetic_, step, beliefs, dtype);
     // PyTorch has no block floats, so there a test compares with the unrounded result.
-    entry["tolerance"] = tolerance_of(
-        expected, is_block_float(type.dtype) ? ref::unrounded(step, inputs) : expected.nearest);
-    if (!for_ttnn_) entry["expected"] = listed(expected.nearest);
-    values_[result] = std::move(expected.nearest);
+    const HostTensor centre =
+        is_block_float(dtype) ? ref::unrounded(step, inputs) : expected.nearest;
+    std::vector<double> distances(centre.words.size());
+    add_distances(distances, expected, centre);
+    if (arithmetic_ == Arithmetic::float32) {
+      entry["expected"] = listed(expected.nearest);
+    } else if (is_float(dtype) && !is_block_float(dtype)) {
+      // The test's own result, which is PyTorch's, may be off too.
+      add_distances(distances, ref::evaluate_believed(Arithmetic::float32, step, beliefs, dtype),
+                    centre);
+    }
+    json& tolerance = entry["tolerance"] = tolerance_of(distances, centre);
+    const Family family = family_of(step.op);
+    const bool is_elementwise = family == Family::unary || family == Family::binary ||
+                                family == Family::typecast || family == Family::where;
+    entry["is_elementwise"] = is_elementwise;
+    add_open_elements(tolerance, expected, centre, is_elementwise ? inputs : ref::Inputs{});
+    if (!expected.overall.ideal.empty()) tolerance["rms"] = expected.allowed_rms_error();
+    return expected;
   }
 
   const Case& case_;
   const Plan& plan_;
-  bool for_ttnn_;
-  std::vector<HostTensor> values_;
+  Arithmetic arithmetic_;
+  std::vector<ref::Belief> beliefs_;
 };
 
-}  // namespace
-
-std::string export_brief(const Case& test_case, const Plan& plan, std::string_view target,
-                         const std::string& name) {
+json brief_of(const Case& test_case, const Plan& plan, Arithmetic arithmetic) {
   const Workload work = workload_of(test_case, plan);
   if (work.elements > limits::kElementsPerRun || work.steps > limits::kSteps ||
       work.products > limits::kProductsPerRun)
@@ -137,12 +190,25 @@ std::string export_brief(const Case& test_case, const Plan& plan, std::string_vi
   json steps = json::array();
   for (size_t index = 0; index < test_case.steps.size(); ++index)
     steps.push_back(json::parse("{" + protocol::step_members(test_case, plan, index) + "}"));
-  return json{{"target", target},
-              {"name", name},
-              {"arch", name_of(test_case.device.arch)},
-              {"steps", steps},
-              {"executions", Briefing(test_case, plan, target == "ttnn").executions()}}
-      .dump();
+  Briefing briefing(test_case, plan, arithmetic);
+  return {{"steps", steps},
+          {"unwatched", briefing.is_unwatched()},
+          {"executions", briefing.executions()}};
+}
+
+}  // namespace
+
+std::string export_brief(const Case& test_case, const Plan& plan, Arithmetic arithmetic,
+                         const std::string& name) {
+  json history = json::array();
+  for (const Case& earlier : test_case.history)
+    history.push_back(brief_of(earlier, validate(earlier), arithmetic));
+  json brief = brief_of(test_case, plan, arithmetic);
+  brief.update({{"name", name},
+                {"arch", name_of(test_case.device.arch)},
+                {"repeat", test_case.repeat},
+                {"history", history}});
+  return brief.dump();
 }
 
 }  // namespace tilecheck::cli

@@ -69,13 +69,11 @@ FuzzerProcesses::~FuzzerProcesses() {
 
 void FuzzerProcesses::start(const std::string& target, const std::vector<std::string>& words) {
   const std::string stem = fmt::format("{}/{}", scratch_.path(), started_++);
-  std::vector<std::string> command{fuzzer_path(target),
-                                   fmt::format("-max_len={}", kLargestFuzzInput),
-                                   "-timeout=60",
-                                   "-rss_limit_mb=4096",
-                                   "-print_final_stats=1",
-                                   "--ends-with-parent",
-                                   "-exact_artifact_path=" + stem + ".input"};
+  std::vector<std::string> command{
+      fuzzer_path(target), fmt::format("-max_len={}", kLargestFuzzInput), "-timeout=60",
+      // Or an input that is merely slow would be written where a crash's is.
+      "-report_slow_units=3600", "-rss_limit_mb=4096", "-print_final_stats=1", "--ends-with-parent",
+      "-exact_artifact_path=" + stem + ".input"};
   command.insert(command.end(), words.begin(), words.end());
   children_[spawn(command, stem + ".log")] = stem;
 }
@@ -93,7 +91,8 @@ FuzzerEnd FuzzerProcesses::wait() {
     }
     const std::string& stem = child.mapped();
     FuzzerEnd end{status == 0, read_file(stem + ".log", INT64_MAX), std::nullopt};
-    if (fs::exists(stem + ".input")) end.input = read_file(stem + ".input", limits::kFileBytes);
+    if (!end.succeeded && fs::exists(stem + ".input"))
+      end.input = read_file(stem + ".input", limits::kFileBytes);
     return end;
   }
 }

@@ -11,7 +11,8 @@ namespace {
 
 const std::map<std::string_view, std::string_view>& help_footers() {
   static const std::map<std::string_view, std::string_view> footers{
-      {"", R"(Exit status: 0 nothing found; 1 a finding; 2 bad usage or input; 3 could not run.
+      {"", R"(Exit status: 0 nothing found; 1 a finding; 2 bad usage or input; 3 could not run,
+or judged nothing.
 
 Examples:
   tilecheck check                 # the built-in simulator, for 10 seconds
@@ -24,6 +25,7 @@ are replayed first. Ctrl-C ends it in good order, and --resume goes on.
 
 Examples:
   tilecheck check --op reshard,to_layout --dtype bfloat16 --time 60
+  tilecheck check --backend ttnn --op matmul --tile-aligned --min-elements 65536
   tilecheck check --fault reshard-dram-stride --op reshard       # finds a planted bug
   tilecheck check --backend ttnn --python venv/bin/python --time 28800 --out night --resume
   tilecheck check --seed 7 --cases 1000000 --shard 2/8 --out shard2 --junit shard2.xml)"},

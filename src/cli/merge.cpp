@@ -98,9 +98,13 @@ std::vector<std::string> doubts_about(const std::vector<std::string>& folders) {
   for (const auto& [folder, run] : checks) {
     const auto& [first_folder, first] = checks.front();
     if (run_id(run) == run_id(first)) continue;
-    warnings.push_back(fmt::format("{} has {} and {} has {}, so they are added up as separate runs",
-                                   first_folder, options_apart(first, run), folder,
-                                   options_apart(run, first)));
+    const std::string ours = options_apart(first, run);
+    const std::string theirs = options_apart(run, first);
+    warnings.push_back(
+        (folder == first_folder
+             ? fmt::format("{} has one run with {} and another with {}", folder, ours, theirs)
+             : fmt::format("{} has {} and {} has {}", first_folder, ours, folder, theirs)) +
+        ", so they are added up as separate runs");
     break;
   }
   return warnings;
@@ -119,7 +123,8 @@ void print_merged_json(const CampaignFolder& campaign, const std::vector<ShownFi
         .add("finished", run.finished);
   }
   const CampaignTotals& totals = campaign.totals;
-  add_summary(JsonObject().add("out", out), totals, campaign.cpu_seconds, findings)
+  add_calls(add_summary(JsonObject().add("out", out), totals, campaign.cpu_seconds, findings),
+            totals)
       .add("unconfirmed", counts_object(totals.unconfirmed))
       .add("setup_errors", counts_object(totals.setup_errors))
       .add("runs", runs)
@@ -135,6 +140,7 @@ void print_merged_text(const CampaignFolder& campaign, const std::vector<ShownFi
   if (totals.cases > 0) say(coverage_text(totals) + "\n");
   say(fmt::format("{} in {}: {}\n", counted(std::ssize(campaign.runs), "run"), out,
                   status_text(totals)));
+  say(calls_line(totals));
   for (const ShownFinding& finding : findings) say(finding.brief_text());
   for (const auto& [title, count] : totals.known) say("  " + known_line(title, count) + "\n");
   say(mishaps_text(totals));

@@ -14,6 +14,8 @@
 #include "cli/output/terminal.hpp"
 #include "core/files.hpp"
 #include "core/npy.hpp"
+#include "properties/campaign/campaign.hpp"
+#include "properties/shrink/reproduce.hpp"
 
 namespace tilecheck::cli {
 namespace {
@@ -100,18 +102,25 @@ std::string verdict_text(const std::string& file, const Case& test_case, const V
                        refusal->reason);
   }
   const std::string costs = brief ? "" : cost_table(test_case, verdict);
-  if (!verdict.finding) return fmt::format("pass {}\n{}", file, costs);
-  return fmt::format("FAIL {}: {}\n{}{}", file, verdict.finding->signature(),
-                     finding_text(*verdict.finding, test_case), costs);
+  std::string warnings;
+  for (const Finding& warning : verdict.warnings(test_case))
+    warnings +=
+        fmt::format("  warning unjudged: {}{}\n", step_prefix(warning, test_case), warning.message);
+  if (!verdict.finding) return fmt::format("pass {}\n{}{}", file, warnings, costs);
+  return fmt::format("FAIL {}: {}\n{}{}{}", file, verdict.finding->signature(),
+                     finding_text(*verdict.finding, test_case), warnings, costs);
 }
 
 JunitCase verdict_junit(const std::string& file, const Case& test_case, const Verdict& verdict,
                         bool strict) {
   using enum JunitCase::Outcome;
-  if (!verdict.finding && !verdict.refusal) return {file};
+  if (verdict.proves_a_fix()) return {file};
   const std::string text = verdict_text(file, test_case, verdict, true);
   if (const auto& finding = verdict.finding)
     return {file, failure, std::string(name_of(finding->kind)), finding->message, text};
+  if (!verdict.refusal)
+    return {file, strict ? failure : skipped, "unjudged", verdict.warnings(test_case)[0].message,
+            text};
   if (verdict.refusal->setup_error)
     return {file, error, "setup_error", verdict.refusal->reason, text};
   return {file, strict ? failure : skipped, "refused", verdict.refusal->reason, text};
@@ -123,8 +132,21 @@ class Replayer {
       : arguments_(arguments),
         several_(several),
         junit_(arguments.junit),
-        backend_(backend_factory(arguments)()) {}
+        make_backend_(backend_factory(arguments)) {}
 
+  ExitStatus replay_all(const std::vector<std::string>& files) {
+    try {
+      backend_ = make_backend_();
+      for (const std::string& file : files) replay(file);
+    } catch (const HarnessError& error) {
+      tests_.push_back(setup_error_case(error.what()));
+      write_junit();
+      throw;
+    }
+    return finish();
+  }
+
+ private:
   void replay(const std::string& file) {
     Case test_case;
     try {
@@ -134,9 +156,10 @@ class Replayer {
     }
     const auto start = std::chrono::steady_clock::now();
     const Plan plan = validate(test_case);
-    const Verdict verdict =
-        judge_afresh(test_case, plan, *backend_, {.keep_values = !arguments_.dump.empty()});
-    ++verdicts_[verdict.word()];
+    Verdict verdict = judge(test_case, plan, *backend_, {.keep_values = !arguments_.dump.empty()});
+    if (verdict.finding && backend_->capabilities().external)
+      look_closer(test_case, *verdict.finding);
+    count(verdict);
     tests_.push_back(verdict_junit(file, test_case, verdict, arguments_.strict));
     tests_.back().seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -152,22 +175,58 @@ class Replayer {
       dump_kernel(folder, *test_case.kernel, verdict);
   }
 
-  ExitStatus finish() {
-    if (several_ && !arguments_.json) {
-      fmt::print("{} pass, {} fail, {} refused, {} invalid{}\n", verdicts_["pass"],
-                 verdicts_["fail"], verdicts_["refused"], verdicts_["invalid"],
-                 verdicts_["error"] > 0 ? ", " + counted(verdicts_["error"], "set-up error") : "");
+  /// A failure may be the work of the cases before it, or of chance. It counts all the same.
+  void look_closer(Case& test_case, Finding& finding) {
+    const History earlier = test_case.history.empty() ? backend_->history() : History{};
+    if (finding.lost_device || (earlier.empty() && test_case.repeat == 1)) return;
+    CompileCosts costs;
+    Reproducer reproducer(*backend_, costs, kDefaultShrinkSeconds);
+    const Failure seen{test_case, finding};
+    std::optional<Failure> known;
+    if (test_case.repeat > 1) {
+      if (!finding.intermittent) known = reproducer.shown_steadily(seen);
+    } else {
+      known = reproducer.shown_afresh(seen);
     }
+    if (!known) known = reproducer.explained(seen, earlier);
+    test_case.history = known->test_case.history;
+    finding = known->finding;
+  }
+
+  void count(const Verdict& verdict) {
+    ++verdicts_[verdict.word()];
+    const auto has_doubt = [](const CallOutcome& call) { return !call.doubt.empty(); };
+    unjudged_ += std::ranges::any_of(verdict.calls, has_doubt) ? 1 : 0;
+    // Whether the simulator was right to refuse a step is judged too.
+    const bool is_simulated =
+        verdict.refusal && verdict.refusal->step && backend_->capabilities().is_ours();
+    has_judged_ = has_judged_ || !verdict.refusal || is_simulated;
+  }
+
+  void write_junit() const {
     double seconds = 0;
     for (const JunitCase& test : tests_) seconds += test.seconds;
     junit_.write("replay", tests_, seconds);
-    if (verdicts_["invalid"] > 0) return kBadInput;
-    if (verdicts_["error"] > 0 && verdicts_["fail"] == 0) return kCouldNotRun;
-    return verdicts_["fail"] > 0 || (arguments_.strict && verdicts_["refused"] > 0) ? kFinding
-                                                                                    : kNothingFound;
   }
 
- private:
+  ExitStatus finish() {
+    if (several_ && !arguments_.json) {
+      fmt::print("{} pass, {} fail, {} refused, {} invalid{}{}\n", verdicts_["pass"],
+                 verdicts_["fail"], verdicts_["refused"], verdicts_["invalid"],
+                 verdicts_["error"] > 0 ? ", " + counted(verdicts_["error"], "set-up error") : "",
+                 unjudged_ > 0 ? fmt::format("; {} with unjudged calls", unjudged_) : "");
+    }
+    write_junit();
+    if (verdicts_["invalid"] > 0) return kBadInput;
+    if (verdicts_["error"] > 0 && verdicts_["fail"] == 0) return kCouldNotRun;
+    if (verdicts_["fail"] > 0 || (arguments_.strict && verdicts_["refused"] + unjudged_ > 0))
+      return kFinding;
+    if (has_judged_ || tests_.empty()) return kNothingFound;
+    std::fflush(stdout);
+    warn("nothing was judged");
+    return kCouldNotRun;
+  }
+
   /// Cases in different folders may have one name.
   std::string dump_name(const fs::path& file) {
     std::string name = file.stem();
@@ -178,18 +237,19 @@ class Replayer {
 
   static JsonObject line(const std::string& file, std::string_view verdict,
                          const std::vector<JsonObject>& findings,
+                         const std::vector<JsonObject>& warnings,
                          const std::vector<JsonObject>& steps) {
     return JsonObject()
         .add("file", file)
         .add("verdict", verdict)
         .add("findings", findings)
-        .add_raw("warnings", "[]")
+        .add("warnings", warnings)
         .add("steps", steps);
   }
 
   void reject(const std::string& file, const char* reason) {
     ++verdicts_["invalid"];
-    if (arguments_.json) line(file, "invalid", {}, {}).add("reason", reason).print();
+    if (arguments_.json) line(file, "invalid", {}, {}, {}).add("reason", reason).print();
     std::fflush(stdout);
     say(fmt::format("invalid: {}\n", reason), stderr);
     tests_.push_back({file, JunitCase::Outcome::error, "invalid", reason, reason});
@@ -198,8 +258,12 @@ class Replayer {
   static void print_json(const std::string& file, const Case& test_case, const Verdict& verdict) {
     if (test_case.kernel) return kernel_json(file, *test_case.kernel, verdict).print();
     std::vector<JsonObject> findings;
-    if (verdict.finding) findings.push_back(finding_json(*verdict.finding));
-    JsonObject object = line(file, verdict.word(), findings, steps_json(test_case, verdict));
+    if (verdict.finding) findings.push_back(failure_json({test_case, *verdict.finding}));
+    std::vector<JsonObject> warnings;
+    for (const Finding& warning : verdict.warnings(test_case))
+      warnings.push_back(finding_json(warning));
+    JsonObject object =
+        line(file, verdict.word(), findings, warnings, steps_json(test_case, verdict));
     if (verdict.refusal) object.add("reason", verdict.refusal->reason);
     object.print();
   }
@@ -208,7 +272,11 @@ class Replayer {
   bool several_;
   JunitFile junit_;
   std::vector<JunitCase> tests_;
+  BackendFactory make_backend_;
   std::unique_ptr<Backend> backend_;
+  /// Cases with an unjudged call.
+  int64_t unjudged_ = 0;
+  bool has_judged_ = false;
   std::map<std::string_view, int64_t> verdicts_;
   std::set<std::string> dump_names_;
 };
@@ -217,9 +285,7 @@ class Replayer {
 
 ExitStatus replay(const Arguments& arguments) {
   const std::vector<std::string> files = case_files(arguments.files);
-  Replayer replayer(arguments, files.size() != 1);
-  for (const std::string& file : files) replayer.replay(file);
-  return replayer.finish();
+  return Replayer(arguments, files.size() != 1).replay_all(files);
 }
 
 }  // namespace tilecheck::cli

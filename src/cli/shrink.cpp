@@ -7,6 +7,7 @@
 #include "cli/output/findings.hpp"
 #include "cli/output/named_files.hpp"
 #include "cli/output/table.hpp"
+#include "properties/shrink/reproduce.hpp"
 
 namespace tilecheck::cli {
 namespace {
@@ -51,7 +52,7 @@ void report_shrunk(const Arguments& arguments, const Case& original, const Failu
   if (arguments.json) {
     JsonObject()
         .add("verdict", "fail")
-        .add("findings", std::vector{finding_json(finding).add("needs", needs_json(trigger.needs))})
+        .add("findings", std::vector{failure_json(failure).add("needs", needs_json(trigger.needs))})
         .add("file", arguments.out)
         .add_raw("case", one_line_json(test_case))
         .print();
@@ -74,15 +75,17 @@ ExitStatus shrink(const Arguments& arguments) {
     report_nothing_to_shrink(arguments, verdict);
     return kNothingFound;
   }
-  const Failure whole{original, *verdict.finding};
   const double seconds = arguments.seconds.value_or(60);
-  Attempts attempts(*backend);
-  Failure failure = tilecheck::shrink(whole, attempts, seconds);
-  if (backend->start_afresh() &&
-      !judge(failure.test_case, validate(failure.test_case), *backend).finding) {
-    fmt::print(stderr,
-               "the shrunk case does not fail in a fresh process, so the original is kept\n");
-    failure = whole;
+  CompileCosts costs;
+  Attempts attempts(*backend, costs);
+  Failure failure{original, *verdict.finding};
+  if (backend->capabilities().external) {
+    Reproducer reproducer(*backend, costs, seconds);
+    const std::optional<Failure> steady =
+        failure.finding.intermittent ? std::nullopt : reproducer.shown_steadily(failure);
+    failure = reproducer.shrunk(steady ? *steady : reproducer.measured(failure), attempts);
+  } else {
+    failure = tilecheck::shrink(failure, attempts, seconds);
   }
   const Trigger trigger = find_trigger(failure, attempts, seconds);
   if (!arguments.out.empty()) save_shrunk(arguments.out, failure.test_case);

@@ -14,6 +14,7 @@ enum class FindingKind : uint8_t {
   // The backend's results.
   wrong_value,
   wrong_shape,
+  wrong_placement,
   size_mismatch,
   clobbered,
   unstable,
@@ -38,6 +39,8 @@ enum class FindingKind : uint8_t {
   crash,
   hang,
   bad_reply,
+  build_failure,
+  device_error,
   // A loop kernel's own faults.
   broken_promise,
   unwritten_output,
@@ -54,10 +57,13 @@ enum class FindingKind : uint8_t {
   could_be_affine,
   spill,
   rejected_transform,
+  // A warning about any result.
+  unjudged,
 };
 
 inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wrong_value",
                                                                            "wrong_shape",
+                                                                           "wrong_placement",
                                                                            "size_mismatch",
                                                                            "clobbered",
                                                                            "unstable",
@@ -79,6 +85,8 @@ inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wron
                                                                            "crash",
                                                                            "hang",
                                                                            "bad_reply",
+                                                                           "build_failure",
+                                                                           "device_error",
                                                                            "broken_promise",
                                                                            "unwritten_output",
                                                                            "undefined_accumulation",
@@ -91,7 +99,8 @@ inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wron
                                                                            "hoisted_buffer",
                                                                            "could_be_affine",
                                                                            "spill",
-                                                                           "rejected_transform"});
+                                                                           "rejected_transform",
+                                                                           "unjudged"});
 constexpr Names names_of(FindingKind /*tag*/) { return kFindingKindNames; }
 
 /// Neighbouring elements of a tensor, by their positions in row-major order.
@@ -101,6 +110,12 @@ struct ElementRun {
 };
 
 inline constexpr size_t kMostWrongRuns = 2048;
+
+/// How often a case has failed.
+struct FailureRate {
+  int64_t failures = 0;
+  int64_t runs = 0;
+};
 
 struct Finding {
   FindingKind kind = FindingKind::wrong_value;
@@ -120,6 +135,10 @@ struct Finding {
   std::optional<int64_t> line{};
   /// The wrong elements of `buffer`: the first kMostWrongRuns runs of them.
   std::vector<ElementRun> wrong{};
+  /// If it does not show every time.
+  std::optional<FailureRate> intermittent{};
+  /// The backend could not start again after it, so a campaign never runs its case unasked.
+  bool lost_device = false;
 
   /// Equal for failures that count as one.
   std::string signature() const {
@@ -129,5 +148,10 @@ struct Finding {
     return text;
   }
 };
+
+/// Whether a backend must start again after it.
+inline bool ends_the_process(const Finding& finding) {
+  return finding.kind >= FindingKind::crash && finding.kind <= FindingKind::device_error;
+}
 
 }  // namespace tilecheck

@@ -52,14 +52,25 @@ size_t find_name(std::string_view text, Names names, std::string_view what,
   return static_cast<size_t>(found - names.begin());
 }
 
-std::string unknown_name(std::string_view text, Names names, std::string_view what) {
-  std::string message = fmt::format("unknown {} {}", what, in_quotes(text));
-  if (names.empty()) return message;
+std::optional<std::string_view> near_name(std::string_view text, Names names) {
+  if (names.empty()) return std::nullopt;
   const std::string plain = plain_spelling(text.substr(0, kLongestShown));
   const auto nearest =
       std::ranges::min(names, {}, [&](auto name) { return edit_distance(plain, name); });
-  message += fmt::format("; did you mean {}?", in_quotes(nearest));
-  if (names.size() > 1 && names.size() <= 12) {
+  // Swapping two letters takes two edits, which is much for a short word.
+  const size_t allowed = std::ranges::is_permutation(plain, nearest) ? 2 : (plain.size() + 1) / 3;
+  if (edit_distance(plain, nearest) <= std::max<size_t>(allowed, 1)) return nearest;
+  const auto begun = std::ranges::find_if(
+      names, [&](auto name) { return plain.size() > 2 && name.starts_with(plain); });
+  return begun == names.end() ? std::nullopt : std::optional(*begun);
+}
+
+std::string unknown_name(std::string_view text, Names names, std::string_view what) {
+  std::string message = fmt::format("unknown {} {}", what, in_quotes(text));
+  if (names.empty()) return message;
+  if (const auto near = near_name(text, names))
+    message += fmt::format("; did you mean {}?", in_quotes(*near));
+  if (names.size() <= 12) {
     message += fmt::format(" (choices: {})", fmt::join(names, ", "));
   }
   return message;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +25,9 @@ template <class Enum>
 Enum parse_name(std::string_view text, std::string_view what, const std::string& place) {
   return static_cast<Enum>(find_name(text, names_of(Enum{}), what, place));
 }
+
+/// The name that `text` may be a slip for, if one is near enough.
+std::optional<std::string_view> near_name(std::string_view text, Names names);
 
 /// `unknown key "shpe"; did you mean "shape"?`, with all the choices where they are few.
 std::string unknown_name(std::string_view text, Names names, std::string_view what);

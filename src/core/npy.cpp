@@ -34,6 +34,7 @@ double half_value(uint64_t bits) {
 }
 
 double element_value(char kind, size_t size, uint64_t bits) {
+  if (kind == 'V') return as_float(static_cast<uint32_t>(bits << 16));
   if (kind == 'f' && size == 2) return half_value(bits);
   if (kind == 'f' && size == 4) return as_float(static_cast<uint32_t>(bits));
   if (kind == 'f') return std::bit_cast<double>(bits);
@@ -83,7 +84,8 @@ NpyArray parse_npy(std::string_view bytes, const std::string& place) {
   const std::string_view body = bytes.substr(8 + length_bytes + header.size());
 
   const std::string_view type = field(header, "descr", place).substr(1, 4);
-  constexpr std::string_view kKnown = " f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1 ";
+  // NumPy has no code for the bfloat16 of ml_dtypes, and saves it as two raw bytes: V2.
+  constexpr std::string_view kKnown = " f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1 V2 ";
   if (type.size() < 4 || type[3] != '\'' ||
       kKnown.find(fmt::format(" {} ", type.substr(1, 2))) == std::string_view::npos) {
     throw InvalidInput(place, "the array must hold floats, integers or booleans");

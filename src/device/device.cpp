@@ -171,17 +171,17 @@ Device::CachedProgram Device::find_or_build(ProgramKey key, const std::function<
 int64_t Device::check_fits(const Launch& launch) {
   const Program& program = *launch.program;
   if (program.kernels.size() > kMaxKernels ||
-      program.circular_buffers.size() > kMaxCircularBuffers ||
+      program.circular_buffers.size() > chip_.circular_buffers ||
       program.semaphores > kMaxSemaphores) {
     throw DeviceRefusal{
         fmt::format("{} has more than {} kernels, {} circular buffers or {} semaphores a core",
-                    program.name, kMaxKernels, kMaxCircularBuffers, kMaxSemaphores)};
+                    program.name, kMaxKernels, chip_.circular_buffers, kMaxSemaphores)};
   }
   for (const CoreWork& work : program.cores) {
     if (const size_t count = work.args.size() + launch.common_args.size();
-        count > kMaxRuntimeArgs) {
+        count > chip_.runtime_args) {
       throw DeviceRefusal{fmt::format("{} needs {} runtime arguments, and the limit is {}",
-                                      program.name, count, kMaxRuntimeArgs)};
+                                      program.name, count, chip_.runtime_args)};
     }
   }
   const int64_t end = circular_buffer_addresses(program, chip_).back();

@@ -14,9 +14,7 @@ class Kernel;
 
 // Per core.
 inline constexpr size_t kMaxKernels = 3;
-inline constexpr size_t kMaxCircularBuffers = 32;
 inline constexpr int64_t kMaxSemaphores = 16;
-inline constexpr size_t kMaxRuntimeArgs = 256;
 
 using RuntimeArgs = std::vector<uint32_t>;
 

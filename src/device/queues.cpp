@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "device/outcome.hpp"
 
 namespace tilecheck {
@@ -28,8 +30,49 @@ const Buffer* under_circular_buffers(const Command& launch, const Command& user)
 
 }  // namespace
 
-void Queues::check_ordered(size_t queue, const Entry& entry) const {
+void Queues::Footprint::catch_up(const std::vector<Entry>& entries) {
+  const auto mark = [&](const Buffer& buffer, bool writes) {
+    Ranges& ranges = by_memory_.at(static_cast<size_t>(buffer.type()));
+    const auto split = [&](int64_t address) {
+      return ranges.emplace(address, std::prev(ranges.upper_bound(address))->second).first;
+    };
+    const auto end = split(buffer.end());
+    for (auto range = split(buffer.address); range != end; ++range)
+      range->second = {seen_, writes ? seen_ : range->second.write};
+  };
+  while (seen_ < entries.size()) {
+    const Command& command = entries[seen_++].command;
+    for (const DeviceTensor& read : command.reads) mark(*read, false);
+    if (command.writes) mark(*command.writes, true);
+    l1_floor_ = std::max(l1_floor_, command.l1_floor);
+  }
+}
+
+bool Queues::Footprint::may_meet(const Command& command, size_t first) const {
+  const auto is_touched = [&](BufferType type, int64_t address, int64_t end, size_t Last::* how) {
+    const Ranges& ranges = by_memory_.at(static_cast<size_t>(type));
+    return std::any_of(std::prev(ranges.upper_bound(address)),
+                       ranges.lower_bound(std::max(end, address + 1)),
+                       [&](const auto& range) { return range.second.*how > first; });
+  };
+  const auto meets = [&](const DeviceTensor& buffer, size_t Last::* how) {
+    return buffer->lies_below(l1_floor_) ||
+           is_touched(buffer->type(), buffer->address, buffer->end(), how);
+  };
+  return is_touched(BufferType::l1, 0, command.l1_floor, &Last::use) ||
+         (command.writes && meets(command.writes, &Last::use)) ||
+         std::ranges::any_of(command.reads,
+                             [&](const DeviceTensor& read) { return meets(read, &Last::write); });
+}
+
+void Queues::check_ordered(size_t queue, const Entry& entry) {
+  // Below this many, comparing with each command is quicker than keeping track.
+  constexpr size_t kFewCommands = 16;
   const std::vector<Entry>& others = entries_[1 - queue];
+  if (others.size() > entry.after + kFewCommands) {
+    footprints_[1 - queue].catch_up(others);
+    if (!footprints_[1 - queue].may_meet(entry.command, entry.after)) return;
+  }
   for (size_t i = entry.after; i < others.size(); ++i) {
     for (const auto& [writer, user] :
          {std::pair{&entry, &others[i]}, std::pair{&others[i], &entry}}) {

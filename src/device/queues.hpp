@@ -47,11 +47,35 @@ class Queues {
     size_t after;
   };
 
-  void check_ordered(size_t queue, const Entry& entry) const;
+  /// Which of a queue's commands last touched each address, whatever the bank.
+  class Footprint {
+   public:
+    /// Takes in the commands that it has not seen yet.
+    void catch_up(const std::vector<Entry>& entries);
+    /// False if the command surely shares no memory with any from `first` on.
+    bool may_meet(const Command& command, size_t first) const;
+
+   private:
+    /// Each is a command's place in the queue plus 1, or 0 for none.
+    struct Last {
+      size_t use = 0;
+      size_t write = 0;
+    };
+    /// An entry holds from its address up to the next one's.
+    using Ranges = std::map<int64_t, Last>;
+
+    std::array<Ranges, 2> by_memory_{Ranges{{0, {}}}, Ranges{{0, {}}}};
+    /// The highest end of any command's circular buffers.
+    int64_t l1_floor_ = 0;
+    size_t seen_ = 0;
+  };
+
+  void check_ordered(size_t queue, const Entry& entry);
   bool is_ready(size_t queue) const;
 
   Random random_;
   std::array<std::vector<Entry>, 2> entries_;
+  std::array<Footprint, 2> footprints_;
   Clock done_{};
   /// What the next command of each queue waits for in the other.
   Clock waits_{};

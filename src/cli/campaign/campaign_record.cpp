@@ -119,20 +119,17 @@ bool is_fixed(const CampaignFinding& finding, const std::vector<RunRecord>& runs
 bool belongs_with(const CampaignFinding& finding, const CampaignFinding& first,
                   const std::vector<RunRecord>& runs) {
   const Failure& failure = finding.discovery.failure;
-  const Group group = group_of(first.discovery);
-  const bool same = group.signature == failure.finding.signature();
-  if (!finding.run || !first.run) return same;
+  if (!finding.run || !first.run)
+    return first.discovery.failure.finding.signature() == failure.finding.signature();
   const RunRecord& run = runs[*finding.run];
   if (backend_kind(run) != backend_kind(runs[*first.run])) return false;
-  const bool external = run.totals.scope.backend.external;
+  const Group group = group_of(first.discovery, run.totals.scope.backend.external);
   // The run has told them apart already.
   if (finding.run == first.run && finding.discovery.shrunk) return false;
-  if (!first.discovery.also_in.contains(failure.finding.op))
-    return group.includes(failure, external);
+  if (!first.discovery.also_in.contains(failure.finding.op)) return group.includes(failure);
   Finding as_sibling = first.discovery.failure.finding;
   as_sibling.op = failure.finding.op;
-  return group.includes(failure, external) ||
-         Group{as_sibling.signature(), group.needs}.includes(failure, external);
+  return group.includes(failure) || Group{as_sibling.signature(), group.needs}.includes(failure);
 }
 
 void absorb(CampaignFinding& first, const CampaignFinding& finding) {
@@ -184,6 +181,23 @@ std::string missing_shards(int64_t count, const std::set<int64_t>& present) {
   return fmt::format("{}", fmt::join(missing, ", "));
 }
 
+/// A shard runs its part of the first --cases, so one that was given fewer leaves some out.
+void warn_of_unequal_shards(CampaignFolder& campaign) {
+  std::map<std::tuple<uint64_t, std::string, int64_t>, std::set<int64_t>> totals;
+  for (const RunRecord& run : campaign.runs) {
+    const RunSettings& settings = run.settings;
+    if (run.cases)
+      totals[{settings.seed, run_id(common_to_shards(settings)), settings.shard.count}].insert(
+          *run.cases);
+  }
+  for (const auto& [family, given] : totals) {
+    if (given.size() == 1 || std::get<2>(family) == 1) continue;
+    campaign.warnings.push_back(fmt::format(
+        "the shards of seed {} have different --cases ({}), so some after the first {} are missing",
+        std::get<0>(family), fmt::join(given, ", "), grouped(*given.begin())));
+  }
+}
+
 void warn_of_gaps(CampaignFolder& campaign) {
   // The shards' numbers, by seed, by all other settings, and by the number of shards.
   std::map<std::pair<uint64_t, std::string>, std::map<int64_t, std::set<int64_t>>> families;
@@ -192,9 +206,11 @@ void warn_of_gaps(CampaignFolder& campaign) {
     auto& splits = families[{settings.seed, run_id(common_to_shards(settings))}];
     splits[settings.shard.count].insert(settings.shard.number);
     if (run.finished) continue;
-    campaign.warnings.push_back(fmt::format("{} is unfinished, after {}", run_title(settings),
-                                            counted(run.totals.cases, "case")));
+    campaign.warnings.push_back(fmt::format("{} is unfinished, after {}{}{}", run_title(settings),
+                                            counted(run.totals.cases, "case"),
+                                            run.totals.lost.empty() ? "" : ": ", run.totals.lost));
   }
+  warn_of_unequal_shards(campaign);
   for (const auto& [family, splits] : families) {
     for (const auto& [count, present] : splits) {
       if (std::ssize(present) == count) continue;

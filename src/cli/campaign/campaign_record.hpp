@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/arguments.hpp"
 #include "properties/campaign/shard.hpp"
 #include "properties/campaign/totals.hpp"
 
@@ -23,6 +24,7 @@ struct RunSettings {
   std::string arch{};
   int64_t max_steps = 0;
   int64_t max_elements = 0;
+  Filters filters{};
 };
 
 struct RunRecord {

@@ -83,9 +83,13 @@ std::string EarlierFailures::note_pass(const Discovery& saved) {
     return fmt::format("pass {}; no record says which backend it was found on\n", path);
   if (backend != recorder_.record().settings.backend)
     return fmt::format("pass {}, which was found on {}\n", path, backend);
+  if (saved.was_seen_only_once())
+    return fmt::format("pass {}, which has failed only once, so that shows no fix\n", path);
   fixed_.push_back(saved);
   recorder_.note_fixed(saved.failure);
-  return fmt::format("FIXED {}: {} now passes, and can be deleted\n", saved.label, path);
+  const int64_t runs = saved.failure.test_case.repeat;
+  return fmt::format("FIXED {}: {} now passes{}, and can be deleted\n", saved.label, path,
+                     runs > 1 ? fmt::format(" {} times in a row", runs) : "");
 }
 
 }  // namespace tilecheck::cli

@@ -17,6 +17,32 @@ int64_t times_seen(const CampaignTotals& totals, const Group& group) {
   return found == totals.known.end() ? 0 : found->second;
 }
 
+/// An entry may carry any other key, as a report's findings do. But a slip for one that counts
+/// would make it excuse too much.
+void reject_slips(const JsonNode& entry) {
+  constexpr std::array<std::string_view, 4> kKeys{"signature", "needs", "case", "fixed"};
+  if (!entry.json().is_object()) entry.fail("expected an object");
+  for (const auto& member : entry.json().items()) {
+    const auto near = near_name(member.key(), kKeys);
+    if (near && *near != member.key() && !entry.has(*near))
+      entry.fail(unknown_name(member.key(), kKeys, "key"));
+  }
+}
+
+std::string read_signature(const JsonNode& node) {
+  const std::string& text = node.text();
+  const size_t colon = std::min(text.find(':'), text.size());
+  const auto kind = parse_name<FindingKind>(text.substr(0, colon), "kind", node.place());
+  return std::string(name_of(kind)) + text.substr(colon);
+}
+
+Group read_entry(const JsonNode& node) {
+  Group entry{read_signature(node["signature"])};
+  if (node.has("needs")) entry.needs = read_needs(node["needs"]);
+  if (node.has("case")) entry.witness = read_embedded_case(node["case"]);
+  return entry;
+}
+
 }  // namespace
 
 KnownFailures::KnownFailures(const std::string& path) {
@@ -28,11 +54,8 @@ KnownFailures::KnownFailures(const std::string& path) {
   for (const char* key : {"known", "findings"}) {
     for (size_t i = 0; root.has(key) && i < root[key].size(); ++i) {
       const JsonNode node = root[key].item(i);
-      if (node.has("fixed") && node["fixed"].boolean()) continue;
-      Group& entry = unfixed_.emplace_back(Group{node["signature"].text()});
-      if (node.has("needs")) entry.needs = read_needs(node["needs"]);
-      if (node.has("case"))
-        entry.witness = parse_case(node["case"].json().dump(), node["case"].place());
+      reject_slips(node);
+      if (!node.has("fixed") || !node["fixed"].boolean()) unfixed_.push_back(read_entry(node));
     }
   }
 }
@@ -40,14 +63,20 @@ KnownFailures::KnownFailures(const std::string& path) {
 void KnownFailures::replay(const BackendFactory& make_backend) {
   if (unfixed_.empty()) return;
   const std::unique_ptr<Backend> backend = make_backend();
-  const auto passes = [&](const Case& test_case) {
-    return judge(test_case, validate(test_case), *backend).word() == "pass";
-  };
   for (Group& entry : std::exchange(unfixed_, {})) {
+    if (!entry.witness) {
+      unfixed_.push_back(std::move(entry));
+      continue;
+    }
+    const Case& witness = *entry.witness;
     // What an earlier case left in memory could hide the failure.
-    const bool fixed = entry.witness && passes(*entry.witness) &&
-                       (!backend->start_afresh() || passes(*entry.witness));
-    (fixed ? fixed_ : unfixed_).push_back(std::move(entry));
+    backend->start_afresh();
+    const Verdict verdict = judge(witness, validate(witness), *backend);
+    // On the simulator a report's entry stands for all failures of its signature, as in the report.
+    if (!backend->capabilities().external && verdict.finding &&
+        entry.includes({witness, *verdict.finding}))
+      entry.needs.clear();
+    (verdict.proves_a_fix() ? fixed_ : unfixed_).push_back(std::move(entry));
   }
 }
 

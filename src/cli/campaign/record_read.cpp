@@ -47,6 +47,14 @@ std::vector<Enum> read_names(const JsonNode& node, std::string_view what) {
   return values;
 }
 
+Filters read_filters(const JsonNode& node) {
+  return {.layouts = read_texts<TextList>(node["layouts"]),
+          .buffer_types = read_texts<TextList>(node["buffer_types"]),
+          .memory_layouts = read_texts<TextList>(node["memory_layouts"]),
+          .tile_aligned = node["tile_aligned"].boolean(),
+          .min_elements = read_count(node["min_elements"], 0, kMostGeneratedElements)};
+}
+
 RunSettings read_settings(const JsonNode& node) {
   const int64_t shards = read_count(node["shards"], 1, kMostShards);
   const std::string& command = node["command"].text();
@@ -62,7 +70,8 @@ RunSettings read_settings(const JsonNode& node) {
           .dtypes = read_texts<TextList>(node["dtypes"]),
           .arch = node["arch"].text(),
           .max_steps = read_count(node["max_steps"], 0, kMostGeneratedSteps),
-          .max_elements = read_count(node["max_elements"], 1, kMostGeneratedElements)};
+          .max_elements = read_count(node["max_elements"], 1, kMostGeneratedElements),
+          .filters = node.has("filters") ? read_filters(node["filters"]) : Filters{}};
 }
 
 void read_options(const JsonNode& node, RunRecord& record) {
@@ -75,14 +84,31 @@ void read_options(const JsonNode& node, RunRecord& record) {
   record.known = node["known"].text();
 }
 
+void read_calls_and_refusals(const JsonNode& node, CampaignTotals& totals) {
+  totals.judged_calls = read_count(node["judged_calls"]);
+  totals.unjudged_calls = read_count(node["unjudged_calls"]);
+  totals.lost = node["lost"].text();
+  const JsonNode hashes = node["call_hashes"];
+  for (size_t i = 0; i < hashes.size(); ++i)
+    totals.distinct_calls.keep(read_count(hashes.item(i), 0, int64_t{1} << DistinctCount::kBits));
+  for (size_t i = 0; i < node["refusals"].size(); ++i) {
+    const JsonNode entry = node["refusals"].item(i);
+    totals.add_refusals(
+        {read_count(entry["count"]), entry["reason"].text(), read_embedded_case(entry["case"])});
+  }
+}
+
 CampaignTotals read_totals(const JsonNode& node) {
-  return {.cases = read_count(node["cases"]),
-          .refused = read_count(node["refused"]),
-          .seconds = read_seconds(node["seconds"]),
-          .known = read_counts(node["known"]),
-          .unconfirmed = read_counts(node["unconfirmed"]),
-          .setup_errors = read_counts(node["setup_errors"]),
-          .by_property = read_counts(node["properties"])};
+  CampaignTotals totals{.cases = read_count(node["cases"]),
+                        .refused = read_count(node["refused"]),
+                        .seconds = read_seconds(node["seconds"]),
+                        .known = read_counts(node["known"]),
+                        .unconfirmed = read_counts(node["unconfirmed"]),
+                        .setup_errors = read_counts(node["setup_errors"]),
+                        .by_property = read_counts(node["properties"])};
+  // The first records had none of these.
+  if (node.has("judged_calls")) read_calls_and_refusals(node, totals);
+  return totals;
 }
 
 Scope read_scope(const JsonNode& node) {
@@ -138,8 +164,7 @@ Coverage read_coverage(const JsonNode& node) {
 
 Failure read_failure(const JsonNode& node) {
   Failure failure;
-  if (node.has("case"))
-    failure.test_case = parse_case(node["case"].json().dump(), node["case"].place());
+  if (node.has("case")) failure.test_case = read_embedded_case(node["case"]);
   Finding& finding = failure.finding;
   finding.kind = node["kind"].name<FindingKind>("kind");
   for (const auto& [key, text] : {std::pair{"op", &finding.op},
@@ -155,6 +180,12 @@ Failure read_failure(const JsonNode& node) {
     finding.step = read_count(node["step"], 0, std::ssize(failure.test_case.steps) - 1);
   if (node.has("line")) finding.line = node["line"].integer();
   if (node.has("address")) finding.address = node["address"].integer();
+  if (node.has("intermittent")) {
+    const JsonNode rate = node["intermittent"];
+    if (rate.size() != 2) rate.fail("expected [failures, runs]");
+    finding.intermittent = {read_count(rate.item(0), 1), read_count(rate.item(1), 1)};
+  }
+  finding.lost_device = node.has("lost_device") && node["lost_device"].boolean();
   const JsonNode wrong = node["wrong"];
   for (size_t i = 0; i + 1 < wrong.size(); i += 2)
     finding.wrong.push_back({read_count(wrong.item(i)), read_count(wrong.item(i + 1))});

@@ -3,6 +3,7 @@
 #include "cli/campaign/record_file.hpp"
 #include "cli/campaign/run_settings.hpp"
 #include "cli/output/findings.hpp"
+#include "cli/output/summary.hpp"
 
 namespace tilecheck::cli {
 namespace {
@@ -22,6 +23,15 @@ std::vector<std::string> names_taken(const Accepted<Enum>& accepted) {
   return names;
 }
 
+JsonObject filters_record(const Filters& filters) {
+  return JsonObject()
+      .add_texts("layouts", filters.layouts)
+      .add_texts("buffer_types", filters.buffer_types)
+      .add_texts("memory_layouts", filters.memory_layouts)
+      .add("tile_aligned", filters.tile_aligned)
+      .add("min_elements", filters.min_elements);
+}
+
 JsonObject settings_record(const RunSettings& settings) {
   return JsonObject()
       .add("command", settings.command)
@@ -36,7 +46,8 @@ JsonObject settings_record(const RunSettings& settings) {
       .add_texts("dtypes", settings.dtypes)
       .add("arch", settings.arch)
       .add("max_steps", settings.max_steps)
-      .add("max_elements", settings.max_elements);
+      .add("max_elements", settings.max_elements)
+      .add("filters", filters_record(settings.filters));
 }
 
 JsonObject options_record(const RunRecord& record) {
@@ -50,6 +61,7 @@ JsonObject options_record(const RunRecord& record) {
 
 JsonObject totals_record(const RunRecord& record) {
   const CampaignTotals& totals = record.totals;
+  const std::set<int64_t>& hashes = totals.distinct_calls.smallest();
   return JsonObject()
       .add("cases", totals.cases)
       .add("refused", totals.refused)
@@ -58,7 +70,12 @@ JsonObject totals_record(const RunRecord& record) {
       .add("properties", counts_object(totals.by_property))
       .add("known", counts_object(totals.known))
       .add("unconfirmed", counts_object(totals.unconfirmed))
-      .add("setup_errors", counts_object(totals.setup_errors));
+      .add("setup_errors", counts_object(totals.setup_errors))
+      .add("judged_calls", totals.judged_calls)
+      .add("unjudged_calls", totals.unjudged_calls)
+      .add("refusals", refusals_json(totals))
+      .add("lost", totals.lost)
+      .add("call_hashes", Ints(hashes.begin(), hashes.end()));
 }
 
 /// As much of it as tells which cells of the coverage table could be filled.

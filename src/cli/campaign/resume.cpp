@@ -51,7 +51,7 @@ Arguments filled_in(Arguments given, const RunRecord& run) {
   take_if_unset(&Arguments::seed, &Arguments::shard, &Arguments::faults, &Arguments::properties,
                 &Arguments::ops, &Arguments::dtypes, &Arguments::arch, &Arguments::max_steps,
                 &Arguments::max_elements, &Arguments::known, &Arguments::shrink_seconds,
-                &Arguments::timeout);
+                &Arguments::timeout, &Arguments::filters);
   return given;
 }
 

@@ -22,6 +22,59 @@ std::vector<std::string> proper_names(const std::vector<std::string>& given, Nam
   return {proper.begin(), proper.end()};
 }
 
+Filters proper_filters(Filters filters) {
+  filters.layouts = proper_names(filters.layouts, kLayoutNames, "layout");
+  filters.buffer_types = proper_names(filters.buffer_types, kBufferTypeNames, "buffer-type");
+  filters.memory_layouts =
+      proper_names(filters.memory_layouts, kMemoryLayoutNames, "memory-layout");
+  return filters;
+}
+
+template <class Enum>
+Accepted<Enum> accepted_of(const std::vector<std::string>& proper) {
+  if (proper.empty()) return {};
+  std::vector<Enum> values(proper.size());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = parse_name<Enum>(proper[i], "", "");
+  return {values};
+}
+
+int64_t default_max_elements(const std::string& backend, const Filters& filters) {
+  const bool is_simulated = backend == "sim" || backend.starts_with(kOwnBackend);
+  return std::clamp(4 * filters.min_elements, is_simulated ? kSimulatedElements : kExternalElements,
+                    kMostGeneratedElements);
+}
+
+void apply_filters(const Arguments& arguments, Scope& scope) {
+  const Filters filters = proper_filters(arguments.filters);
+  scope.backend.layouts = accepted_of<Layout>(filters.layouts);
+  scope.backend.buffer_types = accepted_of<BufferType>(filters.buffer_types);
+  scope.backend.memory_layouts = accepted_of<MemoryLayout>(filters.memory_layouts);
+  scope.dtypes = scope.dtypes & scope.backend.usable_dtypes();
+  if (scope.dtypes.empty()) throw InvalidInput("--dtype", "block floats need --layout tile");
+  scope.tile_aligned = filters.tile_aligned;
+  scope.min_elements = filters.min_elements;
+  scope.max_elements =
+      arguments.max_elements.value_or(default_max_elements(backend_name(arguments), filters));
+  if (const int64_t least = std::max<int64_t>(scope.min_elements, scope.tile_aligned ? 1024 : 0);
+      scope.max_elements < least) {
+    throw InvalidInput(
+        "--max-elements",
+        fmt::format("must be at least {}, for {}", least,
+                    least == scope.min_elements ? "--min-elements" : "--tile-aligned"));
+  }
+}
+
+std::map<std::string, std::string> filter_flags(const Filters& filters) {
+  std::map<std::string, std::string> flags{
+      {"--layout", fmt::to_string(fmt::join(filters.layouts, ","))},
+      {"--buffer-type", fmt::to_string(fmt::join(filters.buffer_types, ","))},
+      {"--memory-layout", fmt::to_string(fmt::join(filters.memory_layouts, ","))},
+      {"--min-elements", filters.min_elements > 0 ? std::to_string(filters.min_elements) : ""}};
+  std::erase_if(flags, [](const auto& flag) { return flag.second.empty(); });
+  if (filters.tile_aligned) flags["--tile-aligned"] = "";
+  return flags;
+}
+
 std::string arch_name(const Scope& scope) {
   if (scope.neuron_core) return std::string(name_of(*scope.neuron_core));
   return scope.arch ? std::string(name_of(*scope.arch)) : "";
@@ -30,7 +83,7 @@ std::string arch_name(const Scope& scope) {
 }  // namespace
 
 std::map<std::string, std::string> flags_of(const RunSettings& settings) {
-  std::map<std::string, std::string> flags;
+  std::map<std::string, std::string> flags = filter_flags(settings.filters);
   const auto add = [&](const char* flag, const auto& value, const auto& usual) {
     if (value != usual) flags[flag] = fmt::format("{}", value);
   };
@@ -48,8 +101,13 @@ std::map<std::string, std::string> flags_of(const RunSettings& settings) {
   add_list("--dtype", settings.dtypes);
   add("--arch", settings.arch, "");
   add("--max-steps", settings.max_steps, Scope{}.max_steps);
-  add("--max-elements", settings.max_elements, Scope{}.max_elements);
+  add("--max-elements", settings.max_elements,
+      default_max_elements(settings.backend, settings.filters));
   return flags;
+}
+
+std::string option_text(const std::string& flag, const std::string& value) {
+  return value.empty() ? flag : flag + " " + shell_word(value);
 }
 
 uint64_t seed_of(const Arguments& arguments) {
@@ -71,7 +129,7 @@ Scope scope_of(const Arguments& arguments) {
     scope.arch = parse_name<Arch>(arguments.arch, "arch", "--arch");
   }
   scope.max_steps = arguments.max_steps.value_or(scope.max_steps);
-  scope.max_elements = arguments.max_elements.value_or(scope.max_elements);
+  apply_filters(arguments, scope);
   return scope;
 }
 
@@ -92,7 +150,8 @@ RunRecord new_record(const Arguments& arguments, uint64_t seed) {
       .dtypes = proper_names(arguments.dtypes, kDTypeNames, "dtype"),
       .arch = arch_name(scope),
       .max_steps = scope.max_steps,
-      .max_elements = scope.max_elements};
+      .max_elements = scope.max_elements,
+      .filters = proper_filters(arguments.filters)};
   return {.settings = settings,
           .cases = arguments.cases,
           .seconds = arguments.seconds,
@@ -116,6 +175,7 @@ Arguments arguments_of(const RunRecord& record) {
                       .arch = settings.arch,
                       .max_steps = settings.max_steps,
                       .max_elements = settings.max_elements,
+                      .filters = settings.filters,
                       .known = record.known,
                       .shrink_seconds = record.shrink_seconds,
                       .shard = settings.shard};
@@ -135,23 +195,29 @@ RunSettings common_to_shards(RunSettings settings) {
 }
 
 std::string options_apart(const RunSettings& settings, const RunSettings& other) {
-  auto ours = flags_of(settings);
-  auto theirs = flags_of(other);
-  for (const auto& [flag, value] : theirs) ours.try_emplace(flag);
-  std::vector<std::string> options;
-  for (const auto& [flag, value] : ours) {
-    if (value != theirs[flag])
-      options.push_back(value.empty() ? "the default " + flag : flag + " " + shell_word(value));
+  const auto ours = flags_of(settings);
+  const auto theirs = flags_of(other);
+  std::map<std::string, std::string> apart;
+  for (const auto& [flag, value] : theirs) {
+    if (!ours.contains(flag)) apart[flag] = (value.empty() ? "no " : "the default ") + flag;
   }
+  for (const auto& [flag, value] : ours) {
+    if (!theirs.contains(flag) || theirs.at(flag) != value) apart[flag] = option_text(flag, value);
+  }
+  std::vector<std::string> options;
+  options.reserve(apart.size());
+  for (const auto& [flag, text] : apart) options.push_back(text);
   return fmt::format("{}", fmt::join(options, " and "));
 }
 
 std::string run_id(const RunSettings& settings) {
-  const std::string text =
+  std::string text =
       fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}", settings.backend, settings.python,
                   fmt::join(settings.faults, ","), fmt::join(settings.properties, ","),
                   fmt::join(settings.ops, ","), fmt::join(settings.dtypes, ","), settings.arch,
                   settings.max_steps, settings.max_elements);
+  // Appended only where given, so that a run with none keeps its id from release to release.
+  for (const auto& [flag, value] : filter_flags(settings.filters)) text += flag + value;
   const Shard& shard = settings.shard;
   // A command's bytes that are not UTF-8 do not survive a record, so they must not count.
   return fmt::format("{}-seed{}-{:012x}{}", settings.command, settings.seed,
@@ -170,7 +236,7 @@ std::string resume_command(const RunRecord& record, const std::string& folder) {
   std::string command = launcher(arguments_of(record)) + " check --resume";
   if (folder != kDefaultOut) command += " --out " + shell_word(folder);
   for (const auto& [flag, value] : flags_of(record.settings)) {
-    if (!value.starts_with(kOwnBackend)) command += fmt::format(" {} {}", flag, shell_word(value));
+    if (!value.starts_with(kOwnBackend)) command += " " + option_text(flag, value);
   }
   return command;
 }

@@ -21,6 +21,8 @@ Arguments arguments_of(const RunRecord& record);
 RunSettings common_to_shards(RunSettings settings);
 /// The options that are not at their defaults, such as {"--op", "neg,abs"}.
 std::map<std::string, std::string> flags_of(const RunSettings& settings);
+/// One of those as shell words. A switch has no value.
+std::string option_text(const std::string& flag, const std::string& value);
 /// The options in which the first differs from the second: "--seed 2 and the default --op".
 std::string options_apart(const RunSettings& settings, const RunSettings& other);
 

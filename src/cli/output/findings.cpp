@@ -31,6 +31,9 @@ JsonObject finding_json(const Finding& finding) {
   if (finding.step) object.add("step", *finding.step);
   if (finding.line) object.add("line", *finding.line);
   if (finding.address) object.add("address", *finding.address);
+  if (const auto& rate = finding.intermittent)
+    object.add("intermittent", Ints{rate->failures, rate->runs});
+  if (finding.lost_device) object.add("lost_device", true);
   for (const auto& [key, text] : {std::pair{"core", &finding.core},
                                   {"kernel", &finding.kernel},
                                   {"buffer", &finding.buffer},
@@ -38,6 +41,12 @@ JsonObject finding_json(const Finding& finding) {
     if (!text->empty()) object.add(key, *text);
   }
   return object;
+}
+
+JsonObject failure_json(const Failure& failure) {
+  JsonObject object = finding_json(failure.finding);
+  const std::string conditions = conditions_text(failure);
+  return conditions.empty() ? object : object.add("conditions", conditions);
 }
 
 JsonObject needs_json(const Needs& needs) {
@@ -57,6 +66,17 @@ std::string trigger_line(const Trigger& trigger, std::string_view indent) {
   return text.empty() ? "" : fmt::format("{}trigger: {}\n", indent, text);
 }
 
+std::string conditions_text(const Failure& failure) {
+  const auto& [test_case, finding] = failure;
+  if (finding.lost_device)
+    return "the backend could not start again after it, so only `replay` runs it again";
+  if (const auto& rate = finding.intermittent)
+    return fmt::format("intermittent: it failed in {} of {} runs", rate->failures, rate->runs);
+  if (test_case.history.empty()) return "";
+  return fmt::format("it failed after {} in the same process, and passed alone",
+                     counted(std::ssize(test_case.history), "earlier case"));
+}
+
 std::string step_prefix(const Finding& finding, const Case& test_case) {
   if (!finding.step) return "";
   return fmt::format("step {} ({}): ", *finding.step,
@@ -64,7 +84,10 @@ std::string step_prefix(const Finding& finding, const Case& test_case) {
 }
 
 std::string finding_text(const Finding& finding, const Case& test_case) {
-  return indented(step_prefix(finding, test_case) + printable(shortened(finding.message)), "  ");
+  const std::string conditions = conditions_text({test_case, finding});
+  return indented(step_prefix(finding, test_case) + printable(shortened(finding.message)) +
+                      (conditions.empty() ? "" : "\n" + conditions),
+                  "  ");
 }
 
 }  // namespace tilecheck::cli

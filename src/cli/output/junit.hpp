@@ -18,6 +18,11 @@ struct JunitCase {
   double seconds = 0;
 };
 
+/// That the run as a whole could not do its work.
+inline JunitCase setup_error_case(const std::string& cause) {
+  return {"set-up", JunitCase::Outcome::error, "setup_error", cause, cause};
+}
+
 /// The file of --junit. Without a path it does nothing.
 class JunitFile {
  public:

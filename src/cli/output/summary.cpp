@@ -12,6 +12,7 @@ namespace tilecheck::cli {
 namespace {
 
 constexpr size_t kStepsShown = 12;
+constexpr size_t kReasonsShown = 5;
 
 std::string shrunk_case_text(const Case& test_case) {
   if (test_case.kernel) return "  shrunk to:\n" + indented(nki_function(*test_case.kernel), "    ");
@@ -23,9 +24,24 @@ std::string shrunk_case_text(const Case& test_case) {
   return text;
 }
 
-/// A set-up under which no case ran is no pass.
-bool set_up_failed(const CampaignTotals& totals) {
-  return !totals.setup_errors.empty() && judged_nothing(totals);
+int64_t setup_errors_of(const CampaignTotals& totals) {
+  int64_t errors = 0;
+  for (const auto& [reason, count] : totals.setup_errors) errors += count;
+  return errors;
+}
+
+std::vector<const Refusals*> commonest_first(const CampaignTotals& totals) {
+  std::multimap<int64_t, const Refusals*, std::greater<>> by_count;
+  for (const auto& [rule, refusals] : totals.refusals) by_count.emplace(refusals.count, &refusals);
+  std::vector<const Refusals*> sorted;
+  sorted.reserve(by_count.size());
+  for (const auto& [count, refusals] : by_count) sorted.push_back(refusals);
+  return sorted;
+}
+
+/// An estimate may overshoot.
+int64_t distinct_calls_of(const CampaignTotals& totals) {
+  return std::min(totals.distinct_calls.count(), totals.judged_calls);
 }
 
 std::string advice_text(const ShownFinding& shown, std::string_view indent) {
@@ -53,16 +69,18 @@ std::string ShownFinding::full_text() const {
 }
 
 std::string ShownFinding::brief_text() const {
+  const std::string conditions = conditions_text(discovery.failure);
   return fmt::format(
-      "  FAIL {}, {}{}{}\n{}", discovery.label,
+      "  FAIL {}, {}{}{}\n{}{}", discovery.label,
       discovery.count > 0 ? "seen in " + counted(discovery.count, "case") : "saved earlier",
       discovery.also_in.empty() ? ""
                                 : fmt::format(", also of {}", fmt::join(discovery.also_in, ", ")),
-      discovery.shrunk ? "" : ", not shrunk yet", advice_text(*this, "    "));
+      discovery.shrunk ? "" : ", not shrunk yet",
+      conditions.empty() ? "" : indented(conditions, "    "), advice_text(*this, "    "));
 }
 
 JsonObject ShownFinding::json() const {
-  JsonObject object = finding_json(discovery.failure.finding);
+  JsonObject object = failure_json(discovery.failure);
   object.add("file", path)
       .add("trigger", to_text(discovery.trigger))
       .add("needs", needs_json(discovery.trigger.for_grouping()))
@@ -101,9 +119,24 @@ std::string status_text(const CampaignTotals& totals) {
                      counted(std::ssize(totals.failures), "distinct failure"));
 }
 
+std::string calls_text(const CampaignTotals& totals) {
+  if (totals.judged_calls + totals.unjudged_calls == 0) return "";
+  return fmt::format("{} judged ({} distinct), {} unjudged", grouped(totals.judged_calls),
+                     grouped(distinct_calls_of(totals)), grouped(totals.unjudged_calls));
+}
+
+std::string calls_line(const CampaignTotals& totals) {
+  const std::string text = calls_text(totals);
+  return text.empty() ? "" : "  op calls: " + text + "\n";
+}
+
 std::vector<std::string> mishaps(const CampaignTotals& totals) {
   std::vector<std::string> lines;
-  lines.reserve(totals.unconfirmed.size() + totals.setup_errors.size());
+  for (const Refusals* refusals : commonest_first(totals)) {
+    if (lines.size() == kReasonsShown) break;
+    lines.push_back(
+        fmt::format("refused in {}: {}", counted(refusals->count, "case"), refusals->reason));
+  }
   for (const auto& [signature, count] : totals.unconfirmed) {
     lines.push_back(fmt::format("unconfirmed {}, in {}: a fresh process did not show it", signature,
                                 counted(count, "case")));
@@ -135,10 +168,35 @@ JsonObject& add_summary(JsonObject& object, const CampaignTotals& totals, double
       .add("findings", objects);
 }
 
+std::vector<JsonObject> refusals_json(const CampaignTotals& totals) {
+  std::vector<JsonObject> objects;
+  for (const Refusals* refusals : commonest_first(totals)) {
+    objects.emplace_back()
+        .add("reason", refusals->reason)
+        .add("count", refusals->count)
+        .add_raw("case", one_line_json(refusals->example));
+  }
+  return objects;
+}
+
+JsonObject& add_calls(JsonObject& object, const CampaignTotals& totals) {
+  return object.add("judged_calls", totals.judged_calls)
+      .add("unjudged_calls", totals.unjudged_calls)
+      .add("distinct_calls", distinct_calls_of(totals))
+      .add("refusals", refusals_json(totals));
+}
+
 bool judged_nothing(const CampaignTotals& totals) {
-  int64_t unjudged = totals.refused;
-  for (const auto& [reason, count] : totals.setup_errors) unjudged += count;
-  return unjudged == totals.cases;
+  if (totals.judged_calls > 0 || totals.coverage.kernels.cases > 0) return false;
+  return totals.unjudged_calls > 0 || totals.refused + setup_errors_of(totals) == totals.cases;
+}
+
+std::string why_no_pass(const CampaignTotals& totals) {
+  if (!totals.lost.empty()) return totals.lost;
+  if (2 * setup_errors_of(totals) > totals.cases) return "most cases met a set-up error";
+  return totals.cases > 0 && totals.discoveries.empty() && judged_nothing(totals)
+             ? "nothing was judged"
+             : "";
 }
 
 std::vector<JunitCase> junit_cases(const CampaignTotals& totals,
@@ -149,18 +207,16 @@ std::vector<JunitCase> junit_cases(const CampaignTotals& totals,
     cases.push_back(finding.junit());
     clean.erase(finding.discovery.property);
   }
-  if (set_up_failed(totals)) {
-    cases.push_back({"set-up", JunitCase::Outcome::error, "setup_error", "no case could run",
-                     mishaps_text(totals)});
-    clean.clear();
+  if (const std::string trouble = why_no_pass(totals); !trouble.empty()) {
+    cases.push_back(setup_error_case(trouble + "\n" + mishaps_text(totals)));
   }
   for (const auto& [property, count] : clean) {
-    if (judged_nothing(totals)) {
+    if (why_no_pass(totals).empty() && !judged_nothing(totals)) {
+      cases.push_back({.name = property, .text = counted(count, "case") + ", and no new failure"});
+    } else if (totals.setup_errors.empty()) {
       cases.push_back({.name = property,
                        .outcome = JunitCase::Outcome::skipped,
-                       .message = counted(count, "case") + ", all refused"});
-    } else {
-      cases.push_back({.name = property, .text = counted(count, "case") + ", and no new failure"});
+                       .message = counted(count, "case") + ", which show no pass"});
     }
   }
   for (const auto& [title, count] : totals.known) {
@@ -172,13 +228,21 @@ std::vector<JunitCase> junit_cases(const CampaignTotals& totals,
     cases.push_back({"--strict", JunitCase::Outcome::failure, "refused",
                      counted(totals.refused, "case") + " refused"});
   }
+  if (strict && totals.unjudged_calls > 0) {
+    cases.push_back({"--strict", JunitCase::Outcome::failure, "unjudged",
+                     counted(totals.unjudged_calls, "call") + " unjudged"});
+  }
   return cases;
 }
 
 ExitStatus status_of(const CampaignTotals& totals, const std::vector<ShownFinding>& findings,
                      bool strict) {
-  if (!findings.empty() || (strict && totals.refused > 0)) return kFinding;
-  return set_up_failed(totals) ? kCouldNotRun : kNothingFound;
+  const bool fails = !findings.empty() || (strict && totals.refused + totals.unjudged_calls > 0);
+  const std::string trouble = why_no_pass(totals);
+  if (trouble.empty() || (fails && totals.lost.empty())) return fails ? kFinding : kNothingFound;
+  std::fflush(stdout);
+  warn(trouble);
+  return kCouldNotRun;
 }
 
 }  // namespace tilecheck::cli

@@ -92,6 +92,7 @@ class FindingCard {
 
   Html facts() const {
     return fact_list({{"trigger", to_text(found_.trigger)},
+                      {"shows", conditions_text(found_.failure)},
                       {"also of", fmt::to_string(fmt::join(found_.also_in, ", "))},
                       {"kernel", finding_.kernel},
                       {"source", finding_.source},

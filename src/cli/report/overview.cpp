@@ -37,6 +37,7 @@ Html campaign_facts(const CampaignFolder& campaign) {
   const CampaignTotals& totals = campaign.totals;
   return fact_list({{"cases", fmt::format("{}, of which {} refused", grouped(totals.cases),
                                           grouped(totals.refused))},
+                    {"calls", calls_text(totals)},
                     {"time", fmt::format("{:.1f} s{}; {:.1f} s of CPU", totals.seconds,
                                          campaign.runs.size() > 1 ? ", summed over the runs" : "",
                                          campaign.cpu_seconds)},
@@ -52,7 +53,7 @@ Html run_table(const std::vector<RunRecord>& runs) {
     std::string command = runs[i].settings.command;
     for (const auto& [flag, value] : flags_of(runs[i].settings)) {
       const bool is_target = runs[i].settings.command == "fuzz" && flag == "--property";
-      command += fmt::format(" {} {}", is_target ? "--target" : flag, shell_word(value));
+      command += " " + option_text(is_target ? "--target" : flag, value);
     }
     rows += Html("<tr><td>{}</td><td>{}</td><td>{}</td><td><code>{}</code></td></tr>\n",
                  grouped(runs[i].totals.cases), runs[i].totals.discoveries.size(),

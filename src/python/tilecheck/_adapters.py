@@ -1,12 +1,20 @@
 """`--backend torch` and `--backend ttnn` start here."""
 
+import atexit
 import importlib
+import os
 import sys
 
+from tilecheck._forked import Forked
 from tilecheck._protocol import Backend, SetupError, serve
+
+#: TT-NN logs a line for every core of every launch, and a backtrace with every refusal.
+_QUIETER_TTNN = {"TT_LOGGER_LEVEL": "warn", "TT_METAL_DISABLE_BACKTRACE": "1"}
 
 
 def _load() -> Backend:
+    if sys.argv[1] == "ttnn":
+        os.environ.update(_QUIETER_TTNN | os.environ)
     try:
         module = importlib.import_module(f"tilecheck._{sys.argv[1]}_backend")
     except ImportError as error:
@@ -14,8 +22,12 @@ def _load() -> Backend:
             f"{sys.executable} cannot load the {sys.argv[1]} backend: {error}\n"
             "Install what is missing, or name another interpreter with --python."
         ) from error
-    backend: Backend = module.Adapter()
-    return backend
+    if sys.argv[1] == "torch":
+        backend: Backend = module.Adapter()
+        return backend
+    forked = Forked(module.Adapter)
+    atexit.register(forked.close)
+    return forked
 
 
 if __name__ == "__main__":

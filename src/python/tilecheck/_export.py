@@ -7,11 +7,24 @@ import re
 import struct
 import sys
 import textwrap
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from tilecheck import _torch_source, _ttnn_source
-from tilecheck._calls import BLOCK_FLOATS, MOVEMENT, Call, Symbols, is_float, literal, values_of
+from tilecheck import _torch_source, _ttnn_release, _ttnn_source
+from tilecheck._calls import (
+    BLOCK_FLOATS,
+    MOVEMENT,
+    PLACEMENT,
+    Call,
+    Symbols,
+    is_float,
+    literal,
+    values_of,
+)
 from tilecheck._protocol import Json, Refused
+
+_Statement = Callable[[Call], str]
 
 _FIXTURE = """\
 @pytest.fixture
@@ -40,35 +53,69 @@ def _listing(words: list[int], dtype: str) -> str:
     return f"torch.tensor([{text}])"
 
 
-def _values(upload: Json, type_: Json) -> str:
+def _fill(upload: Json, type_: Json) -> str:
     dtype, count = type_["dtype"], math.prod(type_["shape"])
-    if "words" in upload:
-        flat = _listing(upload["words"], dtype)
-    elif "iota" in upload:
-        flat = f"torch.arange({count})"
-    elif is_float(dtype):
+    seed, low, high = (upload.get(key) for key in ("seed", "low", "high"))
+    match upload["fill"]:
+        case "iota":
+            return f"torch.arange({count})"
+        case "mask":
+            return f"(random_words({seed}, {count}) < 0)"
+        case "sparse":
+            return f"sparse_floats({seed}, {type_['shape']}, {upload['period']}, {high})"
+        case "edges":
+            return f"edge_{'floats' if is_float(dtype) else 'integers'}({seed}, {count})"
+    if is_float(dtype):
         host = f"torch.{_torch_source.host_dtype(dtype)}"
-        flat = (
-            f"random_floats({upload['seed']}, {count}, {upload['low']}, {upload['high']}, {host})"
-        )
-    else:
-        low, high = int(upload["low"]), int(upload["high"])
-        flat = f"random_integers({upload['seed']}, {count}, {low}, {high})"
+        return f"random_floats({seed}, {count}, {low}, {high}, {host})"
+    return f"random_integers({seed}, {count}, {int(upload['low'])}, {int(upload['high'])})"
+
+
+def _values(upload: Json, type_: Json) -> str:
+    dtype = type_["dtype"]
+    flat = _listing(upload["words"], dtype) if "words" in upload else _fill(upload, type_)
     return _torch_source.narrowed(f"{flat}.reshape({type_['shape']})", dtype)
 
 
 def _is_exact(tolerance: Json) -> bool:
-    return not (tolerance["rtol"] or tolerance["atol"] or tolerance["open"])
+    return not any(tolerance[key] for key in ("rtol", "atol", "open", "all_open", "skips_special"))
 
 
-def _assertion(call: Call, got: str, want: str, tolerance: Json, stride: int = 1) -> str:
+def _skips(call: Call, want: str, execution: Json, stride: int) -> str:
+    """Source for the list of positions where any value is right, or nothing."""
+    tolerance = execution["tolerance"]
+    listed = [position // stride for position in tolerance["open"] if position % stride == 0]
+    parts = [str(listed)] if listed else []
+    if tolerance["skips_special"]:
+        operands = call.operands("h") if execution.get("is_elementwise") else []
+        if "expected" in execution:
+            shape = call.result["shape"]
+            operands = [f"{name}.expand({shape}).flatten()[::{stride}]" for name in operands]
+        parts.append(f"special({', '.join([want, *operands])})")
+    return " + ".join(parts)
+
+
+def _assertion(call: Call, got: str, want: str, execution: Json, stride: int = 1) -> str:
+    tolerance = execution["tolerance"]
+    if tolerance["all_open"]:
+        return f"assert {got}.shape == {want}.shape  # No value is defined for these inputs."
     copies = call.op in (*MOVEMENT, "input", "write", "upsample")
     if _is_exact(tolerance) and copies and call.result["dtype"] not in BLOCK_FLOATS:
         return f"assert_same({got}, {want})"
     # Three digits, and never rounded down.
-    rtol, atol = (f"{tolerance[key] * 1.01:.3g}" for key in ("rtol", "atol"))
-    skip = tuple(position // stride for position in tolerance["open"] if position % stride == 0)
-    return f"assert_near({got}, {want}, rtol={rtol}, atol={atol}{f', skip={skip}' * bool(skip)})"
+    keys = ("rtol", "atol", "rms") if tolerance.get("rms") and stride == 1 else ("rtol", "atol")
+    options = [f"{key}={tolerance[key] * 1.01:.3g}" for key in keys]
+    if skips := _skips(call, want, execution, stride):
+        options.append(f"skip={skips}")
+    return f"assert_near({got}, {want}, {', '.join(options)})"
+
+
+def _ttnn_expression(call: Call) -> str:
+    """As PyTorch's, but that TT-NN clamps an integer to these two dtypes."""
+    largest = {"uint16": 0xFFFF, "uint32": 0xFFFFFFFF}.get(call.result["dtype"])
+    if call.op == "typecast" and largest and not is_float(call.types[0]["dtype"]):
+        return f"h{call.numbers[0]}.long().clamp(0, {largest})"
+    return _torch_source.expression(call)
 
 
 def _torch_body(calls: list[Call], executions: list[Json]) -> list[str]:
@@ -96,7 +143,7 @@ def _torch_body(calls: list[Call], executions: list[Json]) -> list[str]:
         stride, tolerance = execution["expected"]["stride"], execution["tolerance"]
         lines.append(f"want = {_listing(execution['expected']['words'], dtype)}")
         got = f"{name}.flatten()" + f"[::{stride}]" * (stride > 1)
-        lines.append(_assertion(call, got, "want", tolerance, stride))
+        lines.append(_assertion(call, got, "want", execution, stride))
         if not _is_exact(tolerance) and stride > 1:
             drifted.add(call.target)
         elif not _is_exact(tolerance):
@@ -104,7 +151,7 @@ def _torch_body(calls: list[Call], executions: list[Json]) -> list[str]:
     return lines
 
 
-def _watched_body(calls: list[Call], executions: list[Json], symbols: Symbols) -> list[str]:
+def _watched_body(calls: list[Call], executions: list[Json], statement: _Statement) -> list[str]:
     """Judges each step on the inputs that the device really had."""
     lines: list[str] = []
     live: list[int] = []
@@ -112,15 +159,17 @@ def _watched_body(calls: list[Call], executions: list[Json], symbols: Symbols) -
         host, got = f"h{call.target}", f"download(t{call.target})"
         if "upload" in execution:
             lines.append(f"{host} = {_values(execution['upload'], call.result)}")
-        lines.append(_ttnn_source.statement(call, symbols))
+        lines.append(statement(call))
         live = [n for n in live if n != call.target and (call.result or n not in call.numbers)]
         if not call.result:
             continue
         live.append(call.target)
         if "upload" not in execution:
             lines.append(f"assert t{call.target}.dtype == ttnn.{call.result['dtype']}")
-        want = host if "upload" in execution else _torch_source.expression(call)
-        lines.append(_assertion(call, got, want, execution["tolerance"]))
+            lines.append(f"want = {_ttnn_expression(call)}")
+        lines.append(_assertion(call, got, host if "upload" in execution else "want", execution))
+        if "memory" in call.step and "out" in call.step and call.op != "input":
+            lines += _placement_assertions(call)
         if not _is_exact(execution["tolerance"]) or "upload" not in execution:
             lines.append(f"{host} = {got}")
     if lines and lines[-1].startswith("h"):
@@ -131,11 +180,20 @@ def _watched_body(calls: list[Call], executions: list[Json], symbols: Symbols) -
     return lines + [f"assert_same(download(t{n}), h{n})  # still untouched" for n in live]
 
 
-def _unwatched_body(calls: list[Call], executions: list[Json], symbols: Symbols) -> list[str]:
-    """With traces or two queues a read-back could hide the bug, so only the end is judged."""
+def _placement_assertions(call: Call) -> list[str]:
+    memory, got = call.result["memory"], f"t{call.target}.memory_config()"
+    if 0 in call.result["shape"]:
+        return []
+    if call.op in PLACEMENT or memory["memory_layout"] == "interleaved":
+        return [f"assert {got} == {_ttnn_source.memory_config(memory)}"]
+    buffer_type = f"ttnn.BufferType.{memory['buffer_type'].upper()}"
+    return [f"assert {got}.is_sharded() and {got}.buffer_type == {buffer_type}"]
+
+
+def _unwatched_body(calls: list[Call], executions: list[Json], statement: _Statement) -> list[str]:
+    """Only the end is judged, with bounds that allow for every step on the way."""
     lines: list[str] = []
     checks: dict[int, str] = {}
-    drifted: set[int] = set()
     freed = {n for call in calls if call.op == "deallocate" for n in call.numbers}
     for at, issued in enumerate(calls):
         for execution in (each for each in executions if each["at"] == at):
@@ -143,18 +201,11 @@ def _unwatched_body(calls: list[Call], executions: list[Json], symbols: Symbols)
             if not call.result:
                 continue
             host, upload = f"h{call.target}", execution.get("upload")
-            value = _values(upload, call.result) if upload else _torch_source.expression(call)
+            value = _values(upload, call.result) if upload else _ttnn_expression(call)
             lines.append(f"{host} = {value}")
-            checks[call.target] = _assertion(
-                call, f"download(t{call.target})", host, execution["tolerance"]
-            )
-            tainted = bool(drifted & set(call.numbers))
-            if tainted or call.target in freed:
-                del checks[call.target]
-            drifted.discard(call.target)
-            if tainted or not _is_exact(execution["tolerance"]):
-                drifted.add(call.target)
-        lines.append(_ttnn_source.statement(issued, symbols))
+            if call.target not in freed:
+                checks[call.target] = _assertion(call, f"download(t{call.target})", host, execution)
+        lines.append(statement(issued))
     return [*lines, "ttnn.synchronize_device(device)", *checks.values()]
 
 
@@ -175,29 +226,53 @@ def _helpers_for(body: str) -> list[str]:
     return used
 
 
-def pytest_source(brief: Json) -> str:
-    """Raises Refused if the target library cannot express the case."""
+def _body(brief: Json, arithmetic: str) -> list[str]:
     symbols = Symbols()
     calls = [symbols.call(entry["step"], entry.get("result")) for entry in brief["steps"]]
-    if brief["target"] == "torch":
-        head, fixtures = "import torch", []
-        lines = _torch_body(calls, brief["executions"])
-    else:
+    if arithmetic == "float32":
+        return _torch_body(calls, brief["executions"])
+    statement = partial(_ttnn_source.statement, symbols=symbols, old=arithmetic != "tensix")
+    write = _unwatched_body if brief["unwatched"] else _watched_body
+    return write(calls, brief["executions"], statement)
+
+
+def _history_functions(brief: Json, arithmetic: str) -> list[str]:
+    """The earlier cases are run for what they leave behind, and are not judged."""
+    functions = []
+    for number, earlier in enumerate(brief["history"]):
+        lines = [line for line in _body(earlier, arithmetic) if not line.startswith("assert")]
+        body = textwrap.indent("\n".join(lines or ["pass"]), "    ")
+        functions.append(f"def earlier_{number}(device):\n{body}")
+    return functions
+
+
+def pytest_source(brief: Json, arithmetic: str) -> str:
+    """Raises Refused if the target library cannot express the case."""
+    head, fixtures, earlier = "import torch", [], []
+    lines = _body(brief, arithmetic)
+    if arithmetic != "float32":
         head = f'"""For a {brief["arch"]} device."""\n\nimport pytest\nimport torch\nimport ttnn'
-        queued = any(call.step.get("queue") or "trace" in call.step for call in calls)
+        queued = any(case["unwatched"] for case in [brief, *brief["history"]])
         options = ", num_command_queues=2, trace_region_size=16 << 20" if queued else ""
         fixtures = [_FIXTURE.format(options=options)]
-        lines = (_unwatched_body if queued else _watched_body)(calls, brief["executions"], symbols)
+        earlier = _history_functions(brief, arithmetic)
+        lines = [f"earlier_{number}(device)" for number in range(len(earlier))] + lines
     body = textwrap.indent("\n".join(lines or ["pass"]), "    ")
+    if brief["repeat"] > 1:
+        loop = f"    for _ in range({brief['repeat']}):  # It fails only now and then."
+        body = f"{loop}\n{textwrap.indent(body, '    ')}"
     if re.search(r"functional\.gelu", body):
         head += "\n\ntorch.backends.mkldnn.enabled = False  # Its gelu overflows."
     test = f"def test_{brief['name']}({'device' * len(fixtures)}):\n{body}"
-    return "\n\n\n".join([head, test, *fixtures, *_helpers_for(body)]) + "\n"
+    helpers = _helpers_for("\n".join([body, *earlier]))
+    return "\n\n\n".join([head, test, *earlier, *fixtures, *helpers]) + "\n"
 
 
 def _main() -> None:
+    arithmetic = _ttnn_release.arithmetic() if sys.argv[1] == "ttnn" else "float32"
+    print(arithmetic, flush=True)
     try:
-        word, text = "source", pytest_source(json.loads(sys.stdin.buffer.readline()))
+        word, text = "source", pytest_source(json.loads(sys.stdin.buffer.readline()), arithmetic)
     except Refused as refusal:
         word, text = "cannot", str(refusal)
     sys.stdout.buffer.write(f"{word} {len(text.encode())}\n{text}".encode())

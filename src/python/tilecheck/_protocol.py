@@ -20,6 +20,10 @@ class SetupError(Exception):
     """A step cannot run for a reason that is no fault of the library."""
 
 
+class Answer(Exception):
+    """Its argument is the reply, in place of the usual one. For tilecheck's own adapters."""
+
+
 @dataclass(frozen=True)
 class Tensor:
     """Row-major values, four little-endian bytes each: float32, int32 or uint32."""
@@ -30,7 +34,7 @@ class Tensor:
 
 
 class Backend(Protocol):
-    """What `serve` asks of a backend. Any exception but the two above counts as a crash."""
+    """What `serve` asks of a backend. Any other exception than the above is a crash."""
 
     def describe(self) -> Json:
         """The greeting, without "protocol"."""
@@ -66,6 +70,8 @@ def serve(make_backend: Callable[[], Backend]) -> None:
 
 
 def _answer(backend: Backend, request: Json, data: bytes) -> tuple[Json, bytes]:
+    if "timeout" in request and hasattr(backend, "timeout"):
+        backend.timeout = request["timeout"]
     try:
         if request["request"] == "step":
             return backend.run(request["step"], request.get("result"), data) or {}, b""
@@ -76,6 +82,11 @@ def _answer(backend: Backend, request: Json, data: bytes) -> tuple[Json, bytes]:
         if request["request"] == "reset":
             backend.reset()
             return {}, b""
+        if request["request"] == "restart" and hasattr(backend, "restart"):
+            backend.restart()
+            return {}, b""
+    except Answer as answer:
+        return answer.args[0], b""
     except Refused as refusal:
         return {"refused": str(refusal)}, b""
     except SetupError as error:

@@ -3,29 +3,57 @@
 import torch
 
 
-def random_words(seed: int, count: int) -> list[int]:
-    """A SplitMix64 stream."""
+def random_words(seed: int, count: int) -> torch.Tensor:
+    """A SplitMix64 stream, in int64."""
 
-    def mix(z: int) -> int:
-        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
-        return z ^ z >> 31
+    def mix(z: torch.Tensor) -> torch.Tensor:
+        z = (z ^ z >> 30 & 2**34 - 1) * (0xBF58476D1CE4E5B9 - 2**64)
+        z = (z ^ z >> 27 & 2**37 - 1) * (0x94D049BB133111EB - 2**64)
+        return z ^ z >> 31 & 2**33 - 1
 
-    start = mix(seed)
-    return [mix((start + (i + 1) * 0x9E3779B97F4A7C15) % 2**64) for i in range(count)]
+    start = mix(torch.tensor((seed + 2**63) % 2**64 - 2**63))
+    return mix(start + torch.arange(1, count + 1) * (0x9E3779B97F4A7C15 - 2**64))
 
 
 def random_floats(
     seed: int, count: int, low: float, high: float, dtype: torch.dtype
 ) -> torch.Tensor:
-    values = [low + (z >> 40) / 2**24 * (high - low) for z in random_words(seed, count)]
-    rounded = torch.tensor(values, dtype=torch.float32).to(dtype)
+    unit = (random_words(seed, count) >> 40 & 2**24 - 1).double() / 2**24
+    rounded = (low + unit * (high - low)).float().to(dtype)
     return torch.where(rounded.double() < high, rounded, torch.tensor(low).to(dtype))
 
 
 def random_integers(seed: int, count: int, low: int, high: int) -> torch.Tensor:
-    values = [low + ((z >> 32) * (high - low) >> 32) for z in random_words(seed, count)]
-    return torch.tensor(values, dtype=torch.int64)
+    return low + ((random_words(seed, count) >> 32 & 2**32 - 1) * (high - low) >> 32 & 2**32 - 1)
+
+
+def sparse_floats(seed: int, shape: list[int], period: int, high: float) -> torch.Tensor:
+    """Mostly zeros, so that sums are exact and one lost term shows."""
+    from_last = torch.tensor(0)
+    for extent in shape:
+        from_last = from_last.unsqueeze(-1) + torch.arange(extent).flip(0)
+    choices = torch.tensor([high, -high, high / 2, -high / 2])
+    values = choices[random_words(seed, from_last.numel()) & 3]
+    values[-1] = high
+    return values.where(from_last.flatten() % period == 0, torch.tensor(0.0))
+
+
+def edge_floats(seed: int, count: int) -> torch.Tensor:
+    """Random values among zeros, infinities, NaNs, denormals and rounding ties."""
+    bits = [0, 0x80000000, 0x3F800000, 0xBF800000, 0x7F800000, 0xFF800000, 0x7FC00000, 0x7F7F0000]
+    bits += [0xFF7FFFFF, 0x800000, 0x10000, 0x80000001, 0x3F808000, 0x3F818000]
+    bits += [0x42B20000, 0xC2B20000]
+    z = random_words(seed, count)
+    edges = torch.where(z & 15 == 0, torch.tensor(bits)[z >> 4 & 15], z >> 32).int()
+    plain = ((z >> 40 & 2**24 - 1).double() / 2**20 - 8).float()
+    return torch.where(z & 15 < 2, edges.view(torch.float32), plain)
+
+
+def edge_integers(seed: int, count: int) -> torch.Tensor:
+    edges = [0, 1, 2, -1, 0x7F, 0x80, 0xFF, 0x100, 0x101, 0x7FFF, 0x8000, 0xFFFF, 0x10000]
+    edges += [0x1000001, 0x7FFFFFFF, 0x80000000]
+    z = random_words(seed, count)
+    return torch.where(z & 1 == 0, torch.tensor(edges)[z >> 4 & 15], z >> 32)
 
 
 def assert_same(got: torch.Tensor, want: torch.Tensor) -> None:
@@ -33,12 +61,26 @@ def assert_same(got: torch.Tensor, want: torch.Tensor) -> None:
     assert torch.equal(got[want == 0].signbit(), want[want == 0].signbit()), "a zero changed sign"
 
 
+def special(*tensors: torch.Tensor) -> list[int]:
+    """The flat positions where any of them is NaN, infinite or huge."""
+    ordinary = torch.tensor(True)
+    for values in tensors:
+        ordinary = ordinary & (values.double().abs() <= 2.0**120)
+    return [int(position) for position in (~ordinary).flatten().nonzero()]
+
+
 def assert_near(
-    got: torch.Tensor, want: torch.Tensor, rtol: float, atol: float, skip: tuple[int, ...] = ()
+    got: torch.Tensor,
+    want: torch.Tensor,
+    rtol: float,
+    atol: float,
+    rms: float = float("inf"),
+    skip: list[int] | None = None,
 ) -> None:
-    """`skip` lists the flat positions where any result is acceptable."""
+    """`rms` bounds the errors together. `skip` lists flat positions where any result will do."""
     assert got.shape == want.shape
     keep = torch.ones(got.numel(), dtype=torch.bool)
-    keep[list(skip)] = False
+    keep[skip or []] = False
     got, want = got.double().flatten()[keep], want.double().flatten()[keep]
     torch.testing.assert_close(got, want, rtol=rtol, atol=atol, equal_nan=True)
+    assert not (got - want).square().mean().sqrt() > rms, "the errors are too large as a whole"

@@ -22,7 +22,7 @@ def download(tensor: ttnn.Tensor) -> torch.Tensor:
 
 
 def binary(op: "ttnn.Operation", a: ttnn.Tensor, b: ttnn.Tensor, **options: object) -> ttnn.Tensor:
-    """Some packages of TT-NN ship only the older kernels for two tensors."""
+    """Some packages of old releases ship only the older kernels for two tensors."""
     try:
         return op(a, b, **options, **BINARY_OPTIONS)
     except RuntimeError as error:
@@ -32,8 +32,14 @@ def binary(op: "ttnn.Operation", a: ttnn.Tensor, b: ttnn.Tensor, **options: obje
     return op(a, b, **options, **BINARY_OPTIONS)
 
 
+def convert_to_hwc(x: ttnn.Tensor) -> ttnn.Tensor:
+    """TT-NN pads the channels of its result to a multiple of 8, and callers cut that off."""
+    padded = ttnn.sharded_to_interleaved(ttnn.experimental.convert_to_hwc(x), ttnn.L1_MEMORY_CONFIG)
+    return padded[:, :, :, : x.shape[2]]
+
+
 def group_norm(x: ttnn.Tensor, groups: int, **options: object) -> ttnn.Tensor:
-    """The mask, weight and bias are laid out for the cores that share the channels."""
+    """A weight and a bias must be laid out for the cores that share the channels."""
     channels, memory = x.shape[-1], x.memory_config()
     grid, across = ttnn.CoreGrid(x=1, y=1), 1
     if memory.is_sharded():
@@ -45,9 +51,12 @@ def group_norm(x: ttnn.Tensor, groups: int, **options: object) -> ttnn.Tensor:
     for name, plain in (("weight", torch.ones(channels)), ("bias", torch.zeros(channels))):
         row = download(options[name]).flatten().float() if name in options else plain
         rows = ttnn.create_group_norm_weight_bias_rm(row, channels, across)
-        options[name] = ttnn.from_torch(rows, dtype=ttnn.bfloat16, device=x.device())
-    mask = ttnn.create_group_norm_input_mask(channels, groups, across)
-    if isinstance(mask, torch.Tensor):
+        dtype = ttnn.float32 if x.dtype == ttnn.float32 else ttnn.bfloat16
+        options[name] = ttnn.from_torch(rows, dtype=dtype, device=x.device())
+    try:
+        mask = ttnn.create_group_norm_input_mask(channels, groups, across, ttnn.bfloat16)
+    except TypeError:  # Old releases take no dtype, and give a torch tensor.
+        mask = ttnn.create_group_norm_input_mask(channels, groups, across)
         mask = ttnn.from_torch(mask, dtype=ttnn.bfloat8_b, layout=ttnn.TILE_LAYOUT)
     options |= {"input_mask": ttnn.to_device(mask, x.device()), "output_layout": x.layout}
     return ttnn.group_norm(x, num_groups=groups, core_grid=grid, inplace=False, **options)

@@ -1,0 +1,86 @@
+#include "properties/campaign/variations.hpp"
+
+#include <cmath>
+
+#include "case/workload.hpp"
+#include "core/random.hpp"
+#include "properties/campaign/steering.hpp"
+#include "properties/generate/vary.hpp"
+#include "properties/shrink/shrink.hpp"
+
+namespace tilecheck {
+namespace {
+
+/// New kernels find other bugs than new shapes do, and get the rest of the time.
+constexpr double kCheapShare = 0.35;
+constexpr size_t kCallsKeptForEachOp = 64;
+/// A larger variation is tried as much less often as it takes longer.
+constexpr double kQuickElements = 1 << 16;
+/// About what a try takes. Its op is charged far more, so that one with no cheap change gives way.
+constexpr double kSecondsOfATry = 0.00005;
+constexpr double kSecondsChargedToItsOp = 0.002;
+/// One hang must not use up the cheap variations' time for long.
+constexpr double kMostSecondsCharged = 3;
+
+}  // namespace
+
+bool Variations::are_due() const {
+  const std::scoped_lock lock(mutex_);
+  return !stock_.empty() && cheap_seconds_ < kCheapShare * (cheap_seconds_ + other_seconds_);
+}
+
+std::optional<Case> Variations::pick_source(Choices& choices, bool cheap) {
+  const std::scoped_lock lock(mutex_);
+  if (stock_.empty()) return std::nullopt;
+  auto chosen = std::next(stock_.begin(), choices.between(0, std::ssize(stock_) - 1));
+  if (cheap) {
+    chosen = std::ranges::min_element(
+        stock_, {}, [](const auto& entry) { return entry.second.seconds / share_of(entry.first); });
+    chosen->second.seconds += kSecondsChargedToItsOp;
+    cheap_seconds_ += kSecondsOfATry;
+  }
+  const Stock& stock = chosen->second;
+  return choices.pick(stock.cheap.empty() || choices.percent(50) ? stock.costly : stock.cheap);
+}
+
+std::optional<Variations::Variation> Variations::draw(Choices& choices, bool cheap) {
+  std::optional<Case> source = pick_source(choices, cheap);
+  std::optional<Case> varied = source ? vary_call(choices, scope_, *source) : std::nullopt;
+  if (!source || !varied) return std::nullopt;
+  const double chance = costs_.chance_of_compiling(*source, *varied);
+  // One compile costs as much as a hundred runs.
+  double worth = cheap ? std::pow(1 - chance, 16) : chance;
+  // With no chance at all, the very call has run before, and only its data is new.
+  if (cheap && chance == 0) worth = 0.03;
+  const auto elements =
+      static_cast<double>(workload_of(*varied, validate(*varied)).stored_elements);
+  if (cheap && elements > kQuickElements) worth *= kQuickElements / elements;
+  if (static_cast<double>(choices.word()) >= 0x1p64 * worth) return std::nullopt;
+  if (scope_.max_steps > 1 && choices.percent(20)) varied = one_after_the_other(*source, *varied);
+  return Variation{std::move(*source), std::move(*varied), cheap};
+}
+
+void Variations::keep(Case call, bool is_cheap) {
+  Stock& stock = stock_[call.steps.back().op];
+  std::vector<Case>& calls = is_cheap ? stock.cheap : stock.costly;
+  if (calls.size() < kCallsKeptForEachOp) return calls.push_back(std::move(call));
+  calls[scramble(++calls_kept_) % calls.size()] = std::move(call);
+}
+
+void Variations::learn(const Case& test_case, const Verdict& verdict, const Variation* variation,
+                       double seconds) {
+  if (variation != nullptr) costs_.learn(variation->source, test_case, verdict);
+  const bool is_cheap = variation != nullptr && variation->is_cheap;
+  const std::scoped_lock lock(mutex_);
+  if (is_cheap) seconds = std::min(seconds, kMostSecondsCharged);
+  (is_cheap ? cheap_seconds_ : other_seconds_) += seconds;
+  if (is_cheap) stock_[test_case.steps.back().op].seconds += seconds;
+  for (const auto& [step, doubt] : verdict.calls) {
+    const bool is_blamed = verdict.finding && step >= verdict.finding->step.value_or(0);
+    const bool is_repeated = variation != nullptr && step + 1 < test_case.steps.size();
+    if (is_blamed || is_repeated || test_case.steps[step].into) continue;
+    if (std::optional<Case> call = isolated_call(test_case, step)) keep(std::move(*call), is_cheap);
+  }
+}
+
+}  // namespace tilecheck

@@ -1,0 +1,128 @@
+#include "properties/shrink/reproduce.hpp"
+
+#include <chrono>
+
+#include "case/limits.hpp"
+#include "case/whole_units.hpp"
+
+namespace tilecheck {
+namespace {
+
+constexpr int kRunsToBeSteady = 12;
+constexpr int kFreshRunsToBeSteady = 5;
+constexpr int kRunsToMeasure = 100;
+/// A saved case is repeated until so many failures are to be expected. If its true rate is half of
+/// the measured one, it then passes by chance once in a thousand replays.
+constexpr int64_t kFailuresExpected = 14;
+
+class Deadline {
+ public:
+  explicit Deadline(double seconds) : seconds_(seconds) {}
+  bool has_passed() const {
+    return std::chrono::steady_clock::now() - start_ > std::chrono::duration<double>(seconds_);
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double seconds_;
+};
+
+/// Iota starts with 0, which fresh memory holds too. A shrunk case may then miss an output that is
+/// never written, though it failed in a process that had run others.
+Failure with_random_inputs(Failure failure) {
+  for (Step& step : failure.test_case.steps) {
+    if (step.data.fill == Fill::iota) step.data = {};
+  }
+  return failure;
+}
+
+}  // namespace
+
+std::optional<Finding> Reproducer::attempt(const Failure& failure, bool afresh) {
+  if (afresh) backend_.start_afresh();
+  return judge(failure.test_case, validate(failure.test_case), backend_).finding;
+}
+
+bool Reproducer::always(const Failure& failure, bool fails, int runs, bool afresh) {
+  const Deadline deadline(std::max(seconds_ / 15, 2.0));
+  for (int run = 0; run < runs && !deadline.has_passed(); ++run) {
+    if (attempt(failure, afresh).has_value() != fails) return false;
+  }
+  return true;
+}
+
+std::optional<Failure> Reproducer::shown_afresh(const Failure& failure) {
+  const std::optional<Finding> finding = attempt(failure, true);
+  return finding ? std::optional(Failure{failure.test_case, *finding}) : std::nullopt;
+}
+
+std::optional<Failure> Reproducer::shown_steadily(Failure failure) {
+  failure.test_case.repeat = 1;
+  std::optional<Failure> shown = shown_afresh(failure);
+  // Each hang takes the whole timeout, so two must do.
+  if (!shown || shown->finding.lost_device || shown->finding.kind == FindingKind::hang)
+    return shown;
+  // What the first run leaves behind can hide the failure from the next.
+  const bool is_steady = always(*shown, true, kRunsToBeSteady, false) ||
+                         always(*shown, true, kFreshRunsToBeSteady, true);
+  return is_steady ? shown : std::nullopt;
+}
+
+std::optional<Failure> Reproducer::with_history(Failure failure, const History& earlier) {
+  const Deadline deadline(4 * std::max(seconds_, 15.0));
+  const Failure alone = failure;
+  std::vector<Case>& history = failure.test_case.history;
+  for (size_t length = 1; history.size() < earlier.size() && !deadline.has_passed(); length *= 4) {
+    history.clear();
+    for (const auto& past : std::span(earlier).last(std::min(length, earlier.size())))
+      history.push_back(*past);
+    std::optional<Failure> shown = shown_afresh(failure);
+    if (!shown) continue;
+    const bool is_the_cause = always(*shown, true, kFreshRunsToBeSteady, true) &&
+                              always(alone, false, kFreshRunsToBeSteady, true);
+    return is_the_cause ? shown : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+Failure Reproducer::explained(const Failure& failure, const History& earlier) {
+  std::optional<Failure> found;
+  if (failure.test_case.history.empty()) found = with_history(failure, earlier);
+  return found ? std::move(*found) : measured(failure);
+}
+
+Failure Reproducer::measured(Failure failure) {
+  const Deadline deadline(std::max(seconds_ / 2, 5.0));
+  failure.test_case.repeat = 1;
+  // It has been seen once, and has passed since.
+  FailureRate rate{1, 2};
+  for (; rate.runs < kRunsToMeasure && !deadline.has_passed(); ++rate.runs)
+    rate.failures += attempt(failure, false) ? 1 : 0;
+  failure.finding.intermittent = rate;
+  failure.test_case.repeat =
+      std::min(ceil_div(kFailuresExpected * rate.runs, rate.failures), limits::kRepeat);
+  return failure;
+}
+
+Failure Reproducer::shrunk(const Failure& failure, Attempts& attempts) {
+  const std::optional<FailureRate>& rate = failure.finding.intermittent;
+  // What was seen only once can guide no search.
+  if (failure.finding.lost_device || (rate && rate->failures == 1)) return failure;
+  Failure small = shrink(failure, attempts, seconds_);
+  if (small.test_case == failure.test_case) return failure;
+  if (rate) return measured(std::move(small));
+  const auto confirmed = [&](const Failure& candidate) {
+    std::optional<Failure> shown = shown_steadily(candidate);
+    if (shown && shown->finding.signature() != failure.finding.signature()) shown.reset();
+    return shown;
+  };
+  if (auto shown = confirmed(small)) return *shown;
+  if (auto shown = confirmed(with_random_inputs(small))) return *shown;
+  // The search came to lean on what its own attempts left behind, or on luck.
+  Attempts afresh(backend_, costs_, true);
+  small = shrink(failure, afresh, seconds_);
+  if (auto shown = confirmed(small)) return *shown;
+  return measured(std::move(small));
+}
+
+}  // namespace tilecheck

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "properties/shrink/shrink.hpp"
+
+namespace tilecheck {
+
+/// Finds out what a failure on an external backend needs to show again. It may need nothing, or
+/// what earlier cases left in the process, or luck.
+class Reproducer {
+ public:
+  /// `seconds` is the time for shrinking. Runs that only add confidence get a part of it.
+  Reproducer(Backend& backend, CompileCosts& costs, double seconds)
+      : backend_(backend), costs_(costs), seconds_(seconds) {}
+
+  /// The failure as a new process shows it, if one does.
+  std::optional<Failure> shown_afresh(const Failure& failure);
+  /// The same, if it then goes on showing every time.
+  std::optional<Failure> shown_steadily(Failure failure);
+
+  /// For a failure that is not steady by itself. Its case gets the latest of the `earlier` cases
+  /// that it needs as its history, or else is repeated, and its finding says how often it failed.
+  Failure explained(const Failure& failure, const History& earlier);
+  /// Repeats a failure, and sets `intermittent` and `repeat` by how often it shows.
+  Failure measured(Failure failure);
+
+  /// Shrinks what `shown_steadily` or `explained` gave, to a case that a new process shows too.
+  Failure shrunk(const Failure& failure, Attempts& attempts);
+
+ private:
+  std::optional<Finding> attempt(const Failure& failure, bool afresh);
+  /// Whether up to `runs` runs all fail, or all pass.
+  bool always(const Failure& failure, bool fails, int runs, bool afresh);
+  std::optional<Failure> with_history(Failure failure, const History& earlier);
+
+  Backend& backend_;
+  CompileCosts& costs_;
+  double seconds_;
+};
+
+}  // namespace tilecheck

@@ -1,0 +1,105 @@
+#include "backend/conversation.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <utility>
+
+namespace tilecheck {
+
+Conversation::Conversation(ChildProcess& child, double timeout, const Case& test_case,
+                           const Plan& plan, Run& run)
+    : child_(child), timeout_(timeout), case_(test_case), plan_(plan), run_(run) {
+  for (size_t index = 0; index < case_.steps.size(); ++index) {
+    if (case_.steps[index].queue == 0) continue;
+    stretch_begin_ = std::min(stretch_begin_, index);
+    stretch_end_ = index;
+  }
+}
+
+void Conversation::play() {
+  for (size_t index = 0; index < case_.steps.size() && !run_.refusal; ++index) {
+    step_ = index;
+    issue(index);
+    if (may_look_after(index)) take_snapshots();
+  }
+  for (const auto& [id, snapshot] : latest_) {
+    if (run_.refusal) break;
+    // With nothing run since, a second look could show nothing new.
+    SharedTensor values = id == just_fetched_ ? snapshot : fetch(id);
+    if (values) run_.final_values[id] = *values == *snapshot ? snapshot : values;
+  }
+  ask(protocol::reset_request(), false);
+}
+
+/// A read-back waits for the device, which would hide races between queues.
+bool Conversation::may_look_after(size_t index) const {
+  const bool capturing = plan_.steps[index].captured || case_.steps[index].op == Op::begin_trace;
+  return !capturing && (index < stretch_begin_ || index >= stretch_end_);
+}
+
+protocol::Reply Conversation::ask(const std::string& request, bool for_tensor) {
+  child_.allow(timeout_);
+  child_.write(request);
+  try {
+    protocol::Reply reply = protocol::read_reply(child_.read_line(), for_tensor);
+    if (reply.failure || reply.ended) throw WorkerLost(std::move(reply));
+    if (reply.refusal && !run_.refusal) (run_.refusal = reply.refusal)->step = step_;
+    return reply;
+  } catch (const InvalidInput& error) {
+    throw ChildLost(ChildLost::Cause::nonsense, error.what());
+  }
+}
+
+void Conversation::issue(size_t index) {
+  child_.forget_errors();
+  just_fetched_.reset();
+  protocol::Reply reply = ask(protocol::step_request(case_, plan_, index, timeout_), false);
+  if (reply.refusal) return;
+  run_.steps[index] = std::move(reply.report);
+  const PlannedStep& planned = plan_.steps[index];
+  if (!planned.captured) note_execution(index, index);
+  for (size_t step = planned.trace_begin; step < planned.trace_end; ++step)
+    note_execution(index, step);
+  if (planned.captured && !planned.result) note_execution(index, index);
+}
+
+void Conversation::note_execution(size_t at, size_t step) {
+  const PlannedStep& planned = plan_.steps[step];
+  if (planned.result) unseen_[*planned.result] = {at, step};
+  if (case_.steps[step].op != Op::deallocate) return;
+  for (const TensorId id : planned.inputs) {
+    freed_.push_back(id);
+    latest_.erase(id);
+  }
+}
+
+void Conversation::take_snapshots() {
+  for (const auto& [id, execution] : std::exchange(unseen_, {})) {
+    if (run_.refusal || std::ranges::count(freed_, id) > 0) continue;
+    if (const SharedTensor values = fetch(id)) latest_[id] = run_.snapshots[execution] = values;
+    just_fetched_ = id;
+  }
+}
+
+SharedTensor Conversation::fetch(TensorId id) {
+  protocol::Reply reply = ask(protocol::fetch_request(plan_.tensors[id].name), true);
+  if (reply.refusal) return nullptr;
+  const std::string bytes = read_values(reply.bytes);
+  reply.tensor.words.resize(bytes.size() / 4);
+  if (!bytes.empty()) std::memcpy(reply.tensor.words.data(), bytes.data(), bytes.size());
+  return std::make_shared<const HostTensor>(std::move(reply.tensor));
+}
+
+std::string Conversation::read_values(size_t bytes) {
+  try {
+    return child_.read(bytes);
+  } catch (const ChildLost& lost) {
+    if (lost.cause != ChildLost::Cause::silent) throw;
+    throw ChildLost(ChildLost::Cause::nonsense,
+                    fmt::format("only {} of {} bytes of a tensor came in {:g} s", child_.unread(),
+                                bytes, timeout_));
+  }
+}
+
+}  // namespace tilecheck
