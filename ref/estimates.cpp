@@ -55,10 +55,12 @@ void add_sum(Estimate& estimate, const Accuracy& accuracy, const Terms& terms, d
   const double walk = std::sqrt(terms.squares);
   // Terms of one sign carry the sum beyond a random walk, and their roundings then lean one way.
   const double drift = std::max(terms.peak - 4 * walk, 0.0);
-  const double bias = (accuracy.term + accuracy.stage) * std::abs(terms.sum) +
-                      (accuracy.stage + roundings * accuracy.accumulator / 2) * drift;
+  // Each rounding of the matrix unit also leans away from zero a little.
+  const double lean = accuracy.term + accuracy.stage + roundings * accuracy.accumulator / 16;
+  const double bias =
+      lean * std::abs(terms.sum) + (accuracy.stage + roundings * accuracy.accumulator / 2) * drift;
   const double spread =
-      bias + accuracy.term * walk +
+      bias + (accuracy.term + roundings * accuracy.accumulator / 48) * walk +
       (accuracy.stage + std::sqrt(roundings) * accuracy.accumulator / 4) * (terms.peak + walk);
   const double error = std::min(worst, bias + kOutlier * (spread - bias));
   estimate.add(widened(Bounded::exact(result), error / divisor), spread / divisor, bias / divisor);

@@ -27,6 +27,19 @@ Estimate within(const HostTensor& ideal, double relative, const HostTensor& size
   return estimate;
 }
 
+Estimate estimate_bilinear(const Accuracy& accuracy, const Step& step, const HostTensor& x) {
+  const HostTensor sizes = sizes_of(x);
+  const HostTensor ideal = unrounded(step, std::array{&x});
+  Estimate estimate =
+      within(ideal, accuracy.term + 4 * accuracy.stage, unrounded(step, std::array{&sizes}));
+  // Coordinates advance in fixed point, with 16 bits after it. So a pixel whose weight should be 0
+  // gets a little.
+  const double stray = 0x1p-15 * static_cast<double>(ideal.shape[1] + ideal.shape[2]) *
+                       as_float(std::ranges::max(sizes.words));
+  for (Bounded& bounds : estimate.bounds) bounds = widened(bounds, stray);
+  return estimate;
+}
+
 /// For the ops that only choose or convert values. One that bfloat16 lacks may lose its low bits.
 Estimate estimate_choice(const Accuracy& accuracy, const HostTensor& ideal) {
   Estimate estimate{.is_rounded = true};
@@ -49,11 +62,7 @@ Estimate estimate_of(const Accuracy& accuracy, const Step& step, Inputs inputs,
     case Family::softmax: return estimate_softmax(accuracy, step, *inputs[0]);
     case Family::layer_norm:
     case Family::group_norm: return estimate_norm(accuracy, step, inputs);
-    case Family::upsample: {
-      const HostTensor sizes = sizes_of(*inputs[0]);
-      return within(unrounded(step, inputs), accuracy.term + 4 * accuracy.stage,
-                    unrounded(step, std::array{&sizes}));
-    }
+    case Family::upsample: return estimate_bilinear(accuracy, step, *inputs[0]);
     case Family::repeat_interleave_multiply: {
       const HostTensor ideal = unrounded(step, inputs);
       return within(ideal, 3 * accuracy.ulp, ideal);

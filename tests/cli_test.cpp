@@ -174,6 +174,11 @@ TEST_F(Cli, AKernelAuthorsMistakesAreFoundAndShrunk) {
     EXPECT_LE(element_count(load_case(folder + "/" + file).steps.at(0).shape), 2);
     EXPECT_EQ(shell(program(name) + " replay " + file).status, 1);
     EXPECT_EQ(shell(program("reverse-rows") + " replay --strict " + file).status, 0);
+    // To tilecheck itself the case is about its own neg, which would pass.
+    const Result plain = tilecheck("replay " + file);
+    EXPECT_EQ(plain.status, 3);
+    EXPECT_THAT(plain.out, HasSubstr(name));
+    EXPECT_THAT(tilecheck("export --to ttnn " + file).err, HasSubstr(name));
   }
 }
 

@@ -195,10 +195,10 @@ TEST(Overall, RejectsErrorsThatEachElementAloneMayHave) {
     }
     return call.expected.overall_objection(got).value_or("");
   };
-  EXPECT_THAT(objection([](double, size_t i) { return i % 2 == 0 ? 4 : -4; }),
+  EXPECT_THAT(objection([](double, size_t i) { return i % 2 == 0 ? 6 : -6; }),
               HasSubstr("large as"));
-  EXPECT_THAT(objection([](double, size_t) { return 1; }), HasSubstr("too high"));
-  EXPECT_THAT(objection([](double x, size_t) { return -0.07 * x; }), HasSubstr("too small"));
+  EXPECT_THAT(objection([](double, size_t) { return 2.5; }), HasSubstr("too high"));
+  EXPECT_THAT(objection([](double x, size_t) { return -0.15 * x; }), HasSubstr("too small"));
   EXPECT_EQ(objection([](double, size_t i) { return i % 2 == 0 ? 1 : -1; }), "");
 }
 

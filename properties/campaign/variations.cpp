@@ -19,6 +19,8 @@ constexpr double kQuickElements = 1 << 16;
 /// About what a try takes. Its op is charged far more, so that one with no cheap change gives way.
 constexpr double kSecondsOfATry = 0.00005;
 constexpr double kSecondsChargedToItsOp = 0.002;
+/// A refusal is quick, so an op would otherwise fill its time with them.
+constexpr double kSecondsChargedForARefusal = 0.25;
 /// One hang must not use up the cheap variations' time for long.
 constexpr double kMostSecondsCharged = 3;
 
@@ -73,6 +75,7 @@ void Variations::learn(const Case& test_case, const Verdict& verdict, const Vari
   const bool is_cheap = variation != nullptr && variation->is_cheap;
   const std::scoped_lock lock(mutex_);
   if (is_cheap) seconds = std::min(seconds, kMostSecondsCharged);
+  if (is_cheap && verdict.refusal) seconds = std::max(seconds, kSecondsChargedForARefusal);
   (is_cheap ? cheap_seconds_ : other_seconds_) += seconds;
   if (is_cheap) stock_[test_case.steps.back().op].seconds += seconds;
   for (const auto& [step, doubt] : verdict.calls) {

@@ -108,7 +108,11 @@ Failure Reproducer::shrunk(const Failure& failure, Attempts& attempts) {
   const std::optional<FailureRate>& rate = failure.finding.intermittent;
   // What was seen only once can guide no search.
   if (failure.finding.lost_device || (rate && rate->failures == 1)) return failure;
-  Failure small = shrink(failure, attempts, seconds_);
+  Attempts afresh(backend_, costs_, true);
+  // After a crash or a hang the process is new anyway.
+  const bool needs_a_new_process =
+      !rate && !ends_the_process(failure.finding) && !attempt(failure, false);
+  Failure small = shrink(failure, needs_a_new_process ? afresh : attempts, seconds_);
   if (small.test_case == failure.test_case) return failure;
   if (rate) return measured(std::move(small));
   const auto confirmed = [&](const Failure& candidate) {
@@ -119,7 +123,6 @@ Failure Reproducer::shrunk(const Failure& failure, Attempts& attempts) {
   if (auto shown = confirmed(small)) return *shown;
   if (auto shown = confirmed(with_random_inputs(small))) return *shown;
   // The search came to lean on what its own attempts left behind, or on luck.
-  Attempts afresh(backend_, costs_, true);
   small = shrink(failure, afresh, seconds_);
   if (auto shown = confirmed(small)) return *shown;
   return measured(std::move(small));

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import random
 import signal
 import sys
 import time
@@ -14,6 +15,9 @@ from tilecheck import Refused, SetupError, Tensor, serve
 FLAWS = set(sys.argv[1:])
 OPS = {"neg": lambda x: -x, "abs": abs, "read": lambda x: x}
 QUEUEING = ["record_event", "wait_for_event"]
+if "traces" in FLAWS:
+    OPS["exp"] = math.exp
+    QUEUEING += ["begin_trace", "end_trace", "execute_trace", "deallocate"]
 RAW_OUTPUT = os.dup(1)
 
 
@@ -52,7 +56,20 @@ def end_with_parent():
     os.kill(os.getpid(), signal.SIGTERM)
 
 
+def die_for_good():
+    Path("card_is_stuck").touch()
+    die("the card is stuck", 1)
+
+
+def die_noisily():
+    frames = [f"[node:7] [{n:2}] libttnn.so(frame{n}+0x10)" for n in range(40)]
+    logs = ["2026-01-01 | info     | Metal | closing"] * 40
+    die("\n".join(["page size must not be 0", *frames, *logs]), 1)
+
+
 ON_NEG = {
+    "stuck_card": die_for_good,
+    "noisy_death": die_noisily,
     "end_of_job": end_with_parent,
     "exit_255": lambda: die("connection lost", 255),
     "segfault": lambda: os.kill(os.getpid(), signal.SIGSEGV),
@@ -74,7 +91,11 @@ ON_NEG = {
 
 class Scripted:
     def __init__(self):
-        self.cases = 0
+        if Path("card_is_stuck").exists():
+            raise SetupError("reset the card")
+        self.cases = self.negs = 0
+        self.has_run_abs = False
+        self.volumes = {}
         self.tensors = {}
         self.in_l1 = set()
 
@@ -84,6 +105,8 @@ class Scripted:
             "dtypes": ["float32"],
             "setup_errors": ["NotModelled"],
         }
+        if "small_chip" in FLAWS:
+            greeting["device"] = {"arch": "wormhole_b0", "grid": [4, 3]}
         if "plain" in FLAWS:
             greeting |= {"layouts": ["row_major"], "buffer_types": ["dram"]}
             greeting |= {"memory_layouts": ["interleaved"], "device": {"arch": "blackhole"}}
@@ -94,10 +117,14 @@ class Scripted:
             note(json.dumps({"op": step["op"], "result": result}))
         if result is None:
             return None
+        if "lost_when_worn" in FLAWS and self.cases > 3:
+            raise SetupError("device lost")
         values = array("f", data) if step["op"] == "input" else self.calculate(step, result)
         self.tensors[step.get("out") or step["into"]] = (result["shape"], values)
         if "out" in step and result["memory"]["buffer_type"] == "l1":
             self.in_l1.add(step["out"])
+        if Path("claims").exists() and step["op"] == "neg":
+            return json.loads(Path("claims").read_text())
         return {"page_bytes": 12345} if "wrong_size" in FLAWS else None
 
     def calculate(self, step, result):
@@ -106,8 +133,12 @@ class Scripted:
         if "exit_on_some_tiles" in FLAWS and tiled and in_l1 and step["in"][0] in self.in_l1:
             note("died")
             die("the unpacker is on fire", 1)
+        self.has_run_abs |= step["op"] == "abs"
         if step["op"] != "neg":
             return values
+        self.negs += 1
+        if "crash_when_worn" in FLAWS and self.cases > 3:
+            os.abort()
         for flaw in FLAWS & ON_NEG.keys():
             ON_NEG[flaw]()
         if "clobber" in FLAWS:
@@ -118,6 +149,12 @@ class Scripted:
             "wrong_in_l1_rows": in_l1 and not tiled,
             "wrong_in_dram_tiles": tiled and not in_l1,
             "wrong_when_worn": self.cases > 3,
+            "wrong_after_abs": self.has_run_abs,
+            "wrong_after_the_first": self.negs > 1,
+            "wrong_at_first": self.negs == 1,
+            "wrong_in_a_stale_cache": self.volumes.setdefault(len(values), result["shape"])
+            != result["shape"],
+            "wrong_now_and_then": random.random() < 0.2,
         }
         if "unwritten" in FLAWS:
             return array("f", [7.0 if self.cases else 0.0] * len(values))
@@ -129,9 +166,10 @@ class Scripted:
         if "log" in FLAWS:
             note(json.dumps({"op": "fetch", "result": None}))
         shape, values = self.tensors[name]
-        if "cut_tensor" in FLAWS:
+        if FLAWS & {"cut_tensor", "stalled_tensor"}:
             head = {"shape": shape, "dtype": "float32", "bytes": 4 * len(values)}
             os.write(RAW_OUTPUT, json.dumps(head).encode() + b"\n" + values.tobytes()[:-1])
+            time.sleep(600 * ("stalled_tensor" in FLAWS))
             os._exit(0)
         return Tensor(shape, "float32", values.tobytes()[: -4 if "short_tensor" in FLAWS else None])
 

@@ -42,7 +42,7 @@ def test_a_clean_run_has_a_pass_for_each_property(tilecheck):
 def test_a_run_in_which_all_is_refused_has_no_pass(tilecheck):
     words = "--seed", 1, "--cases", 5, "--op", "neg", "--property", "values", *scripted("refuse")
     tilecheck("check", *words, "--junit", "results.xml")
-    assert tags(tilecheck) == {"values": "skipped"}
+    assert tags(tilecheck) == {"values": "skipped", "set-up": "error"}
 
 
 def test_a_known_failure_is_skipped(tilecheck):

@@ -54,7 +54,7 @@ def test_a_bad_tensor(tilecheck, flaw, signature, words):
     ("flaw", "status", "verdict", "reason"),
     [
         ("chatty", 0, "pass", None),
-        ("refuse", 0, "refused", "not today"),
+        ("refuse", 3, "refused", "not today"),
         ("setup", 3, "error", "no compiler"),
         ("simulator_gap", 3, "error", "NotModelled: opcode 9"),
     ],
@@ -141,3 +141,48 @@ def test_the_example_in_the_docs(tilecheck):
     example = tilecheck.write("backend.py", re.search(r"```python\n(.*?)```", page, re.S)[1])
     status, report = tilecheck.json("check", *script(example), "--cases", 200, "--seed", 1)
     assert (status, report["cases"], report["refused"]) == (0, 200, 0)
+
+
+def sharded_on(grid):
+    shards = {"memory_layout": "height_sharded", "shard_shape": [2, 3], "grid": [grid]}
+    return {"buffer_type": "l1", **shards}
+
+
+def test_a_case_runs_on_any_device_that_its_grids_fit(tilecheck):
+    def replay(grid):
+        case = tilecheck.case(X | {"memory": sharded_on(grid)}, NEG)
+        return tilecheck.json("replay", case, *scripted("small_chip"))
+
+    assert replay([0, 0, 3, 2])[1]["verdict"] == "pass"
+    status, line = replay([0, 0, 4, 2])
+    assert (status, line["verdict"]) == (3, "refused")
+    assert "8x8 cores" in line["reason"] and "4x3 cores" in line["reason"]
+
+
+def test_uploads_in_tiles_are_asked_to_pad_with_garbage(tilecheck):
+    tilecheck("replay", tilecheck.case(X | {"layout": "tile"}), *scripted("log"))
+    assert logged(tilecheck)[0]["result"]["padding_value"] != 0
+
+
+DRAM, L1 = {"buffer_type": "dram"}, {"buffer_type": "l1"}
+
+
+@pytest.mark.parametrize(
+    ("asked", "claims", "signature"),
+    [
+        (L1, {"result_memory": L1, "page_bytes": 12}, None),
+        (L1, {"result_memory": DRAM}, "wrong_placement:neg:buffer_type"),
+        (sharded_on([0, 0, 0, 0]), {"result_memory": L1}, "wrong_placement:neg:memory_layout"),
+        (None, {"result_memory": L1, "aligned_page_bytes": 16}, None),
+        (None, {"result_memory": L1, "aligned_page_bytes": 32}, "size_mismatch:neg:aligned"),
+        (None, {"result_memory": L1, "padded_shape": [2, 4], "page_bytes": 16}, None),
+        (None, {"result_memory": L1, "padded_shape": [2, 4], "page_bytes": 12}, "size_mismatch"),
+        (None, {"result_memory": L1, "padded_shape": [2, 2]}, "size_mismatch:neg:padded_shape"),
+        (None, {"failed": "build_failure", "message": "no such header"}, "build_failure:neg"),
+    ],
+)
+def test_what_a_backend_says_of_a_result_is_judged(tilecheck, asked, claims, signature):
+    tilecheck.write("claims", claims)
+    _, line = tilecheck.json("replay", tilecheck.case(X, NEG | {"memory": asked}), *scripted())
+    found = [finding["signature"][: len(signature or "")] for finding in line["findings"]]
+    assert found == ([signature] if signature else [])

@@ -145,3 +145,17 @@ def test_bad_input(tilecheck, words, cause):
     assert done.returncode == 2
     assert cause in done.stderr
     assert not list(tilecheck.folder.iterdir())
+
+
+def test_merge_warns_of_shards_with_different_totals(tilecheck):
+    for number, cases in (1, 20), (2, 40):
+        tilecheck("check", "--seed", 1, "--cases", cases, "--shard", f"{number}/2", "--out", number)
+    (warning,) = tilecheck.json("merge", 1, 2, "--out", "all")[1]["warnings"]
+    assert "different --cases (20, 40)" in warning
+
+
+def test_two_runs_in_one_folder_name_it_once(tilecheck):
+    for seed in 1, 2:
+        tilecheck("check", "--seed", seed, "--cases", 5, "--out", "both")
+    (warning,) = tilecheck.json("merge", "both", "--out", "all")[1]["warnings"]
+    assert warning.startswith("both has one run with --seed 1 and another with --seed 2")

@@ -1,6 +1,7 @@
 """PyTorch as the outside check of the reference and its bounds."""
 
 import sys
+from itertools import product
 
 import pytest
 
@@ -45,3 +46,18 @@ def test_an_exported_test_fails_on_a_wrong_op(tilecheck, monkeypatch):
     monkeypatch.setattr(torch, "neg", torch.abs)
     with pytest.raises(AssertionError):
         test()
+
+
+@pytest.mark.parametrize(
+    ("fill", "dtype"),
+    [
+        *product(["random", "edges", "mask"], ["float32", "bfloat16", "int32", "uint16"]),
+        ("sparse", "bfloat16"),
+    ],
+)
+def test_an_exported_test_makes_the_same_data(tilecheck, fill, dtype):
+    data = {"fill": fill, "seed": 2**63 + 5} | ({"period": 3} if fill == "sparse" else {})
+    x = X | {"shape": [2, 9, 20], "dtype": dtype, "data": data}
+    exported_test(
+        tilecheck, tilecheck.case(x, {"op": "reshape", "in": ["x"], "out": "y", "shape": [-1]})
+    )()

@@ -34,19 +34,13 @@ def test_a_campaign_outlives_crashes(tilecheck):
     assert [finding["signature"] for finding in report["findings"]] == ["crash:neg:signal_11"]
 
 
-def test_a_failure_needs_a_fresh_process_to_confirm_it(tilecheck):
-    status, report = check(tilecheck, "wrong_when_worn", cases=10)
-    assert (status, report["findings"]) == (0, [])
-    assert list(report["unconfirmed"]) == ["wrong_value:neg"]
-
-
 def test_a_crash_beneath_two_ops_is_one_group_and_is_then_avoided(tilecheck):
     options = "--seed", 1, "--op", "neg,abs", "--max-steps", 1, "--max-elements", 8
     _, report = tilecheck.json("check", *options, "--cases", 800, *scripted("exit_on_some_tiles"))
     (finding,) = report["findings"]
     assert finding["needs"] == {"layout": ["tile"], "input_buffer": ["l1"], "result_buffer": ["l1"]}
-    # A quarter of the generated cases would crash.
-    assert len((tilecheck.folder / "log").read_text().split()) < 60
+    # A quarter of the generated cases would crash, and making sure of the first takes some 25 runs.
+    assert len((tilecheck.folder / "log").read_text().split()) < 85
 
 
 def test_an_unwritten_output_stays_shrunk_though_fresh_memory_holds_zeros(tilecheck):
@@ -75,12 +69,25 @@ def test_known_failures(tilecheck):
         ({}, "findings"),
         ({"known": [{}]}, "signature"),
         ({"known": [{"signature": "hang", "needs": {"dtpe": []}}]}, 'did you mean "dtype"'),
+        ({"known": [{"signature": "hang", "need": {}}]}, 'did you mean "needs"'),
+        ({"known": [{"signature": "hnag:neg"}]}, 'did you mean "hang"'),
+        ({"known": [{"signature": "hang", "needs": {"dtype": ["flaot32"]}}]}, '"float32"'),
     ],
 )
 def test_a_bad_file_of_known_failures(tilecheck, content, words):
     done = tilecheck("check", "--known", tilecheck.write("known.json", content))
     assert done.returncode == 2
     assert words in done.stderr
+
+
+def test_known_needs_count_on_the_simulator_in_any_spelling(tilecheck):
+    def check_with(dtype):
+        entry = {"signature": "wrong_value:layer_norm", "needs": {"dtype": dtype}, "ticket": 7}
+        known = "--known", tilecheck.write("known.json", {"known": [entry]})
+        words = "--fault", "layer-norm-padded-count", "--op", "layer_norm", "--dtype", "float32"
+        return tilecheck("check", *words, "--seed", 1, "--cases", 50, *known).returncode
+
+    assert (check_with(["bfloat16"]), check_with(["Float32"])) == (1, 0)
 
 
 def test_what_is_always_refused_is_drawn_less(tilecheck):

@@ -12,6 +12,7 @@ namespace tilecheck::cli {
 namespace {
 
 constexpr size_t kStepsShown = 12;
+constexpr size_t kEarlierCasesShown = 2;
 constexpr size_t kReasonsShown = 5;
 
 std::string shrunk_case_text(const Case& test_case) {
@@ -20,6 +21,11 @@ std::string shrunk_case_text(const Case& test_case) {
   std::string text = fmt::format(
       "  shrunk to{}:\n",
       test_case.device == DeviceConfig{} ? "" : " (on " + to_json(test_case.device) + ")");
+  const bool lists_history = test_case.history.size() <= kEarlierCasesShown;
+  for (const Case& earlier : lists_history ? test_case.history : std::vector<Case>{}) {
+    for (const Step& step : earlier.steps) text += fmt::format("    {}\n", to_json(step));
+    text += "  and then, as another case:\n";
+  }
   for (const Step& step : test_case.steps) text += fmt::format("    {}\n", to_json(step));
   return text;
 }

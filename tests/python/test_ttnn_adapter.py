@@ -1,0 +1,98 @@
+"""The TT-NN adapter and its exported tests, on a fake of the library."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from scripting import ABS, NEG, X
+
+pytest.importorskip("torch")
+
+FAKE = Path(__file__).with_name("fake_ttnn")
+PYTHON = "--python", sys.executable
+WIDE = {"op": "input", "out": "x", "shape": [32, 4096], "layout": "tile"}
+TALL = WIDE | {"out": "w", "shape": [4096, 32]}
+SPARSE = {"data": {"fill": "sparse", "period": 27}}
+MATMUL = {"op": "matmul", "in": ["x", "w"], "out": "y"}
+OF_X = {"in": ["x"], "out": "y"}
+PLAIN_MISTAKES = ["zeros", "negated", "doubled"]
+ALL_MISTAKES = [*PLAIN_MISTAKES, "plus_one", "one_element", "last_term"]
+
+
+@pytest.fixture(autouse=True)
+def fake_library(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(FAKE))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "verdict", "signature", "words"),
+    [
+        ("build", "fail", "build_failure:neg", "reader.cpp:7:1: error: no member 'page'"),
+        ("timeout", "fail", "hang:neg", "unrecoverable"),
+        ("watcher", "fail", "device_error:neg", "NOC error"),
+        ("segfault", "fail", "crash:neg:signal_11", "signal 11"),
+        ("hang", "fail", "hang:neg", "no answer came in 1 s"),
+        ("refusal", "refused", None, "op.cpp:3: rank <= 4 - Too many dims"),
+        ("no_compiler", "error", None, "sfpi not found"),
+        ("slow_compile", "pass", None, ""),
+    ],
+)
+def test_what_the_library_does_is_told_apart(
+    tilecheck, monkeypatch, mistake, verdict, signature, words
+):
+    monkeypatch.setenv("MISTAKE", mistake)
+    files = tilecheck.case(X, NEG), tilecheck.case(X, ABS, name="next.json")
+    _, line, after = tilecheck.json("replay", *files, "--backend", "ttnn", *PYTHON, "--timeout", 6)
+    (finding,) = line["findings"] or [{}]
+    assert (line["verdict"], finding.get("signature")) == (verdict, signature)
+    assert words in finding.get("message", line.get("reason", ""))
+    assert after["verdict"] == "pass"
+
+
+def test_accepted_calls_are_varied(tilecheck):
+    words = "--op", "neg", "--dtype", "float32", "--memory-layout", "interleaved", "--cases", 60
+    status, report = tilecheck.json("check", "--backend", "ttnn", *PYTHON, *words, "--seed", 1)
+    assert (status, report["coverage"]["properties"]["variations"] > 0) == (0, True)
+
+
+def exported(tilecheck, *steps):
+    return tilecheck("export", tilecheck.case(*steps), "--to", "ttnn", *PYTHON).stdout
+
+
+def test_a_placement_is_passed_only_if_the_case_gives_one(tilecheck):
+    assert "ttnn.neg(t0)" in exported(tilecheck, X, NEG)
+    placed = exported(tilecheck, X, NEG | {"memory": {"buffer_type": "l1"}})
+    assert "ttnn.neg(t0, memory_config=ttnn.L1_MEMORY_CONFIG)" in placed
+
+
+RUN_WITH_EACH_MISTAKE = """
+import sys, ttnn, test_it
+for ttnn.MISTAKE in ["", *sys.argv[1:]]:
+    try:
+        test_it.test_case(None)
+        print("passed", ttnn.MISTAKE)
+    except AssertionError:
+        pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("steps", "mistakes"),
+    [
+        ([WIDE, TALL, MATMUL], [*PLAIN_MISTAKES, "noisy"]),
+        ([WIDE | SPARSE, TALL | {"data": {"fill": "sparse"}}, MATMUL], ALL_MISTAKES),
+        ([WIDE | SPARSE, OF_X | {"op": "sum", "dim": 1}], ALL_MISTAKES),
+        ([WIDE, OF_X | {"op": "softmax", "dim": 1}], ALL_MISTAKES),
+        ([WIDE, OF_X | {"op": "layer_norm"}], ALL_MISTAKES),
+        ([WIDE | {"data": {"fill": "edges"}}, OF_X | {"op": "tanh"}], ALL_MISTAKES),
+    ],
+)
+def test_an_exported_test_is_short_and_keeps_the_power(tilecheck, steps, mistakes):
+    source = exported(tilecheck, *steps)
+    assert len(source) < 6000
+    tilecheck.write("test_it.py", source)
+    command = [sys.executable, "-c", RUN_WITH_EACH_MISTAKE, *mistakes]
+    done = subprocess.run(command, cwd=tilecheck.folder, capture_output=True, text=True)
+    assert done.stdout == "passed \n", done.stderr
