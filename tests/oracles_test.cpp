@@ -128,6 +128,16 @@ TEST(Usage, FreedTensorsStayFreed) {
             "race:input:queues");
 }
 
+TEST(Usage, ARaceIsFoundBehindManyOtherCommands) {
+  std::string steps = R"({"op": "input", "out": "other", "shape": [4, 8]},
+                         {"op": "relu", "in": ["x"], "out": "y"},)";
+  for (int i = 0; i < 40; ++i) steps += R"({"op": "neg", "in": ["other"], "into": "other"},)";
+  const std::string upload = R"({"op": "input", "out": "z", "shape": [4, 8], "queue": 1})";
+  EXPECT_EQ(outcome_after_input(steps + upload), "pass");
+  EXPECT_EQ(outcome_after_input(steps + R"({"op": "deallocate", "in": ["x"]},)" + upload),
+            "race:input:queues");
+}
+
 TEST(Usage, CircularBuffersAreNotSharedWithTheOtherQueue) {
   Case upload = load_case("corpus/regressions/upload_into_circular_buffers_refused.json");
   EXPECT_THAT(simulate(upload).refusal.value().reason, HasSubstr("circular buffers that step 2"));

@@ -138,7 +138,7 @@ void add_trace(Draft& draft, size_t first) {
 }
 
 /// Moves steps to queue 1 at random, and adds an event wherever one is then missing.
-void spread_over_queues(Choices& choices, Case& test_case) {
+void spread_over_queues(Choices& choices, const Scope& scope, Case& test_case) {
   std::vector<Step>& steps = test_case.steps;
   int64_t events = 0;
   const auto make_wait = [&](size_t at, int64_t queue) {
@@ -151,6 +151,8 @@ void spread_over_queues(Choices& choices, Case& test_case) {
   for (size_t at = steps.size(); at-- > 0;) {
     if (plan.steps[at].captured || steps[at].op == Op::begin_trace || steps[at].op == Op::end_trace)
       continue;
+    // In TT-Metalium, a trace runs only on the queue that captured it.
+    if (scope.backend.external && steps[at].op == Op::execute_trace) continue;
     steps[at].queue = choices.between(0, 1);
     // Either queue may be handed the memory next.
     if (steps[at].op == Op::deallocate) {
@@ -288,7 +290,7 @@ Case generate_queued_program(Choices& choices, const Scope& scope) {
   if (traces) add_trace(draft, first_warm);
   Case test_case = std::move(draft).finish();
   if (scope.allows(Op::wait_for_event) && choices.percent(70))
-    spread_over_queues(choices, test_case);
+    spread_over_queues(choices, scope, test_case);
   return test_case;
 }
 

@@ -54,6 +54,9 @@ void choose_telling_data(Choices& choices, const Style& style, Case& test_case, 
     const PlannedTensor& tensor = plan.tensors[inputs[operand]];
     Step& origin = test_case.steps[tensor.origin];
     if (origin.op != Op::input || !is_float(tensor.type.dtype)) continue;
+    // Most edge values are outside the domain, which leaves the call unjudged.
+    if (keeps_to_domain && origin.data.fill == Fill::edges && choices.percent(70))
+      origin.data.fill = Fill::random;
     if (keeps_to_domain && origin.data.fill == Fill::random) {
       origin.data.low = 0;
       origin.data.high = std::max(origin.data.high.value_or(1), 1.0);

@@ -23,8 +23,17 @@ constexpr int kRestartAttempts = 3;
 constexpr int kHangStatus = 124;
 
 /// A large case is slow on a simulated chip, and that is no hang.
-double timeout_for(const Workload& work, double timeout) {
-  return timeout * static_cast<double>(1 + (work.stored_elements >> 21) + (work.products >> 28));
+double timeout_for(const Case& test_case, const Plan& plan, double timeout) {
+  const Workload work = workload_of(test_case, plan);
+  // Each is a page, which takes ttsim 0.2 ms to move under fast dispatch.
+  int64_t rows = 0;
+  for (const PlannedTensor& tensor : plan.tensors) {
+    const TensorType& type = tensor.type;
+    if (type.layout == Layout::row_major)
+      rows += element_count(type.shape) / std::max<int64_t>(extent_from_end(type.shape, 1), 1);
+  }
+  const int64_t times = 1 + (work.stored_elements >> 21) + (work.products >> 28) + (rows >> 15);
+  return timeout * static_cast<double>(times);
 }
 
 Finding death_of(int status, const std::string& errors) {
@@ -85,7 +94,7 @@ class External : public Backend {
 
     Run run;
     run.steps.resize(test_case.steps.size());
-    const double timeout = timeout_for(workload_of(test_case, plan), timeout_);
+    const double timeout = timeout_for(test_case, plan, timeout_);
     Conversation conversation(*child_, timeout, test_case, plan, run);
     try {
       conversation.play();

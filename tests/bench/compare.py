@@ -99,7 +99,7 @@ class Bench:
         usage = self.tilecheck("replay", HERE.parent / "large/scalar_multiply_activation.json")
         print(f"its whole replay: {usage.cpu:.1f} CPU seconds, at most {usage.peak_mib:.0f} MiB")
 
-    def replay_seconds(self, rows, ops):
+    def replay_seconds(self, rows, ops, queues=1):
         """A chain of ops that keep the shape, with every result still live at the end."""
         calls = [
             {"op": "multiply", "scalar": -1},
@@ -109,6 +109,14 @@ class Bench:
         ]
         steps = [{"op": "input", "out": "t0", "shape": [rows, 50, 50], "layout": "tile"}]
         steps += [{**calls[i % 4], "in": [f"t{i}"], "out": f"t{i + 1}"} for i in range(ops)]
+        if queues == 2:
+            names = {step["out"]: f"other_{step['out']}" for step in steps}
+            steps += [
+                step
+                | {"out": names[step["out"]], "queue": 1}
+                | ({"in": [names[step["in"][0]]]} if "in" in step else {})
+                for step in steps
+            ]
         path = self.scratch / "chain.json"
         path.write_text(json.dumps({"version": 1, "steps": steps}))
         return self.tilecheck("replay", path).cpu
@@ -117,6 +125,7 @@ class Bench:
         for label, seconds in {
             "elements": lambda times: self.replay_seconds(400 * times, 4),
             "steps": lambda times: self.replay_seconds(1, 1000 * times),
+            "steps on two queues": lambda times: self.replay_seconds(1, 500 * times, queues=2),
             "cases": lambda times: self.tilecheck(f"check --seed 1 --cases {4000 * times}").cpu,
         }.items():
             self.ratio(

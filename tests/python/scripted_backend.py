@@ -90,6 +90,8 @@ ON_NEG = {
 
 
 class Scripted:
+    timeout = None
+
     def __init__(self):
         if Path("card_is_stuck").exists():
             raise SetupError("reset the card")
@@ -115,6 +117,8 @@ class Scripted:
     def run(self, step, result, data):
         if "log" in FLAWS:
             note(json.dumps({"op": step["op"], "result": result}))
+        if "note_timeout" in FLAWS:
+            note(self.timeout)
         if result is None:
             return None
         if "lost_when_worn" in FLAWS and self.cases > 3:

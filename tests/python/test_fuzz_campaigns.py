@@ -90,6 +90,14 @@ def test_an_input_that_crashed_the_fuzzer_is_kept_and_not_replayed(tilecheck, fu
     assert tilecheck("merge", "all", "--out", "all").returncode == 0
 
 
+def test_a_slow_input_is_no_crash(tilecheck, fuzz):
+    """libFuzzer writes one where a crash's input goes, and ends well."""
+    tilecheck.write("tilecheck-fuzz-cases", FUZZER.replace("exit 1", "exit 0"))
+    tilecheck.write("last_words", "Slowest unit: 11 s:\n")
+    status, report = fuzz()
+    assert (status, report["findings"]) == (0, [])
+
+
 def test_a_seed_that_the_fuzzers_cannot_use_is_named(tilecheck, fuzz):
     (tilecheck.folder / "seeds").mkdir()
     np.save(tilecheck.folder / "seeds/x.npy", np.zeros((2, 3), np.float32))

@@ -80,6 +80,13 @@ def test_a_backend_that_cannot_start(tilecheck, command, words):
     assert words in done.stderr
 
 
+@pytest.mark.parametrize(("shape", "seconds"), [([1, 70_000], 10), ([70_000, 1], 30)])
+def test_a_case_with_many_rows_gets_more_time(tilecheck, shape, seconds):
+    case = tilecheck.case(X | {"shape": shape, "layout": "row_major", "data": {"fill": "iota"}})
+    tilecheck("replay", case, *scripted("note_timeout"), "--timeout", 10)
+    assert float((tilecheck.folder / "log").read_text()) == seconds
+
+
 def test_a_missing_interpreter(tilecheck):
     done = tilecheck("check", "--backend", "torch", "--python", "./no-python")
     assert done.returncode == 3

@@ -51,6 +51,21 @@ def test_what_the_library_does_is_told_apart(
     assert after["verdict"] == "pass"
 
 
+@pytest.mark.parametrize(("queue", "verdict"), [(0, "pass"), (1, "refused")])
+def test_a_trace_runs_only_on_the_queue_that_captured_it(tilecheck, queue, verdict):
+    trace = {"trace": "t"}
+    capture = trace | {"op": "begin_trace"}, NEG | {"out": "z"}, trace | {"op": "end_trace"}
+    events = (
+        {"op": "record_event", "event": "e"},
+        {"op": "wait_for_event", "event": "e", "queue": 1},
+    )
+    file = tilecheck.case(
+        X, NEG, *capture, *events, trace | {"op": "execute_trace", "queue": queue}
+    )
+    _, line = tilecheck.json("replay", file, "--backend", "ttnn", *PYTHON)
+    assert line["verdict"] == verdict
+
+
 def test_accepted_calls_are_varied(tilecheck):
     words = "--op", "neg", "--dtype", "float32", "--memory-layout", "interleaved", "--cases", 60
     status, report = tilecheck.json("check", "--backend", "ttnn", *PYTHON, *words, "--seed", 1)

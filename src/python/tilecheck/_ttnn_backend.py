@@ -89,6 +89,7 @@ class Adapter:
         memories = (ttnn.DRAM_MEMORY_CONFIG, ttnn.L1_MEMORY_CONFIG)
         used = [self._pages_in_use(memory) for memory in memories]
         self._symbols = Symbols()
+        self._trace_queues: dict[str, int] = {}
         self._variables.clear()
         # Right values left by an earlier case would hide an output that is never written.
         for memory, shape in zip(memories, used, strict=True):
@@ -107,6 +108,8 @@ class Adapter:
         source = _ttnn_source.statement(call, self._symbols, self._is_old)
         if call.op in ("input", "write"):
             self._variables[f"h{call.target}"] = _wire.decode(data, call.result)
+        if "trace" in step:
+            self._keep_trace_on_its_queue(step)
         compiled_before = _compiler_seconds()
         with _telling_errors_apart():
             if "into" in step and self._is_shared(f"t{call.target}"):
@@ -121,6 +124,14 @@ class Adapter:
         with _telling_errors_apart():
             ttnn.synchronize_device(self._device)
             return _wire.encode(_ttnn_helpers.download(tensor), tensor.dtype.name.lower())
+
+    def _keep_trace_on_its_queue(self, step: Json) -> None:
+        """TT-NN does not check this, and the device would wait for ever."""
+        queue = step.get("queue", 0)
+        if step["op"] == "begin_trace":
+            self._trace_queues[step["trace"]] = queue
+        elif self._trace_queues[step["trace"]] != queue:
+            raise Refused("TT-NN runs a trace only on the queue that captured it")
 
     def _pages_in_use(self, memory: ttnn.MemoryConfig) -> tuple[int, int]:
         """The shape of an int32 tensor that takes as much of every bank as is allocated now."""

@@ -48,6 +48,8 @@ def nothing(*_, **__):
 
 
 close_device = synchronize_device = is_tensor_storage_on_device = nothing
+begin_trace_capture = end_trace_capture = execute_trace = release_trace = nothing
+record_event = wait_for_event = nothing
 
 
 def CreateDevice(*_, **__):
