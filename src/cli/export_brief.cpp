@@ -24,6 +24,9 @@ constexpr size_t kMostListed = 1024;
 /// A test lists at most this many positions that it passes over. More are told by a rule.
 constexpr size_t kMostSkipsListed = 16;
 
+/// A test lists at most about this many elements' own bounds.
+constexpr size_t kMostBoundsListed = 128;
+
 /// Widens how far each right value may lie from what the test compares it with.
 void add_distances(std::vector<double>& distances, const ref::Expected& expected,
                    const HostTensor& centre) {
@@ -42,6 +45,9 @@ void add_distances(std::vector<double>& distances, const ref::Expected& expected
   }
 }
 
+/// An odd stride does not keep to a few columns.
+size_t stride_for(size_t count, size_t most) { return count <= most ? 1 : count / most | 1; }
+
 /// The `rtol` that suits most elements, and the `atol` that then covers the rest.
 json tolerance_of(const std::vector<double>& distances, const HostTensor& centre) {
   std::vector<double> ratios;
@@ -57,6 +63,26 @@ json tolerance_of(const std::vector<double>& distances, const HostTensor& centre
     if (distances[i] > 0) atol = std::max(atol, distances[i] - rtol * std::abs(centre.value(i)));
   }
   return {{"rtol", rtol}, {"atol", atol}};
+}
+
+/// Lists the elements' own bounds, or a sample, if `rtol` and `atol` are far wider for many. That
+/// happens where a bound follows something other than the result, such as a norm's weight.
+void add_own_bounds(json& tolerance, const std::vector<double>& distances,
+                    const HostTensor& centre) {
+  constexpr double kFarWider = 3;
+  const double rtol = tolerance["rtol"];
+  const double atol = tolerance["atol"];
+  size_t loosened = 0;
+  for (size_t i = 0; i < distances.size(); ++i) {
+    const double allowed = atol + rtol * std::abs(centre.value(i));
+    if (distances[i] > 0 && allowed > kFarWider * distances[i]) ++loosened;
+  }
+  if (4 * loosened <= distances.size()) return;
+  const size_t stride = stride_for(distances.size(), kMostBoundsListed);
+  json bounds = json::array();
+  for (size_t i = 0; i < distances.size(); i += stride)
+    bounds.push_back(distances[i] > 0 ? json(distances[i]) : json());
+  tolerance["own"] = {{"stride", stride}, {"bounds", bounds}};
 }
 
 /// `operands` are those that broadcast to the result. A test can find their special values itself.
@@ -83,9 +109,7 @@ void add_open_elements(json& tolerance, const ref::Expected& expected, const Hos
 }
 
 json listed(const HostTensor& values) {
-  // An odd stride does not keep to a few columns.
-  const size_t stride =
-      values.words.size() <= kMostListed ? 1 : values.words.size() / kMostListed | 1;
+  const size_t stride = stride_for(values.words.size(), kMostListed);
   std::vector<uint32_t> words;
   for (size_t i = 0; i < values.words.size(); i += stride) words.push_back(values.words[i]);
   return {{"stride", stride}, {"words", words}};
@@ -167,6 +191,7 @@ class Briefing {
                     centre);
     }
     json& tolerance = entry["tolerance"] = tolerance_of(distances, centre);
+    if (arithmetic_ != Arithmetic::float32) add_own_bounds(tolerance, distances, centre);
     const Family family = family_of(step.op);
     const bool is_elementwise = family == Family::unary || family == Family::binary ||
                                 family == Family::typecast || family == Family::where;

@@ -9,7 +9,7 @@ from conftest import COMMAND
 FAULTS = "--fault", "reshard-dram-stride,layer-norm-padded-count"
 SMALL = "--op", "reshard,layer_norm", "--max-steps", 2, "--max-elements", 2000
 # Both faults show within its first few dozen cases, and again and again after those.
-RUN = "--seed", 1, *SMALL, *FAULTS
+RUN = "--seed", 3, *SMALL, *FAULTS
 ENDLESS = "--cases", 10**12
 
 

@@ -17,6 +17,13 @@ TALL = WIDE | {"out": "w", "shape": [4096, 32]}
 SPARSE = {"data": {"fill": "sparse", "period": 27}}
 MATMUL = {"op": "matmul", "in": ["x", "w"], "out": "y"}
 OF_X = {"in": ["x"], "out": "y"}
+ROW = {"op": "input", "shape": [28], "layout": "tile"}
+UNEVENLY_WEIGHTED = [
+    ROW | {"out": "x", "shape": [2, 28], "data": {"fill": "iota"}},
+    ROW | {"out": "w", "data": {"values": [1] * 14 + [1000] * 14}},
+    ROW | {"out": "b", "data": {"values": [0] * 28}},
+    {"op": "layer_norm", "in": ["x", "w", "b"], "out": "y"},
+]
 PLAIN_MISTAKES = ["zeros", "negated", "doubled"]
 ALL_MISTAKES = [*PLAIN_MISTAKES, "plus_one", "one_element", "last_term"]
 
@@ -66,6 +73,13 @@ def test_a_trace_runs_only_on_the_queue_that_captured_it(tilecheck, queue, verdi
     assert line["verdict"] == verdict
 
 
+def test_an_upload_on_the_second_queue_has_landed_before_the_next_step(tilecheck):
+    steps = X | {"queue": 1}, NEG
+    _, line = tilecheck.json("replay", tilecheck.case(*steps), "--backend", "ttnn", *PYTHON)
+    assert line["verdict"] == "pass"
+    assert mistakes_passed(tilecheck, exported(tilecheck, *steps), ["zeros"]) == [""]
+
+
 def test_accepted_calls_are_varied(tilecheck):
     words = "--op", "neg", "--dtype", "float32", "--memory-layout", "interleaved", "--cases", 60
     status, report = tilecheck.json("check", "--backend", "ttnn", *PYTHON, *words, "--seed", 1)
@@ -87,10 +101,19 @@ import sys, ttnn, test_it
 for ttnn.MISTAKE in ["", *sys.argv[1:]]:
     try:
         test_it.test_case(None)
-        print("passed", ttnn.MISTAKE)
+        print(ttnn.MISTAKE)
     except AssertionError:
         pass
 """
+
+
+def mistakes_passed(tilecheck, source, mistakes):
+    """Those with which the test passes. "" stands for none."""
+    tilecheck.write("test_it.py", source)
+    command = [sys.executable, "-c", RUN_WITH_EACH_MISTAKE, *mistakes]
+    done = subprocess.run(command, cwd=tilecheck.folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
 
 
 @pytest.mark.parametrize(
@@ -101,13 +124,11 @@ for ttnn.MISTAKE in ["", *sys.argv[1:]]:
         ([WIDE | SPARSE, OF_X | {"op": "sum", "dim": 1}], ALL_MISTAKES),
         ([WIDE, OF_X | {"op": "softmax", "dim": 1}], ALL_MISTAKES),
         ([WIDE, OF_X | {"op": "layer_norm"}], ALL_MISTAKES),
+        (UNEVENLY_WEIGHTED, ["first_column"]),
         ([WIDE | {"data": {"fill": "edges"}}, OF_X | {"op": "tanh"}], ALL_MISTAKES),
     ],
 )
 def test_an_exported_test_is_short_and_keeps_the_power(tilecheck, steps, mistakes):
     source = exported(tilecheck, *steps)
     assert len(source) < 6000
-    tilecheck.write("test_it.py", source)
-    command = [sys.executable, "-c", RUN_WITH_EACH_MISTAKE, *mistakes]
-    done = subprocess.run(command, cwd=tilecheck.folder, capture_output=True, text=True)
-    assert done.stdout == "passed \n", done.stderr
+    assert mistakes_passed(tilecheck, source, mistakes) == [""]

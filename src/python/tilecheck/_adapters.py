@@ -12,6 +12,15 @@ from tilecheck._protocol import Backend, SetupError, serve
 _QUIETER_TTNN = {"TT_LOGGER_LEVEL": "warn", "TT_METAL_DISABLE_BACKTRACE": "1"}
 
 
+def _device_share_of_timeout() -> float:
+    """Most of the timeout is there for compiling, and a hang need not wait for that part."""
+    simulates_dispatch = (
+        "TT_METAL_SIMULATOR" in os.environ and "TT_METAL_SLOW_DISPATCH_MODE" not in os.environ
+    )
+    # Every page of a transfer then passes through simulated dispatch cores.
+    return 1 / 2 if simulates_dispatch else 1 / 6
+
+
 def _load() -> Backend:
     if sys.argv[1] == "ttnn":
         os.environ.update(_QUIETER_TTNN | os.environ)
@@ -25,7 +34,7 @@ def _load() -> Backend:
     if sys.argv[1] == "torch":
         backend: Backend = module.Adapter()
         return backend
-    forked = Forked(module.Adapter)
+    forked = Forked(module.Adapter, _device_share_of_timeout())
     atexit.register(forked.close)
     return forked
 

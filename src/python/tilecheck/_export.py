@@ -7,7 +7,7 @@ import re
 import struct
 import sys
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -45,12 +45,16 @@ def _short(value: float) -> str:
     return literal(value)
 
 
-def _listing(words: list[int], dtype: str) -> str:
-    text = ", ".join(map(_short, values_of(words, dtype)))
+def _list(items: Iterable[str]) -> str:
+    text = ", ".join(items)
     if len(text) > 60:
         lines = textwrap.wrap(text, 92, break_on_hyphens=False, break_long_words=False)
         text = "\n" + textwrap.indent("\n".join(lines), "    ") + "\n"
-    return f"torch.tensor([{text}])"
+    return f"[{text}]"
+
+
+def _listing(words: list[int], dtype: str) -> str:
+    return f"torch.tensor({_list(map(_short, values_of(words, dtype)))})"
 
 
 def _fill(upload: Json, type_: Json) -> str:
@@ -107,7 +111,12 @@ def _assertion(call: Call, got: str, want: str, execution: Json, stride: int = 1
     options = [f"{key}={tolerance[key] * 1.01:.3g}" for key in keys]
     if skips := _skips(call, want, execution, stride):
         options.append(f"skip={skips}")
-    return f"assert_near({got}, {want}, {', '.join(options)})"
+    near = f"assert_near({got}, {want}, {', '.join(options)})"
+    if "own" not in tolerance:
+        return near
+    own = tolerance["own"]
+    bounds = _list("None" if bound is None else f"{bound * 1.01:.3g}" for bound in own["bounds"])
+    return f"{near}\nassert_each_near({got}, {want}, stride={own['stride']}, bounds={bounds})"
 
 
 def _ttnn_expression(call: Call) -> str:
@@ -206,6 +215,8 @@ def _unwatched_body(calls: list[Call], executions: list[Json], statement: _State
             if call.target not in freed:
                 checks[call.target] = _assertion(call, f"download(t{call.target})", host, execution)
         lines.append(statement(issued))
+        if issued.op == "input":
+            lines.append(_ttnn_source.wait_for_queue(issued))
     return [*lines, "ttnn.synchronize_device(device)", *checks.values()]
 
 

@@ -12,8 +12,6 @@ from tilecheck._protocol import Answer, Backend, Json, Refused, SetupError, Tens
 
 _SECONDS_TO_CLOSE = 4
 _SECONDS_BETWEEN_LOOKS = 0.1
-#: Most of the timeout is there for compiling. A hang need not wait for that part.
-_DEVICE_SHARE_OF_TIMEOUT = 1 / 6
 
 
 class Closable(Backend, Protocol):
@@ -40,8 +38,10 @@ def _work(make_backend: Callable[[], Closable], requests: Connection, unused: Co
 
 
 class Forked:
-    def __init__(self, make_backend: Callable[[], Closable]) -> None:
+    def __init__(self, make_backend: Callable[[], Closable], device_share: float) -> None:
+        """A call may take `device_share` of the timeout while no kernel is being compiled."""
         self._make_backend = make_backend
+        self._device_share = device_share
         #: The seconds that tilecheck waits for a reply in the present case.
         self.timeout = math.inf
         try:
@@ -91,7 +91,7 @@ class Forked:
 
     def _watch(self) -> None:
         """Waits until the worker has answered or ended, and kills it if it is stuck."""
-        limit, waited = self.timeout * _DEVICE_SHARE_OF_TIMEOUT, 0.0
+        limit, waited = self.timeout * self._device_share, 0.0
         while not self._pipe.poll(_SECONDS_BETWEEN_LOOKS):
             waited = 0 if self._may_be_compiling() else waited + _SECONDS_BETWEEN_LOOKS
             if waited > limit:

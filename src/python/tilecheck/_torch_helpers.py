@@ -84,3 +84,12 @@ def assert_near(
     got, want = got.double().flatten()[keep], want.double().flatten()[keep]
     torch.testing.assert_close(got, want, rtol=rtol, atol=atol, equal_nan=True)
     assert not (got - want).square().mean().sqrt() > rms, "the errors are too large as a whole"
+
+
+def assert_each_near(
+    got: torch.Tensor, want: torch.Tensor, stride: int, bounds: list[float | None]
+) -> None:
+    """Holds every `stride`-th element to a bound of its own."""
+    pairs = zip(got.flatten()[::stride].tolist(), want.flatten()[::stride].tolist(), strict=True)
+    for at, ((value, wanted), bound) in enumerate(zip(pairs, bounds, strict=True)):
+        assert bound is None or abs(value - wanted) <= bound, f"flat element {at * stride}"

@@ -108,6 +108,8 @@ class Adapter:
         source = _ttnn_source.statement(call, self._symbols, self._is_old)
         if call.op in ("input", "write"):
             self._variables[f"h{call.target}"] = _wire.decode(data, call.result)
+        if call.op == "input" and self._has_queues:
+            source += f"\n{_ttnn_source.wait_for_queue(call)}"
         if "trace" in step:
             self._keep_trace_on_its_queue(step)
         compiled_before = _compiler_seconds()

@@ -193,6 +193,11 @@ def _upload(call: Call, queue: int) -> str:
     return f"ttnn.copy_host_to_device_tensor({host}, t{call.target}, cq_id={queue})"
 
 
+def wait_for_queue(call: Call) -> str:
+    """An `input` waits until its queue is empty, and `from_torch` does not."""
+    return f"ttnn.synchronize_device(device, cq_id={call.step.get('queue', 0)})"
+
+
 def statement(call: Call, symbols: Symbols, old: bool) -> str:
     """An upload takes its values from the result's host variable. Raises Refused."""
     step, queue = call.step, call.step.get("queue", 0)

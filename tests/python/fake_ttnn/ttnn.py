@@ -26,6 +26,7 @@ SPOILS = {
     "doubled": lambda y: 2 * y,
     "plus_one": lambda y: y + 1,
     "one_element": lambda y: y.flatten().index_add(0, torch.tensor([0]), torch.ones(1)).view_as(y),
+    "first_column": lambda y: torch.cat([y[..., :1] * 1.25, y[..., 1:]], -1),
     "noisy": lambda y: y + torch.randn_like(y).sign() * y.std() / 4,
 }
 bfloat16, float32, int32, uint16, uint32 = (
@@ -47,7 +48,7 @@ def nothing(*_, **__):
     return None
 
 
-close_device = synchronize_device = is_tensor_storage_on_device = nothing
+close_device = is_tensor_storage_on_device = nothing
 begin_trace_capture = end_trace_capture = execute_trace = release_trace = nothing
 record_event = wait_for_event = nothing
 
@@ -66,8 +67,20 @@ def get_memory_view(*_):
     return Plain(num_banks=1, total_bytes_allocated_per_bank=0)
 
 
-def from_torch(values, dtype, **_):
-    return Tensor(values, dtype)
+in_flight = []
+
+
+def from_torch(values, dtype, cq_id=0, **_):
+    """On the second queue the values land only when the host waits."""
+    tensor = Tensor(torch.zeros_like(values) if cq_id else values, dtype)
+    if cq_id:
+        in_flight.append((tensor, Tensor(values, dtype).values))
+    return tensor
+
+
+def synchronize_device(_, cq_id=None):
+    while in_flight and cq_id != 0:
+        tensor, tensor.values = in_flight.pop()
 
 
 def to_torch(tensor):
@@ -103,7 +116,13 @@ def op(function):
 neg, tanh, matmul, sum, softmax = map(
     op, (torch.neg, torch.tanh, torch.matmul, torch.sum, torch.softmax)
 )
-layer_norm = op(lambda x: torch.nn.functional.layer_norm(x, x.shape[-1:]))
+
+
+def layer_norm(x, weight=None, bias=None, **_):
+    affine = [] if weight is None else [weight, bias]
+    return op(lambda x, *affine: torch.nn.functional.layer_norm(x, x.shape[-1:], *affine))(
+        x, *affine
+    )
 
 
 def abs(x):
