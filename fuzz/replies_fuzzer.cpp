@@ -25,7 +25,7 @@ class Transcript : public Backend {
     run.steps.resize(test_case.steps.size());
     for (size_t step = 0; step < run.steps.size(); ++step) {
       protocol::Reply reply = protocol::read_reply(next_line(), false);
-      run.steps[step].claimed_sizes = reply.sizes;
+      run.steps[step] = reply.report;
       if (!reply.refusal) reply = protocol::read_reply(next_line(), true);
       if (reply.refusal) {
         (run.refusal = reply.refusal)->step = step;
