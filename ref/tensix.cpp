@@ -152,6 +152,8 @@ Expected on_tensix(Arithmetic arithmetic, const Step& step, Inputs inputs, Expec
       clamp_integers(*inputs[0], expected.nearest);
     }
   }
+  if (family_of(step.op) == Family::binary && !is_float(dtype) && dtype != inputs[0]->dtype)
+    clamp_integers(evaluate(step, inputs, inputs[0]->dtype).nearest, expected.nearest);
   if (!is_float(dtype)) return expected;
   if (moves_data(step)) {
     if (!is_block_float(dtype) && step.op != Op::pad) return expected;

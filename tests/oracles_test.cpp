@@ -61,6 +61,11 @@ TEST(Oracles, EachCatchesItsOwn) {
   EXPECT_EQ(outcome_of([](R& run) { flip(run.final_values[0], 5, 1); }), "clobbered");
   EXPECT_EQ(outcome_of([](R& run) { run.snapshots[{1, 1}] = std::make_shared<HostTensor>(); }),
             "wrong_shape:exp");
+  EXPECT_EQ(outcome_of([](R& run) {
+              run.snapshots[{1, 1}] = std::make_shared<HostTensor>();
+              run.steps[1].allocation.value().reserved += 32;
+            }),
+            "wrong_shape:exp");
   EXPECT_EQ(outcome_of([](R& run) { run.leaked_bytes = 32; }), "leak");
   EXPECT_EQ(outcome_of([](R& run) { run.steps[1].allocation.value().reserved += 32; }),
             "size_mismatch:allocator_reservation");

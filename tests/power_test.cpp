@@ -248,6 +248,13 @@ TEST(Tensix, IntegersClampToUint16AndWrapToUint8) {
   EXPECT_EQ(cast("uint8").expected.nearest.words, (std::vector<uint32_t>{255, 70000 % 256}));
 }
 
+TEST(Tensix, ABinaryOpConvertsItsIntegersAsTypecastDoes) {
+  const Judged call =
+      listed("int32", "-9, 70000", R"("op": "add", "scalar": 1, "dtype": "uint16")");
+  EXPECT_EQ(call.expected.nearest.words, (std::vector<uint32_t>{0, 65535}));
+  EXPECT_FALSE(call.expected.accepts(1, 70001 % 65536));
+}
+
 TEST(Tensix, ABlockFloatUploadMayBeOneStepOffAndNoMore) {
   const HostTensor values{{2}, DType::bfloat8_b, {as_word(1.5F), as_word(0.3F)}};
   const ref::Expected expected = ref::uploaded(Arithmetic::tensix, values);

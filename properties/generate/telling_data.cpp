@@ -26,7 +26,7 @@ bool needs_positive_operands(const Step& step) {
 /// Nothing where any data does as well.
 std::optional<Data> telling_data(Choices& choices, const Step& step, size_t operand,
                                  const Shape& shape) {
-  const int64_t length = shape.empty() ? 1 : shape[axis_of(step.dim, shape)];
+  const int64_t length = shape.empty() || operand > 0 ? 1 : shape[axis_of(step.dim, shape)];
   if (step.op == Op::sum || step.op == Op::mean)
     return sparse(choices, length, choices.one_of({kFewTerms, kMostExactTerms, kMostExactTerms}));
   if (step.op == Op::matmul)
@@ -53,7 +53,11 @@ void choose_telling_data(Choices& choices, const Style& style, Case& test_case, 
   for (size_t operand = 0; operand < inputs.size(); ++operand) {
     const PlannedTensor& tensor = plan.tensors[inputs[operand]];
     Step& origin = test_case.steps[tensor.origin];
-    if (origin.op != Op::input || !is_float(tensor.type.dtype)) continue;
+    if (origin.op != Op::input) continue;
+    // Other fills seldom choose both ways, and TT-NN defines no condition but 0 and 1.
+    if (step.op == Op::where && operand == 0 && choices.percent(90))
+      origin.data = {Fill::mask, origin.data.seed};
+    if (!is_float(tensor.type.dtype)) continue;
     // Most edge values are outside the domain, which leaves the call unjudged.
     if (keeps_to_domain && origin.data.fill == Fill::edges && choices.percent(70))
       origin.data.fill = Fill::random;

@@ -19,8 +19,8 @@ std::optional<Refusal> check_workload(const Workload& work) {
                        {"products", work.products, limits::kProductsPerRun}});
 }
 
-/// At one step a wrong size comes first, as it explains the rest, and a wrong value before a wrong
-/// place.
+/// At one step, what explains the rest comes first: a wrong shape or dtype, a wrong size, a wrong
+/// value, and then a wrong place.
 std::optional<Finding> earliest_finding(const Evidence& evidence,
                                         const std::optional<Finding>& of_values) {
   std::optional<Finding> fault = evidence.run.fault;
@@ -28,6 +28,7 @@ std::optional<Finding> earliest_finding(const Evidence& evidence,
                         fault->kind != FindingKind::trace_overwrite;
   if (names_op && fault->op.empty()) fault->op = evidence.op_at(*fault->step);
   std::optional<Finding> earliest;
+  if (of_values && of_values->kind == FindingKind::wrong_shape) earliest = of_values;
   for (const std::optional<Finding>& finding :
        {check_sizes(evidence), of_values, fault, check_placements(evidence),
         check_budgets(evidence), check_refusal(evidence)}) {

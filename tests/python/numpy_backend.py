@@ -1,4 +1,4 @@
-"""A NumPy backend that greets as Tensix. Its argument names a mistake that only large calls show."""
+"""A NumPy backend that greets as Tensix. Its argument names a mistake of large calls."""
 
 import sys
 

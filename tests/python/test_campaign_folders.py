@@ -143,7 +143,7 @@ def test_records_that_nobody_asked_for_do_not_pile_up(tilecheck):
     for seed in range(2, 25):
         tilecheck("check", *FAULTS, "--op", "layer_norm", "--seed", seed, "--cases", 0)
     seeds = {record["settings"]["seed"] for record in records(tilecheck.folder / "tilecheck-out")}
-    assert seeds == {1, *range(5, 25)}
+    assert seeds == {3, *range(5, 25)}
 
 
 def edit_record(tilecheck, edit):

@@ -77,7 +77,7 @@ def test_the_command_that_it_prints_goes_on(tilecheck):
         command = process.communicate()[0].partition("to go on: ")[2]
     assert tuple(shlex.split(command)[-5:]) == unrecorded
     done = tilecheck(*shlex.split(command)[1:], "--cases", 0)
-    assert "seed 1, shard 2/3 has ended after" in done.stderr
+    assert "seed 3, shard 2/3 has ended after" in done.stderr
     assert done.returncode == 1
 
 
@@ -143,7 +143,7 @@ def test_a_run_that_is_under_way_is_not_resumed(tilecheck):
         wait_for(lambda: records(tilecheck.folder / "out"))
         done = tilecheck("check", "--resume", "--out", "out", "--cases", 1)
     assert done.returncode == 3
-    assert "another process is running seed 1 in out" in done.stderr
+    assert "another process is running seed 3 in out" in done.stderr
 
 
 def on_a_full_disk(tilecheck, *words):

@@ -8,11 +8,13 @@ import struct
 import sys
 import textwrap
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from tilecheck import _torch_source, _ttnn_release, _ttnn_source
 from tilecheck._calls import (
+    BINARY,
     BLOCK_FLOATS,
     MOVEMENT,
     PLACEMENT,
@@ -122,8 +124,10 @@ def _assertion(call: Call, got: str, want: str, execution: Json, stride: int = 1
 def _ttnn_expression(call: Call) -> str:
     """As PyTorch's, but that TT-NN clamps an integer to these two dtypes."""
     largest = {"uint16": 0xFFFF, "uint32": 0xFFFFFFFF}.get(call.result["dtype"])
-    if call.op == "typecast" and largest and not is_float(call.types[0]["dtype"]):
-        return f"h{call.numbers[0]}.long().clamp(0, {largest})"
+    first = call.types[0]["dtype"]
+    if call.op in ("typecast", *BINARY) and largest and not is_float(first):
+        unconverted = replace(call, result={**call.result, "dtype": first})
+        return f"{_torch_source.expression(unconverted)}.long().clamp(0, {largest})"
     return _torch_source.expression(call)
 
 

@@ -125,12 +125,12 @@ def _attributes(call: Call) -> list[object]:
     return [*call.operands("t")[1:]]
 
 
-def _require_expressible(call: Call) -> None:
+def _require_expressible(call: Call, old: bool) -> None:
     if call.op not in OPS:
         raise Refused(f"TT-NN has no {call.op}")
     if call.op == "where" and any(type_["dtype"] != call.result["dtype"] for type_ in call.types):
         raise Refused("ttnn.where takes no dtype, so its tensors must all have the same")
-    if call.op in ("pad", "maximum", "minimum") and not is_float(call.result["dtype"]):
+    if call.op in ("pad", "maximum", "minimum") and not is_float(call.result["dtype"]) and not old:
         number = call.step.get("value", call.step.get("scalar", 0))
         if abs(number) > _WHOLE_IN_FLOAT32:
             raise Refused(f"ttnn.{call.op} takes its number as a float32, which must hold it")
@@ -154,7 +154,7 @@ def _function_and_arguments(call: Call, old: bool) -> tuple[str, list[str]]:
 
 
 def _op(call: Call, old: bool) -> str:
-    _require_expressible(call)
+    _require_expressible(call, old)
     function, arguments = _function_and_arguments(call, old)
     memory = memory_config(call.result["memory"])
     if call.op in PLACEMENT and ("memory" in call.step or "into" in call.step or old):
