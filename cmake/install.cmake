@@ -30,14 +30,11 @@ if(TILECHECK_FUZZ)
   return()
 endif()
 
-# So that building the command alone leaves everything ready to install.
-add_dependencies(tilecheck tilecheck_api)
-
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/tilecheck)
 install(DIRECTORY src/api/tilecheck/ DESTINATION ${headers} COMPONENT library)
-install(DIRECTORY src/core src/case src/faults src/tensor src/device src/ops
+install(DIRECTORY src/core src/case src/faults src/tensix src/api
         DESTINATION ${headers}/internal COMPONENT library FILES_MATCHING PATTERN *.hpp)
-install(TARGETS ${layers} EXPORT tilecheck-targets
+install(TARGETS tilecheck_api EXPORT tilecheck-targets
         ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/tilecheck COMPONENT library
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${headers}/internal)
 

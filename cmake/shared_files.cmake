@@ -1,4 +1,4 @@
-# Installs the files that the command reads, where src/cli/locations.cpp looks for them.
+# Installs the files that the command reads, where src/core/locations.cpp looks for them.
 function(tilecheck_install_shared_files destination)
   install(DIRECTORY corpus fuzz/replies DESTINATION ${destination} COMPONENT command)
   # A folder of its own, so that the command can offer it to any interpreter, and nothing with it.

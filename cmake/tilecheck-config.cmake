@@ -1,4 +1,4 @@
-# find_package(tilecheck) gives tilecheck::api. The other imported targets are internal.
+# find_package(tilecheck) gives tilecheck::api.
 
 include(CMakeFindDependencyMacro)
 find_dependency(fmt)

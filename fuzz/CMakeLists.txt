@@ -1,5 +1,5 @@
 add_library(tilecheck_fuzz OBJECT harness.cpp)
-target_link_libraries(tilecheck_fuzz PUBLIC tilecheck_search tilecheck_backend)
+target_link_libraries(tilecheck_fuzz PUBLIC tilecheck_api tilecheck_internals)
 
 add_custom_target(fuzzers)
 file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cpp)

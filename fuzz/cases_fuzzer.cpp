@@ -2,7 +2,8 @@
 // file is a seed and nearly every input runs.
 
 #include "fuzz/harness.hpp"
-#include "properties/generate/mutate.hpp"
+#include "properties/ops/generate.hpp"
+#include "properties/ops/oracles.hpp"
 
 using namespace tilecheck;
 
@@ -10,7 +11,8 @@ namespace {
 
 std::optional<Case> program_in(const uint8_t* data, size_t size) {
   std::optional<Case> test_case = fuzz::case_in(data, size);
-  return test_case && !test_case->steps.empty() ? test_case : std::nullopt;
+  return test_case && test_case->world() == WorldKind::ops && !test_case->is_empty() ? test_case
+                                                                                     : std::nullopt;
 }
 
 }  // namespace
@@ -34,10 +36,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (!test_case) return -1;
   // A large seed is run as the mutator will see it, so that it earns its place in the corpus.
   test_case = scaled_to_fit(std::move(*test_case));
-  const Plan plan = validate(*test_case);
-  if (!is_fuzzable(*test_case) || check_usage(*test_case, plan)) return -1;
-  const auto twin = std::span(kAllTwins).subspan(test_case->schedule % kAllTwins.size(),
-                                                 test_case->schedule % 4 == 0 ? 1 : 0);
-  fuzz::run_case(*test_case, plan, twin);
+
+  if (!is_fuzzable(*test_case) || check_usage(*test_case)) return -1;
+  const auto twin = std::span(kAllTwins).subspan(test_case->ops().timing_seed % kAllTwins.size(),
+                                                 test_case->ops().timing_seed % 4 == 0 ? 1 : 0);
+  fuzz::run_case(*test_case, twin);
   return 0;
 }

@@ -1,18 +1,17 @@
 #include "fuzz/harness.hpp"
 
+#include <fmt/format.h>
 #include <sys/prctl.h>
 
-#include <fmt/format.h>
-#include <csignal>
-
 #include <chrono>
+#include <csignal>
 #include <cstring>
 #include <set>
 
-#include "backend/simulator.hpp"
+#include "backend/choice.hpp"
 #include "case/case_file.hpp"
-#include "properties/oracles/features.hpp"
-#include "properties/oracles/loop_judge.hpp"
+#include "properties/loops/oracles.hpp"
+#include "properties/ops/oracles.hpp"
 
 namespace tilecheck::fuzz {
 namespace {
@@ -56,13 +55,15 @@ size_t put_case(const Case& test_case, uint8_t* data, size_t room) {
   return text.size();
 }
 
-void run_case(const Case& test_case, const Plan& plan, std::span<const Twin> twins) {
-  const Verdict verdict = judge(test_case, plan, *settings().backend, {.twins = twins});
-  for (const uint64_t feature : features_of(test_case, plan, verdict))
+void run_case(const Case& test_case, std::span<const Twin> twins) {
+  const Verdict verdict = judge(test_case, *settings().backend, {.twins = twins});
+  const bool is_kernel = test_case.world() == WorldKind::loops;
+  for (const uint64_t feature :
+       is_kernel ? std::vector<uint64_t>{} : features_of(test_case, verdict))
     features[feature % features.size()] = 1;
   if (verdict.refusal) ++settings().refused;
   if (!verdict.finding || blames_the_case(*verdict.finding) ||
-      (test_case.kernel && blames_the_kernel(*verdict.finding)) ||
+      (is_kernel && blames_the_kernel(*verdict.finding)) ||
       settings().known.contains(verdict.finding->signature()))
     return;
   print_refused();

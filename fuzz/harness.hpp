@@ -1,6 +1,9 @@
 #pragma once
 
-#include "properties/oracles/judge.hpp"
+#include <optional>
+#include <span>
+
+#include "properties/engine/judge.hpp"
 
 /// What the targets whose inputs are case files share. `--fault=NAME` switches a planted fault on,
 /// and `--known=SIGNATURE` passes over a finding.
@@ -14,6 +17,6 @@ size_t put_case(const Case& test_case, uint8_t* data, size_t room);
 
 /// Runs the case on the simulator and tells libFuzzer its features. A new finding ends the process
 /// with the lines that `tilecheck fuzz` reads.
-void run_case(const Case& test_case, const Plan& plan, std::span<const Twin> twins = {});
+void run_case(const Case& test_case, std::span<const Twin> twins = {});
 
 }  // namespace tilecheck::fuzz

@@ -1,7 +1,7 @@
 // Inputs are case files with a loop kernel. The mutator edits the nest and its transforms.
 
 #include "fuzz/harness.hpp"
-#include "properties/generate/loops.hpp"
+#include "properties/loops/generate.hpp"
 
 using namespace tilecheck;
 
@@ -13,7 +13,9 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t roo
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::optional<Case> test_case = fuzz::case_in(data, size);
-  if (!test_case || !test_case->kernel || !is_fuzzable(*test_case->kernel)) return -1;
-  fuzz::run_case(*test_case, validate(*test_case));
+  if (!test_case || test_case->world() != WorldKind::loops ||
+      !is_fuzzable(test_case->loops().kernel))
+    return -1;
+  fuzz::run_case(*test_case);
   return 0;
 }

@@ -3,9 +3,8 @@
 
 #include "case/case_file.hpp"
 #include "case/validate.hpp"
-#include "case/workload.hpp"
-#include "core/npy.hpp"
-#include "tensor/tensor_spec.hpp"
+#include "core/host_tensor.hpp"
+#include "tensix/tensor/tensor_spec.hpp"
 
 using namespace tilecheck;
 
@@ -19,8 +18,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     return 0;
   }
   invariant(parse_case(to_json(test_case)) == test_case, "a case reads back as it was written");
-  const Plan plan = validate(test_case);
-  workload_of(test_case, plan);
+  if (test_case.world() != WorldKind::ops) return 0;
+  const Plan& plan = test_case.plan();
+  workload_of(test_case.ops(), plan);
   for (const PlannedTensor& tensor : plan.tensors) {
     const TensorSizes sizes = TensorSpec(tensor.type, plan.chip).sizes();
     invariant(sizes.num_pages <= sizes.num_device_pages, "every page has a slot");

@@ -1,12 +1,13 @@
 // Raw bytes as an external backend's output: a greeting, then its replies for one small case.
 // Whatever is not rejected cleanly must be safe to generate cases for, and to judge.
 
+#include <algorithm>
 #include <cstring>
 
 #include "backend/protocol.hpp"
 #include "case/case_file.hpp"
-#include "properties/generate/generate.hpp"
-#include "properties/oracles/judge.hpp"
+#include "properties/engine/judge.hpp"
+#include "properties/ops/generate.hpp"
 
 using namespace tilecheck;
 
@@ -20,12 +21,11 @@ class Transcript : public Backend {
   const Capabilities& capabilities() const override { return greeting_.capabilities; }
 
   /// Each step has a reply, and its result is then fetched.
-  Run run(const Case& test_case, const Plan& /*plan*/, RunOptions /*options*/) override {
-    Run run;
-    run.steps.resize(test_case.steps.size());
+  Run run(const Case& test_case, RunOptions /*options*/) override {
+    Run run(test_case.plan());
     for (size_t step = 0; step < run.steps.size(); ++step) {
       protocol::Reply reply = protocol::read_reply(next_line(), false);
-      run.steps[step] = reply.report;
+      if (!reply.results.empty()) run.tensors[step] = reply.results[0];
       if (!reply.refusal) reply = protocol::read_reply(next_line(), true);
       if (reply.refusal) {
         (run.refusal = reply.refusal)->step = step;
@@ -55,8 +55,8 @@ void generate_for(const Capabilities& offer, uint64_t seed) {
   const Scope scope{.dtypes = offer.usable_dtypes(), .max_elements = 64, .backend = offer};
   if (scope.usable_ops().empty()) return;
   Choices choices(seed);
-  invariant(try_validate(generate_program(choices, scope)).has_value(),
-            "cases for any backend are valid");
+  const Case generated = generate_program(choices, scope);
+  invariant(parse_case(to_json(generated)) == generated, "cases for any backend are valid");
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
     Transcript backend({reinterpret_cast<const char*>(data), size});
     generate_for(backend.capabilities(), size);
-    judge(asked, validate(asked), backend);
+    judge(asked, backend);
   } catch (const InvalidInput&) {
     return 0;
   }

@@ -2,10 +2,10 @@
 // so this reaches the validator, and sizes far beyond those that can be run.
 
 #include "fuzz/harness.hpp"
-#include "properties/generate/mutate.hpp"
-#include "properties/generate/mutate_specs.hpp"
-#include "ref/placement.hpp"
-#include "tensor/tensor_spec.hpp"
+#include "properties/ops/generate.hpp"
+#include "properties/ops/oracles.hpp"
+#include "ref/ops/reference.hpp"
+#include "tensix/tensor/tensor_spec.hpp"
 
 using namespace tilecheck;
 
@@ -19,17 +19,18 @@ constexpr int64_t kMostPages = 1 << 14;
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned seed) {
   Choices choices(seed);
   const Case start = tensors_of(fuzz::case_in(data, size).value_or(Case{}));
-  return fuzz::put_case(mutate_specs(choices, start), data, room);
+  // Its text is wanted even if the case is invalid.
+  return fuzz::put_case(Case(mutate_specs(choices, start), Plan{}), data, room);
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::optional<Case> given = fuzz::case_in(data, size);
-  if (!given || given->steps.empty()) return -1;
+  if (!given || given->world() != WorldKind::ops || given->is_empty()) return -1;
   const Case test_case = tensors_of(*given);
-  const Plan plan = validate(test_case);
-  if (check_usage(test_case, plan)) return -1;
+  const Plan& plan = test_case.plan();
+  if (check_usage(test_case)) return -1;
   if (is_fuzzable(test_case)) {
-    fuzz::run_case(test_case, plan);
+    fuzz::run_case(test_case);
     return 0;
   }
   for (const PlannedTensor& tensor : plan.tensors) {

@@ -3,9 +3,11 @@
 #include <rapidcheck.h>
 #include <rapidcheck/state.h>
 
-#include "device/allocator.hpp"
-#include "properties/rapid.hpp"
+#include <algorithm>
+
+#include "properties/engine/property.hpp"
 #include "properties/rapid_report.hpp"
+#include "tensix/device/allocator.hpp"
 
 namespace tilecheck {
 namespace {

@@ -1,9 +1,10 @@
-#include "properties/properties.hpp"
-
 #include <fmt/format.h>
 
-#include "properties/generate/generate.hpp"
-#include "properties/generate/loops.hpp"
+#include <algorithm>
+
+#include "properties/engine/property.hpp"
+#include "properties/loops/generate.hpp"
+#include "properties/ops/generate.hpp"
 
 namespace tilecheck {
 namespace {
@@ -18,8 +19,10 @@ std::string unless(bool holds, std::string obstacle) { return holds ? "" : std::
 std::string why_unusable(Op op, const Scope& scope) {
   const std::string name(name_of(op));
   if (!is_device_op(op)) return name + " runs no program";
-  if (!scope.backend.ops.has(op)) return scope.backend.name + " has no " + name;
-  if (!scope.backend.takes(op)) return name + " needs a memory layout that is left out";
+
+  if (!Capabilities{.op_set = scope.backend.op_set, .ops = scope.backend.ops}.takes(op))
+    return scope.backend.name + " has no " + name;
+  if (!scope.backend.takes(op)) return name + " needs a memory layout or a dtype that is left out";
   return name + " takes only floats, and no float dtype is left in";
 }
 
@@ -44,7 +47,7 @@ std::string for_ops(const Scope& scope) {
 
 std::string for_no_op(const Scope& scope) {
   return first_of(
-      {unless(scope.ops.empty() && !scope.backend.stand_in, "it runs no op, so --op leaves it out"),
+      {unless(scope.ops.empty() && !scope.backend.own_op, "it runs no op, so --op leaves it out"),
        for_tensors(scope)});
 }
 
@@ -87,6 +90,16 @@ bool is_left_to_be_named(const Property& property, const Scope& scope) {
 
 }  // namespace
 
+const World& world_of(const Case& test_case) {
+  return test_case.world() == WorldKind::ops ? op_world() : loop_world();
+}
+
+std::unique_ptr<Guide> make_guide(const Scope& scope, bool shares_time, bool varies) {
+  // Only ops run on any other backend.
+  return scope.backend.is_ours() ? std::make_unique<Guide>()
+                                 : make_op_guide(scope, shares_time, varies);
+}
+
 std::span<const Property> all_properties() {
   static const std::vector<Property> properties{
       {"values", "random programs match the reference", 10, generate_program, for_ops},
@@ -105,7 +118,7 @@ std::span<const Property> all_properties() {
        1,
        generate_program,
        for_twin_runs,
-       {Twin::schedule}},
+       {Twin::timing}},
       {"cache",
        "near-identical calls give the same with the program cache on and off",
        3,

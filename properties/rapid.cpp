@@ -1,8 +1,7 @@
-#include "properties/rapid.hpp"
-
 #include "case/case_file.hpp"
+#include "properties/engine/property.hpp"
+#include "properties/engine/shrink.hpp"
 #include "properties/rapid_report.hpp"
-#include "properties/shrink/shrink.hpp"
 
 namespace tilecheck {
 
@@ -18,7 +17,7 @@ Case generate_within(const Property& property, Choices& choices, const Scope& sc
   constexpr int kMostDraws = 20'000;
   for (int draws = 0; draws < kMostDraws; ++draws) {
     Case test_case = property.generate(choices, scope);
-    if (!scope.is_filtered() || scope.contains(test_case, validate(test_case))) return test_case;
+    if (!scope.is_filtered() || world_of(test_case).is_within(test_case, scope)) return test_case;
   }
   throw InvalidInput("", "no case of the " + std::string(property.name) +
                              " property has the layouts, memories and sizes that were asked for");
@@ -46,8 +45,7 @@ std::optional<std::string> falsify(const Property& property, const Scope& scope,
   std::optional<std::string> signature;
   const auto holds = [&] {
     const Case test_case = *cases_of(property, scope);
-    const Verdict verdict =
-        judge(test_case, validate(test_case), backend, {.twins = property.twins});
+    const Verdict verdict = judge(test_case, backend, {.twins = property.twins});
     if (!verdict.finding) return;
     // Once shrinking has begun, another bug does not count.
     if (!signature) signature = verdict.finding->signature();

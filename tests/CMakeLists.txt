@@ -3,8 +3,8 @@ include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tilecheck-tests ${sources})
-tilecheck_units(tilecheck-tests)
-target_link_libraries(tilecheck-tests PRIVATE tilecheck_properties GTest::gmock GTest::gtest_main)
+set_target_properties(tilecheck-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
+target_link_libraries(tilecheck-tests PRIVATE tilecheck_api tilecheck_internals GTest::gmock GTest::gtest_main)
 add_dependencies(tilecheck-tests tilecheck)
 # Optimising the tests' own code would take longer than running it.
 target_compile_options(tilecheck-tests PRIVATE -O0)
@@ -14,8 +14,8 @@ gtest_discover_tests(tilecheck-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
 # The worked example of docs/kernels.md, as it is and with one mistake made in it.
 set(example ${PROJECT_SOURCE_DIR}/docs/examples/reverse_rows.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${example})
-function(add_example name source)
-  add_executable(${name} ${source})
+function(add_example name)
+  add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE tilecheck::api)
   target_compile_options(${name} PRIVATE -O0)
   add_dependencies(tilecheck-tests ${name})
@@ -29,5 +29,8 @@ endfunction()
 add_example(reverse-rows ${example})
 add_slip(reverse-rows-no-barrier "kernel.read_barrier()" "")
 add_slip(reverse-rows-plain-copy "reverse_copy" "copy")
+add_example(pick-column custom_ops/pick_column.cpp)
+# Programs written against a release. They must build as they are, so never edit them.
+add_example(released-example released/reverse_rows.cpp released/step_members.cpp)
 
 add_subdirectory(bench)

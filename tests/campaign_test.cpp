@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "properties/campaign/batches.hpp"
-#include "properties/campaign/shard.hpp"
+#include "properties/engine/batches.hpp"
+#include "properties/engine/run_part.hpp"
 
 namespace tilecheck {
 namespace {
@@ -14,7 +14,7 @@ TEST(Shards, EveryIndexHasOneOwnerAndEveryShareIsExact) {
     for (int64_t index = 0; index < 500; ++index) {
       int owners = 0;
       for (int64_t number = 1; number <= count; ++number) {
-        const Shard shard{number, count};
+        const RunPart shard{number, count};
         int64_t& position = owned[number - 1];
         ASSERT_EQ(shard.share_of(index), position);
         if (!shard.owns(index)) continue;
@@ -29,14 +29,14 @@ TEST(Shards, EveryIndexHasOneOwnerAndEveryShareIsExact) {
 TEST(Shards, DoNotFallIntoStepWithThePropertiesRotation) {
   std::set<int64_t> turns;
   for (int64_t position = 0; position < 100; ++position)
-    turns.insert(Shard{3, 8}.index_at(position) % 8);
+    turns.insert(RunPart{3, 8}.index_at(position) % 8);
   EXPECT_EQ(turns.size(), 8U);
 }
 
 TEST(Shards, AreDealtAsStoredRecordsExpect) {
   std::vector<int64_t> indices(6);
   for (int64_t position = 0; position < 6; ++position)
-    indices[position] = Shard{2, 5}.index_at(position);
+    indices[position] = RunPart{2, 5}.index_at(position);
   EXPECT_EQ(indices, (std::vector<int64_t>{1, 5, 11, 17, 23, 28}));
 }
 

@@ -1,5 +1,7 @@
-#include "case/fill.hpp"
-#include "core/npy.hpp"
+#include <algorithm>
+
+#include "case/step.hpp"
+#include "core/host_tensor.hpp"
 #include "tests/support.hpp"
 
 namespace tilecheck {
@@ -53,6 +55,12 @@ TEST(CaseReader, NamesThePlaceAndTheCauseOfABadStep) {
       {R"("op": "reshape", "in": ["x"], "shape": [4, -1])", "cannot hold the 6 elements"},
       {R"("op": "permute", "in": ["x"], "dims": [0, -2])", "listed twice"},
       {R"("op": "sum", "in": ["x"], "dim": 2)", "[2, 3] has no dim 2"},
+      {R"("op": "sum", "in": ["x"], "dim": [1, -1])", "listed twice"},
+      {R"("op": "cumsum", "in": ["x"], "dim": [0, 1])", "expected a 64-bit integer"},
+      {R"("op": "topk", "in": ["x"], "dim": 0, "k": 1)", "list"},
+      {R"("op": "gather", "in": ["x", "x"], "dim": 0)", "not bfloat16"},
+      {R"("op": "where", "in": ["x"], "true_value": 1)", "a condition and two values"},
+      {R"("op": "matmul", "in": ["v", "v"], "transpose_a": true)", "a vector cannot be transposed"},
       {R"("op": "concat", "in": ["x", "v"], "dim": 0)", "may differ only along dim 0"},
       {R"("op": "slice", "in": ["x"], "begins": [0, 0], "ends": [1, 1], "step": [1, 0])",
        "step: 0 is outside"},

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
-#include "core/npy.hpp"
+#include "core/host_tensor.hpp"
 #include "tests/support.hpp"
 
 namespace tilecheck {
@@ -164,6 +164,33 @@ TEST_F(Cli, TheKernelAuthorsExamplePasses) {
   EXPECT_EQ(shell(program("reverse-rows") + " fuzz").status, 2);
 }
 
+TEST_F(Cli, TheReleasedExampleStillRunsItsCases) {
+  write("neg.json", R"({"custom_op": "released-example", "steps": [
+    {"op": "input", "out": "x", "shape": [3, 5], "dtype": "int32"}, {"op": "neg", "in": ["x"], "out": "y"}]})");
+  EXPECT_EQ(shell(program("released-example") + " replay --strict neg.json").status, 0);
+  // To tilecheck itself the case is about its own neg, which would pass.
+  const Result plain = tilecheck("replay neg.json");
+  EXPECT_EQ(plain.status, 3);
+  EXPECT_THAT(plain.out, HasSubstr("released-example"));
+  EXPECT_THAT(tilecheck("export --to ttnn neg.json").err, HasSubstr("released-example"));
+  const json totals =
+      shell(program("released-example") + " check --seed 1 --cases 200 --json").parsed();
+  EXPECT_EQ(totals["findings"], json::array());
+  EXPECT_GT(totals["coverage"]["cache_hits"], 0);
+}
+
+TEST_F(Cli, ACustomOpsOwnAttributesAreDrawnAndShrunk) {
+  const json findings =
+      shell(program("pick-column") + " check --seed 1 --cases 500 --json").parsed()["findings"];
+  ASSERT_EQ(findings.size(), 1U) << findings;
+  const std::string file = findings[0]["file"];
+  EXPECT_THAT(text_of(file), HasSubstr(R"("op": "pick_column")"));
+  EXPECT_THAT(text_of(file), HasSubstr(R"("shape": [1, 8])"));
+  EXPECT_THAT(text_of(file), HasSubstr(R"("at": 3, "odd": true)"));
+  EXPECT_EQ(shell(program("pick-column") + " replay " + file).status, 1);
+  EXPECT_THAT(tilecheck("replay " + file).err, HasSubstr("pick-column"));
+}
+
 TEST_F(Cli, AKernelAuthorsMistakesAreFoundAndShrunk) {
   for (const auto& [name, kind] : {std::pair{"reverse-rows-no-barrier", "missing_barrier"},
                                    {"reverse-rows-plain-copy", "wrong_value"}}) {
@@ -171,13 +198,10 @@ TEST_F(Cli, AKernelAuthorsMistakesAreFoundAndShrunk) {
         shell(program(name) + " check --seed 1 --cases 20 --json").parsed()["findings"][0];
     EXPECT_EQ(finding["kind"], kind);
     const std::string file = finding["file"];
-    EXPECT_LE(element_count(load_case(folder + "/" + file).steps.at(0).shape), 2);
+    EXPECT_LE(element_count(json::parse(text_of(file))["steps"][0]["shape"].get<Shape>()), 2);
     EXPECT_EQ(shell(program(name) + " replay " + file).status, 1);
     EXPECT_EQ(shell(program("reverse-rows") + " replay --strict " + file).status, 0);
-    // To tilecheck itself the case is about its own neg, which would pass.
-    const Result plain = tilecheck("replay " + file);
-    EXPECT_EQ(plain.status, 3);
-    EXPECT_THAT(plain.out, HasSubstr(name));
+    EXPECT_THAT(tilecheck("replay " + file).err, HasSubstr(name));
     EXPECT_THAT(tilecheck("export --to ttnn " + file).err, HasSubstr(name));
   }
 }
@@ -210,6 +234,7 @@ TEST_F(Cli, TheFuzzerHandsBackAShrunkCase) {
       tilecheck("fuzz --target cases --time 1 --seed 1 --fault hidden-page-rounding --json");
   ASSERT_EQ(result.status, 1) << result.err;
   EXPECT_EQ(load_case(folder + "/" + result.parsed()["findings"][0]["file"].get<std::string>())
+                .ops()
                 .steps.size(),
             1U);
 }

@@ -1,11 +1,14 @@
 // Each short cut that is there for speed, against the plain way that it replaces.
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/random.hpp"
 #include "core/vectorised.hpp"
-#include "device/happens_before.hpp"
-#include "device/memory.hpp"
-#include "properties/rapid.hpp"
-#include "tensor/arithmetic.hpp"
+#include "properties/engine/property.hpp"
+#include "tensix/device/happens_before.hpp"
+#include "tensix/device/memory.hpp"
+#include "tensix/tensor/arithmetic.hpp"
 #include "tests/support.hpp"
 
 namespace tilecheck {

@@ -4,12 +4,11 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "case/type_rules.hpp"
-#include "device/allocator.hpp"
-#include "device/host_transfer.hpp"
-#include "device/work_split.hpp"
-#include "ref/placement.hpp"
-#include "ref/reference.hpp"
+#include "case/rules.hpp"
+#include "ref/ops/reference.hpp"
+#include "tensix/device/allocator.hpp"
+#include "tensix/device/device.hpp"
+#include "tensix/device/program.hpp"
 #include "tests/support.hpp"
 
 namespace tilecheck {
@@ -42,7 +41,7 @@ Plan plan_of(const json& in) {
       step["memory"][key] = entry.value();
     }
   }
-  return validate(case_of(step.dump(), json{{"arch", in.value("arch", "wormhole_b0")}}.dump()));
+  return case_of(step.dump(), json{{"arch", in.value("arch", "wormhole_b0")}}.dump()).plan();
 }
 
 std::array<TensorSizes, 2> both_accounts(const Plan& plan) {
@@ -175,10 +174,10 @@ TEST(Golden, Allocator) {
 
 TEST(Golden, TileOrder) {
   for_each_record("tilize", "", 19, [](const json& /*record*/, const json& in, const json& out) {
-    const Plan plan =
-        validate(case_of(R"({"op": "input", "out": "x", "layout": "tile", "shape": )" +
-                             in["shape"].dump() + R"(, "tile": )" + in["tile"].dump() + "}",
-                         R"({"dram_banks": 1})"));
+    const Plan plan = case_of(R"({"op": "input", "out": "x", "layout": "tile", "shape": )" +
+                                  in["shape"].dump() + R"(, "tile": )" + in["tile"].dump() + "}",
+                              R"({"dram_banks": 1})")
+                          .plan();
     const TensorSpec spec(plan.type(0), plan.chip);
     // The vendor's function rejects exactly the shapes that need padding first.
     ASSERT_EQ(out.is_null(), spec.sizes().padded_shape != spec.shape());
@@ -224,13 +223,14 @@ TEST(Golden, BlockFloatTiles) {
         {32, 32},
         parse_name<DType>(record["kind"].get<std::string>().substr(0, 9), "dtype", ""),
         hex_list(in["f32"])};
-    const Buffer buffer{"x",
-                        0,
-                        std::make_shared<TensorSpec>(
-                            TensorType{source.shape, source.dtype, Layout::tile}, chip_of({})),
-                        0,
-                        0,
-                        1};
+    const PlacedTensor buffer{
+        "x",
+        0,
+        std::make_shared<TensorSpec>(TensorType{source.shape, source.dtype, Layout::tile},
+                                     chip_of({})),
+        0,
+        0,
+        1};
     Memory memory;
     memory.scramble(BufferType::dram, 0, 0, 2048, 1);
     copy_to_device(memory, source, buffer);

@@ -18,38 +18,44 @@ Prefixes operator+(Prefixes a, const Prefixes& b) {
 
 const std::map<std::string, Prefixes>& layers() {
   static const Prefixes base{"core/", "case/"};
-  static const Prefixes tensor = base + Prefixes{"faults/", "tensor/"};
-  static const Prefixes backend = tensor + Prefixes{"device/", "ops/", "loops/", "backend/"};
+  static const Prefixes tensor = base + Prefixes{"faults/faults.hpp", "tensix/tensor/"};
+  static const Prefixes tensix = base + Prefixes{"faults/", "tensix/"};
+  static const Prefixes kernel = base + Prefixes{"neuron/kernel/"};
+  static const Prefixes schedule = kernel + Prefixes{"faults/faults.hpp", "neuron/schedule/"};
+  static const Prefixes backend = tensix + Prefixes{"neuron/", "backend/"};
+  // The vocabulary of a case, but none of the rules that work out shapes and sizes.
+  static const Prefixes vocabulary{"core/",           "case/accounts.hpp", "case/chip.hpp",
+                                   "case/limits.hpp", "case/op_table.hpp", "case/step.hpp"};
+  // What a backend offers, but not what stands behind it, nor the planted faults.
   static const Prefixes search =
-      base + Prefixes{"ref/", "backend/backend.hpp", "properties/generate/", "properties/oracles/",
-                      "properties/shrink/"};
+      base + Prefixes{"backend/backend.hpp", "backend/capabilities.hpp", "properties/engine/"};
   static const Prefixes properties = backend + Prefixes{"ref/", "properties/"};
+  static const Prefixes report = properties + Prefixes{"campaign/", "report/"};
   static const std::map<std::string, Prefixes> allowed{
       {"src/core", {"core/"}},
       {"src/case", base},
-      {"src/faults", {"core/", "faults/"}},
-      {"src/tensor", tensor},
-      {"src/device", tensor + Prefixes{"device/"}},
-      {"src/ops", tensor + Prefixes{"device/", "ops/"}},
-      {"src/loops", base + Prefixes{"faults/", "loops/"}},
+      {"src/faults", {"core/", "faults/faults.hpp"}},
+      {"src/faults/variants", tensix},
+      {"src/tensix/tensor", tensor},
+      {"src/tensix/device", tensor + Prefixes{"tensix/device/"}},
+      {"src/tensix/ops", tensix},
+      {"src/neuron/kernel", kernel},
+      {"src/neuron/schedule", schedule},
+      {"src/neuron/engines", schedule + Prefixes{"neuron/engines/"}},
       {"src/backend", backend},
-      // The vocabulary of a case, but none of the rules that work out shapes and sizes.
-      {"ref",
-       {"core/", "ref/", "case/case.hpp", "case/chip.hpp", "case/limits.hpp",
-        "case/tensor_sizes.hpp", "case/kernel.hpp", "case/kernel_run.hpp"}},
-      {"properties/generate", search},
-      {"properties/oracles", search},
-      {"properties/shrink", search},
+      {"ref/ops", vocabulary + Prefixes{"ref/ops/"}},
+      {"ref/loops", vocabulary + Prefixes{"neuron/kernel/", "ref/loops/"}},
+      {"properties/engine", search + Prefixes{"neuron/kernel/names.hpp"}},
+      {"properties/ops", search + Prefixes{"ref/ops/", "properties/ops/"}},
+      {"properties/loops", search + Prefixes{"neuron/kernel/", "ref/loops/", "properties/loops/"}},
       {"properties", properties},
-      {"properties/campaign", properties},
       {"fuzz", properties + Prefixes{"fuzz/"}},
-      {"src/api", backend + Prefixes{"cli/", "api/"}},
-      {"src/api/tilecheck", backend},
-      {"src/cli", properties + Prefixes{"cli/"}},
-      {"src/cli/campaign", properties + Prefixes{"cli/"}},
-      {"src/cli/nki", properties + Prefixes{"cli/"}},
-      {"src/cli/output", properties + Prefixes{"cli/"}},
-      {"src/cli/report", properties + Prefixes{"cli/"}}};
+      {"src/campaign", properties + Prefixes{"campaign/"}},
+      {"src/report", report},
+      {"src/report/html", report},
+      {"src/cli", report + Prefixes{"cli/"}},
+      {"src/api", backend + Prefixes{"ref/ops/", "cli/arguments.hpp", "api/"}},
+      {"src/api/tilecheck", {"api/"}}};
   return allowed;
 }
 

@@ -1,9 +1,13 @@
 // Transforms, the engines, the reported kernel, and the oracles that watch over them.
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <set>
 
-#include "properties/campaign/campaign.hpp"
-#include "properties/generate/loops.hpp"
+#include "properties/engine/campaign.hpp"
+#include "properties/loops/generate.hpp"
 #include "tests/loop_support.hpp"
 
 namespace tilecheck {
@@ -143,10 +147,8 @@ class Tampering : public Backend {
  public:
   explicit Tampering(std::function<void(KernelRun&)> tamper) : tamper_(std::move(tamper)) {}
 
-  Run run(const Case& /*test_case*/, const Plan& /*plan*/, RunOptions /*options*/) override {
-    return {};
-  }
-  std::shared_ptr<KernelRun> run_kernel(const loops::Kernel& kernel,
+  Run run(const Case& /*test_case*/, RunOptions /*options*/) override { return Run(); }
+  std::shared_ptr<KernelRun> run_kernel(const loops::LoopKernel& kernel,
                                         const KernelRequest& request) override {
     std::shared_ptr<KernelRun> result = make_simulator()->run_kernel(kernel, request);
     tamper_(*result);
@@ -160,7 +162,7 @@ class Tampering : public Backend {
 std::string outcome_if(const std::function<void(KernelRun&)>& tamper, bool hoisted = true) {
   Tampering backend(tamper);
   const Case test_case = staged("", hoisted);
-  return outcome(judge(test_case, validate(test_case), backend));
+  return outcome(judge(test_case, backend));
 }
 
 TEST(KernelOracles, CatchEachKindOfLie) {
@@ -204,9 +206,9 @@ TEST(KernelSearch, TheLostOrderShrinksToAFewStatements) {
     run_campaign({.seed = seed, .properties = {"loops"}, .cases = 1000, .stop_at_first = true},
                  [] { return make_simulator(Faults(Fault::lost_loop_war)); },
                  {[&](const Discovery& discovery) { shrunk = discovery.failure.test_case; }});
-    ASSERT_TRUE(shrunk.kernel);
-    EXPECT_LE(shrunk.kernel->loops.size(), 2U) << to_json(shrunk);
-    EXPECT_LE(shrunk.kernel->statements.size(), 4U) << to_json(shrunk);
+    ASSERT_EQ(shrunk.world(), WorldKind::loops);
+    EXPECT_LE(shrunk.loops().kernel.loops.size(), 2U) << to_json(shrunk);
+    EXPECT_LE(shrunk.loops().kernel.statements.size(), 4U) << to_json(shrunk);
   }
 }
 
@@ -216,7 +218,7 @@ TEST(KernelSearch, ALoopThatNeverRunsIsNotShuffled) {
   for (const char* name : {"a", "b", "c", "d", "e", "f", "g", "h"})
     nest = loop(name, "affine", INT32_MAX, {nest});
   const Case test_case = kernel_case({tile("t")}, {loop("never", "sequential", 0, {nest})});
-  const Verdict verdict = judge(test_case, validate(test_case), *make_simulator());
+  const Verdict verdict = judge(test_case, *make_simulator());
   EXPECT_EQ(verdict.word(), "pass");
   EXPECT_GT(verdict.kernel->runs, 1);
 }
@@ -228,11 +230,11 @@ TEST(KernelSearch, MutantsAreValidAndFailOnlyByTheirOwnFault) {
   for (int round = 0; round < 600; ++round) {
     const Case next = mutate_kernel(choices, test_case);
     ASSERT_EQ(parse_case(to_json(next)), next) << to_json(next);
-    const Verdict verdict = judge(next, validate(next), *make_simulator(), {.twins = {}});
+    const Verdict verdict = judge(next, *make_simulator(), {.twins = {}});
     ASSERT_TRUE(!verdict.finding || blames_the_kernel(*verdict.finding))
         << verdict.finding->message << to_json(next);
     if (verdict.finding) continue;
-    passed += next.kernel != test_case.kernel ? 1 : 0;
+    passed += next.loops().kernel != test_case.loops().kernel ? 1 : 0;
     test_case = next;
   }
   EXPECT_GT(passed, 300);

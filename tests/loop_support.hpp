@@ -3,8 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <string>
+#include <vector>
 
-#include "properties/oracles/loop_judge.hpp"
+#include "properties/loops/oracles.hpp"
 #include "tests/support.hpp"
 
 /// Short ways to write kernels. In all of them ' stands for ".

@@ -12,8 +12,8 @@ class SpoiledBackend : public Backend {
  public:
   explicit SpoiledBackend(Spoil spoil) : spoil_(std::move(spoil)) {}
 
-  Run run(const Case& test_case, const Plan& plan, RunOptions options) override {
-    Run result = simulator_->run(test_case, plan, options);
+  Run run(const Case& test_case, RunOptions options) override {
+    Run result = simulator_->run(test_case, options);
     spoil_(result, test_case, options);
     return result;
   }
@@ -29,13 +29,33 @@ void flip(SharedTensor& tensor, size_t position, uint32_t bits = 0x400000) {
   tensor = std::make_shared<HostTensor>(changed);
 }
 
+/// The outcome of a topk over [5, 7, 7, 1, 7] whose backend gives these indices.
+std::string outcome_of_top_two(const std::vector<uint32_t>& indices) {
+  SpoiledBackend backend([&](Run& run, const Case&, RunOptions) {
+    run.snapshots.at({1, 1, 1}) = run.final_values.at(2) =
+        std::make_shared<HostTensor>(HostTensor{{2}, DType::uint32, indices});
+  });
+  return outcome(judge(case_of(R"(
+    {"op": "input", "out": "x", "shape": [5], "data": {"values": [5, 7, 7, 1, 7]}},
+    {"op": "topk", "in": ["x"], "out": ["values", "indices"], "dim": 0, "k": 2})"),
+                       backend));
+}
+
+TEST(Oracles, TakeAnyOfEqualValuesButEachOnlyOnce) {
+  EXPECT_EQ(outcome_of_top_two({1, 2}), "pass");
+  EXPECT_EQ(outcome_of_top_two({4, 1}), "pass");
+  EXPECT_EQ(outcome_of_top_two({2, 2}), "wrong_value:topk");
+  EXPECT_EQ(outcome_of_top_two({1, 0}), "wrong_value:topk");
+  EXPECT_EQ(outcome_of_top_two({1, 5}), "wrong_value:topk");
+}
+
 Verdict spoiled(const Spoil& spoil) {
   const Case test_case = case_of(R"(
     {"op": "input", "out": "x", "shape": [128, 128], "dtype": "float32", "memory": {"buffer_type": "l1"}},
     {"op": "exp", "in": ["x"], "out": "y"},
     {"op": "exp", "in": ["y"], "out": "z", "memory": {"buffer_type": "l1"}})");
   SpoiledBackend backend(spoil);
-  return judge(test_case, validate(test_case), backend);
+  return judge(test_case, backend);
 }
 
 std::string outcome_of(const std::function<void(Run&)>& spoil) {
@@ -63,14 +83,14 @@ TEST(Oracles, EachCatchesItsOwn) {
             "wrong_shape:exp");
   EXPECT_EQ(outcome_of([](R& run) {
               run.snapshots[{1, 1}] = std::make_shared<HostTensor>();
-              run.steps[1].allocation.value().reserved += 32;
+              run.tensors[1].allocation.value().reserved += 32;
             }),
             "wrong_shape:exp");
   EXPECT_EQ(outcome_of([](R& run) { run.leaked_bytes = 32; }), "leak");
-  EXPECT_EQ(outcome_of([](R& run) { run.steps[1].allocation.value().reserved += 32; }),
+  EXPECT_EQ(outcome_of([](R& run) { run.tensors[1].allocation.value().reserved += 32; }),
             "size_mismatch:allocator_reservation");
   EXPECT_EQ(
-      outcome_of([](R& run) { run.steps[0].allocation.value().sizes.aligned_page_bytes = 1; }),
+      outcome_of([](R& run) { run.tensors[0].allocation.value().sizes.aligned_page_bytes = 1; }),
       "size_mismatch:aligned_page_bytes");
   EXPECT_EQ(outcome_of([](R& run) { run.refusal = {2, "no"}; }), "needless_refusal:exp");
   EXPECT_EQ(outcome_of([&](R& run) { counters(run, 1).host_bytes = 4; }), "host_fallback:exp");
@@ -96,10 +116,11 @@ TEST(Oracles, TwinsCatchALastBitThatTheBoundsAllow) {
   };
   EXPECT_EQ(when([](const Case&, RunOptions options) { return !options.program_cache; }),
             "unstable:exp:program_cache");
-  EXPECT_EQ(when([](const Case& test_case, RunOptions) { return test_case.schedule != 0; }),
-            "unstable:exp:schedule");
+  EXPECT_EQ(
+      when([](const Case& test_case, RunOptions) { return test_case.ops().timing_seed != 0; }),
+      "unstable:exp:schedule");
   EXPECT_EQ(when([](const Case& test_case, RunOptions) {
-              return test_case.steps[0].memory == MemoryConfig{};
+              return test_case.ops().steps[0].memory == MemoryConfig{};
             }),
             "unstable:exp:placement");
 }
@@ -112,11 +133,11 @@ TEST(Usage, EveryEventOfTheTraceExampleIsNeeded) {
   const Case whole = load_case("corpus/problems/trace_two_queues.json");
   EXPECT_EQ(outcome(simulate(whole)), "pass");
   for (const std::string event : {"consumed", "done", "written", "drained"}) {
-    Case test_case = whole;
+    OpCase test_case = whole.ops();
     std::erase_if(test_case.steps, [&](const Step& step) {
-      return step.op == Op::wait_for_event && step.event == event;
+      return step.op == Op::wait_for_event && step.text("event") == event;
     });
-    EXPECT_EQ(outcome(simulate(test_case)), "missing_event") << event;
+    EXPECT_EQ(outcome(simulate(Case(test_case))), "missing_event") << event;
   }
   EXPECT_EQ(outcome_after_input(R"({"op": "wait_for_event", "event": "e"})"),
             "missing_event:never_recorded");
@@ -133,6 +154,16 @@ TEST(Usage, FreedTensorsStayFreed) {
             "race:input:queues");
 }
 
+TEST(Usage, AnIndexOutOfRangeIsTheCasesOwnFault) {
+  const auto gathering = [](const std::string& index) {
+    return outcome_after_input(
+        R"({"op": "input", "out": "i", "shape": [1, 1], "dtype": "uint32", "data": {"values": [)" +
+        index + R"(]}}, {"op": "gather", "in": ["x", "i"], "out": "y", "dim": 1})");
+  };
+  EXPECT_EQ(gathering("7"), "pass");
+  EXPECT_THAT(gathering("8"), testing::StartsWith("out_of_bounds"));
+}
+
 TEST(Usage, ARaceIsFoundBehindManyOtherCommands) {
   std::string steps = R"({"op": "input", "out": "other", "shape": [4, 8]},
                          {"op": "relu", "in": ["x"], "out": "y"},)";
@@ -144,12 +175,13 @@ TEST(Usage, ARaceIsFoundBehindManyOtherCommands) {
 }
 
 TEST(Usage, CircularBuffersAreNotSharedWithTheOtherQueue) {
-  Case upload = load_case("corpus/regressions/upload_into_circular_buffers_refused.json");
-  EXPECT_THAT(simulate(upload).refusal.value().reason, HasSubstr("circular buffers that step 2"));
+  const Case refused = load_case("corpus/regressions/upload_into_circular_buffers_refused.json");
+  EXPECT_THAT(simulate(refused).refusal.value().reason, HasSubstr("circular buffers that step 2"));
+  OpCase upload = refused.ops();
   upload.steps.insert(upload.steps.begin() + 3,
-                      {{.op = Op::record_event, .event = "e"},
-                       {.op = Op::wait_for_event, .queue = 1, .event = "e"}});
-  EXPECT_EQ(outcome(simulate(upload)), "pass");
+                      {{.op = Op::record_event, .attributes = {"e"}},
+                       {.op = Op::wait_for_event, .queue = 1, .attributes = {"e"}}});
+  EXPECT_EQ(outcome(simulate(Case(upload))), "pass");
 
   // The other way round: they land on a freed tensor that is still being read.
   EXPECT_EQ(outcome(simulate(case_of(R"(

@@ -3,10 +3,12 @@
 
 #include <fmt/format.h>
 
-#include "case/fill.hpp"
-#include "properties/generate/telling_data.hpp"
-#include "ref/carried.hpp"
-#include "ref/tensix.hpp"
+#include <algorithm>
+#include <tuple>
+
+#include "case/step.hpp"
+#include "properties/ops/draft.hpp"
+#include "ref/ops/reference.hpp"
 #include "tests/support.hpp"
 
 namespace tilecheck {
@@ -24,71 +26,92 @@ const std::string kShards = R"({"buffer_type": "l1", "memory_layout": "height_sh
 ModelCall model_call(Op op) {
   const Shape rows{64, 1024};
   const Shape long_rows{32, 4096};
-  switch (family_of(op)) {
-    case Family::placement:
-      return {{rows},
-              R"("memory": )" + (op == Op::sharded_to_interleaved ? "{}" : kShards),
-              op != Op::interleaved_to_sharded};
-    case Family::to_layout: return {{rows}, R"("layout": "row_major")"};
-    case Family::typecast: return {{rows}, R"("dtype": "bfloat16")"};
-    case Family::reshape: return {{rows}, R"("shape": [-1, 32])"};
-    case Family::permute: return {{rows}, R"("dims": [1, 0])"};
-    case Family::transpose: return {{rows}, R"("dim0": 0, "dim1": 1)"};
-    case Family::concat: return {{rows, rows}, R"("dim": 1)"};
-    case Family::slice: return {{rows}, R"("begins": [1, 1], "ends": [64, 1024])"};
-    case Family::pad: return {{rows}, R"("padding": [[0, 1], [0, 1]], "value": 0.3)"};
-    case Family::repeat: return {{rows}, R"("repeats": [2, 1])"};
-    case Family::repeat_interleave: return {{rows}, R"("repeats": 2, "dim": 1)"};
-    case Family::repeat_interleave_multiply: return {{rows, {2}}, R"("repeats": 2, "dim": 1)"};
-    case Family::convert_to_hwc: return {{{1, 1, 16, 4096}}};
-    case Family::upsample: return {{{1, 16, 16, 64}}, R"("scale": [2, 2], "mode": "bilinear")"};
-    case Family::binary: return {{rows, rows}};
-    case Family::where: return {{rows, rows, rows}};
-    case Family::reduction:
-    case Family::softmax: return {{long_rows}, R"("dim": 1)"};
-    case Family::layer_norm: return {{long_rows}};
-    case Family::group_norm: return {{{1, 1, 256, 320}}, R"("num_groups": 32)"};
-    case Family::matmul: return {{long_rows, {4096, 32}}};
-    default: return {{rows}};
-  }
+  const std::string dim = R"("dim": 1)";
+  const std::map<std::string_view, ModelCall> by_family{
+      {"placement",
+       {{rows},
+        R"("memory": )" + (op == Op::sharded_to_interleaved ? "{}" : kShards),
+        op != Op::interleaved_to_sharded}},
+      {"to_layout", {{rows}, R"("layout": "row_major")"}},
+      {"typecast", {{rows}, R"("dtype": "bfloat16")"}},
+      {"reshape", {{rows}, R"("shape": [-1, 32])"}},
+      {"permute", {{rows}, R"("dims": [1, 0])"}},
+      {"transpose", {{rows}, R"("dim0": 0, "dim1": 1)"}},
+      {"concat", {{rows, rows}, dim}},
+      {"split", {{rows}, R"("split_size": 512, "dim": 1)"}},
+      {"slice", {{rows}, R"("begins": [1, 1], "ends": [64, 1024])"}},
+      {"pad", {{rows}, R"("padding": [[0, 1], [0, 1]], "value": 0.3)"}},
+      {"repeat", {{rows}, R"("repeats": [2, 1])"}},
+      {"repeat_interleave", {{rows}, R"("repeats": 2, "dim": 1)"}},
+      {"repeat_interleave_multiply", {{rows, {2}}, R"("repeats": 2, "dim": 1)"}},
+      {"convert_to_hwc", {{{1, 1, 16, 4096}}}},
+      {"upsample", {{{1, 16, 16, 64}}, R"("scale": [2, 2], "mode": "bilinear")"}},
+      {"embedding", {{{2, 32}, rows}}},
+      {"gather", {{rows, rows}, dim}},
+      {"unary", {{rows}}},
+      {"binary", {{rows, rows}}},
+      {"comparison", {{rows, rows}}},
+      {"where", {{rows, rows, rows}}},
+      {"reduction", {{long_rows}, dim}},
+      {"cumsum", {{long_rows}, dim}},
+      {"argmax", {{long_rows}, dim}},
+      {"topk", {{long_rows}, R"("dim": 1, "k": 32)"}},
+      {"softmax", {{long_rows}, dim}},
+      {"layer_norm", {{long_rows}}},
+      {"rms_norm", {{long_rows}}},
+      {"group_norm", {{{1, 1, 256, 320}}, R"("num_groups": 32)"}},
+      {"matmul", {{long_rows, {4096, 32}}}}};
+  return by_family.at(family_of(op));
 }
 
-Case model_case(Op op, DType dtype, bool telling) {
+std::string data_for(Op op, Role role, size_t seed) {
+  std::string fill = role == Role::condition || family_of(op) == "comparison"
+                         ? R"("fill": "mask")"
+                         : R"("fill": "random")";
+  if (op == Op::log || op == Op::sqrt) fill = R"("low": 0)";
+  if (role == Role::indices) fill = R"("low": 0, "high": 64)";
+  return fmt::format(R"({{{}, "seed": {}}})", fill, seed);
+}
+
+Case model_case(Op op, DType dtype, bool telling, uint64_t seed = 1) {
   const ModelCall call = model_call(op);
   std::string steps;
   std::string names;
   for (size_t i = 0; i < call.shapes.size(); ++i) {
-    const bool is_positive = op == Op::log || op == Op::sqrt;
+    const Role role = signature_of(op).input(i).role;
     steps += fmt::format(
         R"({{"op": "input", "out": "x{}", "shape": {}, "dtype": "{}", "layout": "tile",
-            "memory": {}, "data": {{"fill": "{}", "seed": {}{}}}}},)",
-        i, to_text(call.shapes[i]), name_of(dtype), call.sharded_input ? kShards : "{}",
-        op == Op::where && i == 0 ? "mask" : "random", i + 1, is_positive ? R"(, "low": 0)" : "");
+            "memory": {}, "data": {}}},)",
+        i, to_text(call.shapes[i]), name_of(role == Role::indices ? DType::uint32 : dtype),
+        call.sharded_input ? kShards : "{}", data_for(op, role, i + 1));
     names += fmt::format(R"({}"x{}")", i > 0 ? ", " : "", i);
   }
-  Case test_case =
-      case_of(fmt::format(R"({}{{"op": "{}", "out": "y", "in": [{}]{}{}}})", steps, name_of(op),
-                          names, call.attributes.empty() ? "" : ", ", call.attributes));
-  Choices choices(1);
-  if (telling) {
-    choose_telling_data(choices, {.telling_data = 100}, test_case, validate(test_case),
-                        call.shapes.size());
-  }
-  return test_case;
+  const Case plain =
+      case_of(fmt::format(R"({}{{"op": "{}", "out": {}, "in": [{}]{}{}}})", steps, name_of(op),
+                          signature_of(op).has_several_results ? R"(["y", "z"])" : R"("y")", names,
+                          call.attributes.empty() ? "" : ", ", call.attributes));
+  OpCase ops = plain.ops();
+  Choices choices(seed);
+  if (telling)
+    choose_telling_data(choices, {.telling_data = 100}, ops, plain.plan(), call.shapes.size());
+  return Case(ops);
 }
 
 /// The last step of a case whose other steps are its inputs, and what is expected of it.
 struct Judged {
   Step step;
   std::vector<HostTensor> inputs;
-  DType dtype;
+  TensorType type;
   ref::Expected expected;
 
   Judged(const Case& test_case, Arithmetic arithmetic)
-      : step(test_case.steps.back()), dtype(validate(test_case).tensors.back().type.dtype) {
-    for (const Step& input : std::span(test_case.steps).first(test_case.steps.size() - 1))
-      inputs.push_back(ref::stored(host_values(input.data, input.shape, input.dtype.value())));
-    expected = ref::evaluate(arithmetic, step, pointers_to(inputs), dtype);
+      : step(test_case.ops().steps.back()),
+        type(test_case.plan().type(test_case.plan().steps.back().results[0])) {
+    for (const Step& input : test_case.ops().steps) {
+      if (input.op == Op::input)
+        inputs.push_back(ref::stored(host_values(input.data, input.shape, input.dtype.value())));
+    }
+    expected = ref::evaluate({step, pointers_to(inputs), type.dtype}, arithmetic);
   }
 
   static std::vector<const HostTensor*> pointers_to(const std::vector<HostTensor>& tensors) {
@@ -106,8 +129,11 @@ struct Judged {
 
   bool passes(const std::function<double(double, size_t)>& spoil) const {
     HostTensor got = expected.nearest;
-    for (size_t i = 0; i < got.words.size(); ++i)
-      got.words[i] = as_word(static_cast<float>(spoil(got.value(i), i)));
+    for (size_t i = 0; i < got.words.size(); ++i) {
+      const double value = spoil(got.value(i), i);
+      got.words[i] = is_float(got.dtype) ? as_word(static_cast<float>(value))
+                                         : static_cast<uint32_t>(static_cast<int64_t>(value));
+    }
     return passes(ref::stored(got));
   }
 
@@ -118,7 +144,8 @@ struct Judged {
     const size_t width = changed[0].shape.back();
     for (size_t i = column; i < changed[0].words.size(); i += width)
       changed[0].words[i] = as_word(step.op == Op::softmax ? -1000.0F : 0.0F);
-    HostTensor got = ref::evaluate(step, pointers_to(changed), dtype).nearest;
+    HostTensor got = ref::evaluate({step, pointers_to(changed), type.dtype}).nearest;
+    if (name_of(step.op) == "cumsum") return got;
     for (size_t i = column; got.shape == inputs[0].shape && i < got.words.size(); i += width)
       got.words[i] = expected.nearest.words[i];
     return got;
@@ -127,8 +154,9 @@ struct Judged {
 
 class Power : public ::testing::TestWithParam<std::tuple<Arithmetic, DType>> {
  protected:
-  static Judged judged(Op op, bool telling) {
-    return {model_case(op, std::get<DType>(GetParam()), telling), std::get<Arithmetic>(GetParam())};
+  static Judged judged(Op op, bool telling, uint64_t seed = 1) {
+    return {model_case(op, std::get<DType>(GetParam()), telling, seed),
+            std::get<Arithmetic>(GetParam())};
   }
 };
 
@@ -142,7 +170,7 @@ TEST_P(Power, EveryOpRejectsPlainMistakesOnOrdinaryData) {
     EXPECT_FALSE(call.passes([](double x, size_t) { return -x; }));
     // A bfloat16 sum of thousands of positive terms may rightly stall at half of its value.
     const bool may_stall = std::get<Arithmetic>(GetParam()) == Arithmetic::tensix_approximate &&
-                           (op == Op::softmax || op == Op::layer_norm || op == Op::group_norm);
+                           (op == Op::softmax || name_of(op).ends_with("_norm"));
     if (may_stall) continue;
     EXPECT_FALSE(call.passes([](double x, size_t) { return 2 * x; }));
     // A sum of thousands of terms rightly has an error of 1, but on exact data.
@@ -155,7 +183,8 @@ TEST_P(Power, EveryOpRejectsPlainMistakesOnOrdinaryData) {
 }
 
 TEST_P(Power, SumsAndStatisticsShowOneLostTermOnTellingData) {
-  for (const Op op : {Op::sum, Op::mean, Op::matmul, Op::softmax, Op::layer_norm, Op::group_norm}) {
+  for (const Op op : {Op::sum, Op::mean, op_named("cumsum"), Op::matmul, Op::softmax,
+                      Op::layer_norm, op_named("rms_norm"), Op::group_norm}) {
     SCOPED_TRACE(name_of(op));
     const Judged call = judged(op, true);
     EXPECT_EQ(call.expected.lack_of_power(), std::nullopt);
@@ -165,7 +194,15 @@ TEST_P(Power, SumsAndStatisticsShowOneLostTermOnTellingData) {
     EXPECT_FALSE(call.passes([](double x, size_t) { return 2 * x; }));
     EXPECT_FALSE(call.passes([](double x, size_t) { return x + 1; }));
     EXPECT_FALSE(call.passes([](double x, size_t i) { return i == 7 ? x + 1 : x; }));
-    EXPECT_FALSE(call.passes(call.without_column(call.inputs[0].shape.back() - 1)));
+    int caught = 0;
+    for (uint64_t seed = 1; seed <= 20; ++seed) {
+      const Judged other = judged(op, true, seed);
+      caught += other.passes(other.without_column(other.inputs[0].shape.back() - 1)) ? 0 : 1;
+    }
+    // Under the old releases' wide bounds, a norm shows it only if the other terms are small.
+    const bool is_wide = std::get<Arithmetic>(GetParam()) == Arithmetic::tensix_approximate &&
+                         name_of(op).ends_with("_norm");
+    EXPECT_GE(caught, is_wide ? 10 : 20);
   }
 }
 
@@ -279,21 +316,27 @@ TEST(Carried, BoundsHoldForAnyUnseenInputAndStillRejectMistakes) {
     std::vector<ref::Belief> beliefs;
     std::vector<HostTensor> moved = call.inputs;
     for (size_t which = 0; which < moved.size(); ++which) {
+      beliefs.push_back({std::make_shared<const HostTensor>(call.inputs[which])});
+      if (!signature_of(op).input(which).has_values()) continue;
       HostTensor radius = moved[which];
-      const bool is_condition = op == Op::where && which == 0;
       for (size_t i = 0; i < radius.words.size(); ++i) {
-        const double doubt = is_condition ? 0 : std::abs(radius.value(i)) / 4096;
+        const double doubt = std::abs(radius.value(i)) / 4096;
         radius.words[i] = as_word(static_cast<float>(1.01 * doubt));
         moved[which].words[i] = as_word(static_cast<float>(moved[which].value(i) + doubt));
       }
-      beliefs.push_back({std::make_shared<const HostTensor>(call.inputs[which]),
-                         std::make_shared<const HostTensor>(radius)});
+      beliefs.back().radius = std::make_shared<const HostTensor>(radius);
     }
     Judged carried = call;
-    carried.expected = ref::evaluate_believed(Arithmetic::float32, call.step, beliefs, call.dtype);
+    carried.expected =
+        ref::built_in_reference().expect(call.step, beliefs, 0, call.type, Arithmetic::float32);
     const HostTensor other =
-        ref::evaluate(call.step, Judged::pointers_to(moved), call.dtype).nearest;
+        ref::evaluate({call.step, Judged::pointers_to(moved), call.type.dtype}).nearest;
     EXPECT_TRUE(carried.passes(other));
+    // Any doubt may change an index or the truth of an equality, and that is then said.
+    if (carried.expected.lack_of_power()) {
+      EXPECT_TRUE(name_of(op) == "argmax" || family_of(op) == "comparison");
+      continue;
+    }
     EXPECT_FALSE(carried.passes([](double x, size_t) { return 1.25 * x; }));
   }
 }

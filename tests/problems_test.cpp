@@ -1,5 +1,6 @@
 // The problems that the project starts from, and ops at the sizes where vendors' ops gave out.
 
+#include <algorithm>
 #include <filesystem>
 
 #include "tests/support.hpp"
@@ -9,11 +10,11 @@ namespace {
 
 /// Of the device ops alone.
 Counters total_cost(const Case& test_case) {
-  const Verdict verdict = judge(test_case, validate(test_case), *make_simulator(), {.twins = {}});
+  const Verdict verdict = judge(test_case, *make_simulator(), {.twins = {}});
   EXPECT_EQ(outcome(verdict), "pass");
   Counters total;
   for (size_t index = 0; index < verdict.steps.size(); ++index) {
-    if (!is_device_op(test_case.steps[index].op)) continue;
+    if (!is_device_op(test_case.ops().steps[index].op)) continue;
     const Counters step = verdict.steps[index].counters.value_or(Counters{});
     total = {total.programs + step.programs,
              total.cache_hits + step.cache_hits,
@@ -34,15 +35,15 @@ constexpr double kMambaBoundUs = 3 * kMambaLeastBytes / 288e3;
 
 TEST(Problems, MambaIsOneProgramNearTheDramFloor) {
   for (const std::string name : {"mamba_repeat_dim3", "mamba_fused_multiply"}) {
-    Case test_case = load_case("corpus/problems/" + name + ".json");
-    const Counters cost = total_cost(test_case);
+    OpCase test_case = load_case("corpus/problems/" + name + ".json").ops();
+    const Counters cost = total_cost(Case(test_case));
     EXPECT_EQ(cost.programs, 1);
     EXPECT_EQ(cost.host_bytes, 0);
     EXPECT_LE(cost.dram_bytes_read + cost.dram_bytes_written, 1.1 * kMambaLeastBytes);
     EXPECT_GE(cost.modelled_us, kMambaBoundUs / 3);
     EXPECT_LE(cost.modelled_us, kMambaBoundUs);
     test_case.device.grid = Core{1, 1};
-    EXPECT_GT(total_cost(test_case).modelled_us, kMambaBoundUs);
+    EXPECT_GT(total_cost(Case(test_case)).modelled_us, kMambaBoundUs);
   }
 }
 
@@ -80,6 +81,11 @@ TEST(Large, WorkingMemoryIsBoundedForAVeryWideRow) {
       {"op": "layer_norm", "in": ["x"], "out": "c"},
       {"op": "group_norm", "in": ["x"], "out": "d", "num_groups": 2},
       {"op": "sum", "in": ["x"], "out": "e", "dim": -1},
+      {"op": "cumsum", "in": ["x"], "out": "running", "dim": -1},
+      {"op": "argmax", "in": ["x"], "out": "place", "dim": -1},
+      {"op": "topk", "in": ["x"], "out": ["best", "places"], "dim": -1, "k": 50},
+      {"op": "gather", "in": ["x", "places"], "out": "picked", "dim": -1},
+      {"op": "rms_norm", "in": ["x"], "out": "scaled"},
       {"op": "add", "in": ["x", "x"], "out": "f"},
       {"op": "transpose", "in": ["x"], "out": "g", "dim0": 2, "dim1": 3},
       {"op": "matmul", "in": ["x", "g"], "out": "h"})"));
@@ -94,15 +100,16 @@ TEST(Problems, ArgumentsAreBoundedForManyRepeatsAndManyInputs) {
                 .programs,
             2);
   for (const DType dtype : {DType::int32, DType::bfloat8_b}) {
-    Case test_case;
-    Step concat{.op = Op::concat, .out = "joined", .dim = 1};
+    OpCase test_case;
+    Step concat{.op = Op::concat, .out = {"joined"}};
+    concat.set("dim", Ints{1});
     for (uint64_t i = 0; i < 300; ++i) {
       concat.in.push_back("x" + std::to_string(i));
       test_case.steps.push_back(
           input_step(concat.in.back(), {{3, 5}, dtype, Layout::tile}, {Fill::edges, i}));
     }
     test_case.steps.push_back(concat);
-    EXPECT_EQ(total_cost(test_case).programs, 4);
+    EXPECT_EQ(total_cost(Case(test_case)).programs, 4);
   }
 }
 

@@ -1,10 +1,11 @@
-#include "properties/campaign/campaign.hpp"
-#include "properties/generate/draw_types.hpp"
-#include "properties/generate/mutate.hpp"
-#include "properties/generate/mutate_specs.hpp"
-#include "properties/generate/repair.hpp"
-#include "properties/oracles/features.hpp"
-#include "properties/rapid.hpp"
+#include <algorithm>
+
+#include "properties/engine/campaign.hpp"
+#include "properties/engine/property.hpp"
+#include "properties/ops/draw_types.hpp"
+#include "properties/ops/edits.hpp"
+#include "properties/ops/generate.hpp"
+#include "properties/ops/oracles.hpp"
 #include "tests/support.hpp"
 
 namespace tilecheck {
@@ -50,8 +51,7 @@ TEST(Generators, DoNotLetEmptyTensorsGrowWithoutBound) {
   const Scope scope{
       .ops = {Op::repeat, Op::repeat_interleave, Op::concat}, .max_steps = 20, .max_elements = 64};
   for_each_case(scope, 1000, [](const Case& test_case) {
-    const Plan plan = validate(test_case);
-    for (const PlannedTensor& tensor : plan.tensors)
+    for (const PlannedTensor& tensor : test_case.plan().tensors)
       ASSERT_LE(bulk_of(tensor.type.shape), 4 * 64) << to_json(test_case);
   });
 }
@@ -69,12 +69,13 @@ TEST(Generators, KeepToTheirScope) {
       const Scope scope{{op}, {DType::float32}, Arch::blackhole, 3, max_elements};
       for_each_case(scope, 60, [&](const Case& test_case) {
         SCOPED_TRACE(to_json(test_case));
-        ASSERT_LE(op_count(test_case), 3);
-        ASSERT_EQ(test_case.device.arch, Arch::blackhole);
-        for (const Step& step : test_case.steps) {
+        ASSERT_LE(op_count(test_case.ops()), 3);
+        ASSERT_EQ(test_case.ops().device.arch, Arch::blackhole);
+        for (const Step& step : test_case.ops().steps) {
           ASSERT_TRUE(step.op == op ||
                       (step.op == Op::input && element_count(step.shape) <= max_elements));
-          ASSERT_EQ(step.dtype.value_or(DType::float32), DType::float32);
+          if (step.dtype.value_or(DType::float32) == DType::float32) continue;
+          ASSERT_TRUE(std::ranges::count(signature_of(op).inputs, Role::indices, &Input::role));
         }
       });
     }
@@ -85,12 +86,12 @@ TEST(Mutator, KeepsCasesValidAndChangesThem) {
   Choices choices(1);
   const Case other = load_case("corpus/problems/sgd_two_steps.json");
   int changed = 0;
-  for_each_case({}, 100, [&](Case test_case) {
+  for_each_case({.arch = Arch::wormhole_b0}, 100, [&](Case test_case) {
     for (int round = 0; round < 10; ++round) {
       const Case next = round == 5 ? cross(choices, test_case, other) : mutate(choices, test_case);
       ASSERT_EQ(parse_case(to_json(next)), next) << to_json(next);
       ASSERT_TRUE(is_fuzzable(next));
-      changed += next.steps != test_case.steps ? 1 : 0;
+      changed += next.ops().steps != test_case.ops().steps ? 1 : 0;
       test_case = next;
     }
   });
@@ -102,11 +103,14 @@ TEST(Mutator, OfSpecsMakesValidAndInvalidCasesWithoutOps) {
   Case test_case = tensors_of(load_case("corpus/problems/sgd_two_steps.json"));
   int valid = 0;
   for (int round = 0; round < 1000; ++round) {
-    const Case next = mutate_specs(choices, test_case);
+    const OpCase next = mutate_specs(choices, test_case);
     ASSERT_EQ(op_count(next), 0);
-    if (!try_validate(next)) continue;
-    ++valid;
-    test_case = next;
+    try {
+      test_case = Case(next);
+      ++valid;
+    } catch (const InvalidInput&) {
+      continue;
+    }
   }
   EXPECT_THAT(valid, testing::AllOf(testing::Gt(500), testing::Lt(950)));
 }
@@ -116,8 +120,7 @@ TEST(Features, TellAlignmentsAndCacheHitsApartButNotSizes) {
     const Case test_case =
         case_of(R"({"op": "input", "out": "x", "shape": [)" + std::to_string(width) +
                 R"(]}, {"op": "neg", "in": ["x"], "out": "y"})" + more);
-    const std::vector<uint64_t> all =
-        features_of(test_case, validate(test_case), simulate(test_case));
+    const std::vector<uint64_t> all = features_of(test_case, simulate(test_case));
     return std::set(all.begin(), all.end());
   };
   EXPECT_EQ(features(40), features(56));
@@ -128,7 +131,7 @@ TEST(Features, TellAlignmentsAndCacheHitsApartButNotSizes) {
 TEST(Mutator, ScalesAModelsShapesDownAndKeepsItsOps) {
   const Case scaled = scaled_to_fit(load_case("tests/large/shard_80_bytes_diffusion.json"));
   EXPECT_TRUE(is_fuzzable(scaled));
-  EXPECT_EQ(scaled.steps.at(1).op, Op::group_norm);
+  EXPECT_EQ(scaled.ops().steps.at(1).op, Op::group_norm);
 }
 
 class EachFault : public testing::TestWithParam<FaultInfo> {};
@@ -141,7 +144,8 @@ TEST_P(EachFault, IsFoundAndShrunk) {
                {[&](const Discovery& discovery) { failures.push_back(discovery.failure); }});
   ASSERT_EQ(failures.size(), 1U);
   const Case& shrunk = failures[0].test_case;
-  EXPECT_LE(op_count(shrunk), 3) << to_json(shrunk);
+  EXPECT_LE(world_of(shrunk).size(shrunk).first, shrunk.world() == WorldKind::ops ? 3 : 6)
+      << to_json(shrunk);
   EXPECT_EQ(outcome(simulate(shrunk, faults)), failures[0].finding.signature());
   EXPECT_EQ(outcome(simulate(shrunk)), "pass");
 }
@@ -172,8 +176,8 @@ TEST(Shrinker, FindsTheSmallCaseInAUsersLargeOne) {
   const Finding finding = simulate(big, faults).finding.value_or(Finding{});
   const Failure small = shrink({big, finding}, *make_simulator(faults));
   EXPECT_EQ(small.finding.signature(), finding.signature());
-  ASSERT_EQ(small.test_case.steps.size(), 2U);
-  EXPECT_LE(element_count(small.test_case.steps[0].shape), 4) << to_json(small.test_case);
+  ASSERT_EQ(small.test_case.ops().steps.size(), 2U);
+  EXPECT_LE(element_count(small.test_case.ops().steps[0].shape), 4) << to_json(small.test_case);
 }
 
 TEST(Campaign, GivesTheSameWithAnyNumberOfJobs) {

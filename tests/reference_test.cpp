@@ -2,30 +2,32 @@
 
 #include <cmath>
 
-#include "case/fill.hpp"
-#include "ref/reference.hpp"
+#include "case/step.hpp"
+#include "ref/ops/reference.hpp"
 #include "tests/support.hpp"
 
 namespace tilecheck {
 namespace {
 
 /// The reference's result for the last step, whose inputs are the steps before it.
-ref::Expected expect(const std::string& steps) {
+ref::Expected expect(const std::string& steps, size_t result = 0) {
   const Case test_case = case_of(steps);
-  const Plan plan = validate(test_case);
+  const std::vector<Step>& all = test_case.ops().steps;
+  const PlannedStep& last = test_case.plan().steps.back();
   std::vector<HostTensor> tensors;
-  for (const Step& step : std::span(test_case.steps).first(test_case.steps.size() - 1)) {
+  for (const Step& step : std::span(all).first(all.size() - 1)) {
     tensors.push_back(
         ref::stored(host_values(step.data, step.shape, step.dtype.value_or(DType::bfloat16))));
   }
   std::vector<const HostTensor*> inputs;
-  for (const TensorId id : plan.steps.back().inputs) inputs.push_back(&tensors[id]);
+  for (const TensorId id : last.inputs) inputs.push_back(&tensors[id]);
   EXPECT_EQ(outcome(simulate(test_case)), "pass") << steps;
-  return ref::evaluate(test_case.steps.back(), inputs, plan.tensors.back().type.dtype);
+  return ref::evaluate(
+      {all.back(), inputs, test_case.plan().type(last.results[result]).dtype, result});
 }
 
-std::vector<double> values(const std::string& steps) {
-  const HostTensor result = expect(steps).nearest;
+std::vector<double> values(const std::string& steps, size_t which = 0) {
+  const HostTensor result = expect(steps, which).nearest;
   std::vector<double> list(result.words.size());
   for (size_t i = 0; i < list.size(); ++i) list[i] = result.value(i);
   return list;
@@ -92,6 +94,55 @@ TEST(Reference, ComputesAsPyTorchDoes) {
             (List{-1, 1, 1, -1}));
 }
 
+TEST(Reference, PicksByValueAndByIndex) {
+  const std::string x = listed("x", "[2, 3]", "float32", "[4, 9, 2, 8, -1, 6]");
+  const std::string w = listed("w", "[1, 2]", "uint32", "[1, 0]");
+  EXPECT_EQ(values(x + op("min", R"("dim": 1)")), (List{2, -1}));
+  EXPECT_EQ(values(x + op("argmax", R"("dim": 0)")), (List{1, 0, 1}));
+  EXPECT_EQ(values(x + op("argmax")), (List{1}));
+  EXPECT_EQ(values(x + w + op("gather", R"("dim": 0)", kBoth)), (List{8, 9}));
+  EXPECT_EQ(values(x + w + op("embedding", "", R"(["w", "x"])")), (List{8, -1, 6, 4, 9, 2}));
+  const std::string two = x + R"({"in": ["x"], "out": ["a", "b"], "dim": 1, )";
+  EXPECT_EQ(values(two + R"("op": "topk", "k": 2})"), (List{9, 4, 8, 6}));
+  EXPECT_EQ(values(two + R"("op": "topk", "k": 2})", 1), (List{1, 0, 0, 2}));
+  EXPECT_EQ(values(two + R"("op": "topk", "k": 1, "largest": false})", 1), (List{2, 1}));
+  EXPECT_EQ(values(two + R"("op": "split", "split_size": 2})"), (List{4, 9, 8, -1}));
+  EXPECT_EQ(values(two + R"("op": "split", "split_size": 2})", 1), (List{2, 6}));
+}
+
+TEST(Reference, ComparesAndChooses) {
+  const std::string x = listed("x", "[4]", "float32", R"([-1, -0.0, 1, "nan"])");
+  for (const auto& [name, truths] : std::map<std::string, List>{{"eq", {0, 1, 0, 0}},
+                                                                {"ne", {1, 0, 1, 1}},
+                                                                {"lt", {1, 0, 0, 0}},
+                                                                {"le", {1, 1, 0, 0}},
+                                                                {"gt", {0, 0, 1, 0}},
+                                                                {"ge", {0, 1, 1, 0}}})
+    EXPECT_EQ(values(x + op(name, R"("scalar": 0)")), truths) << name;
+  const std::string mask =
+      listed("x", "[2]", "float32", "[1, 0]") + listed("w", "[2]", "float32", "[3, 4]");
+  EXPECT_EQ(values(mask + op("where", R"("true_value": 7)", kBoth)), (List{7, 4}));
+  EXPECT_EQ(values(mask + op("where", R"("false_value": 7)", kBoth)), (List{3, 7}));
+  EXPECT_EQ(values(mask + op("where", R"("true_value": 7, "false_value": 8)")), (List{7, 8}));
+}
+
+TEST(Reference, AddsUpInEveryForm) {
+  const std::string cube = input("x", "[2, 2, 2]", "int32", R"({"fill": "iota"})");
+  EXPECT_EQ(values(cube + op("sum", R"("dim": [0, -1])")), (List{10, 18}));
+  EXPECT_EQ(values(cube + op("sum")), (List{28}));
+  EXPECT_EQ(values(cube + op("cumsum", R"("dim": 1)")), (List{0, 1, 2, 4, 4, 5, 10, 12}));
+  const std::string x =
+      listed("x", "[2, 2]", "float32", "[1, 3, -2, 6]") + listed("w", "[2]", "float32", "[10, 20]");
+  EXPECT_EQ(values(x + op("matmul", R"("transpose_a": true)", R"(["x", "x"])")),
+            (List{5, -9, -9, 45}));
+  EXPECT_EQ(values(x + op("matmul", R"("transpose_b": true)", R"(["x", "x", "w"])")),
+            (List{20, 36, 26, 60}));
+  EXPECT_EQ(values(x + op("layer_norm", R"("epsilon": 0)", kBoth)), (List{-10, 20, -10, 20}));
+  EXPECT_EQ(
+      values(listed("x", "[4]", "float32", "[0, 0, 0, -6]") + op("rms_norm", R"("epsilon": 0)")),
+      (List{0, 0, 0, -2}));
+}
+
 TEST(Reference, IntegersWrapAndKeepAllTheirBits) {
   EXPECT_EQ(values(listed("x", "[2]", "uint8", "[200, 3]") + op("add", R"("scalar": 100)")),
             (List{44, 103}));
@@ -129,7 +180,8 @@ TEST(Bounds, RejectWhatCorrelationAccepts) {
     for (const std::string& step :
          {op("add", "", kBoth), op("divide", R"("scalar": 3)"), op("exp"), op("gelu"), op("log"),
           op("sum", R"("dim": 3)"), op("mean", R"("dim": 2)"), op("softmax", R"("dim": 3)"),
-          op("layer_norm"), op("group_norm", R"("num_groups": 4)"), op("matmul", "", kBoth),
+          op("cumsum", R"("dim": 2)"), op("rms_norm"), op("layer_norm"),
+          op("group_norm", R"("num_groups": 4)"), op("matmul", "", kBoth),
           op("upsample", R"("scale": [1, 2], "mode": "bilinear")")}) {
       SCOPED_TRACE(step + dtype);
       const ref::Expected expected = expect(inputs + step);

@@ -1,8 +1,8 @@
 // Small hand-made programs, each with one mistake beside its sound twin.
 
-#include "device/device.hpp"
-#include "device/kernel.hpp"
-#include "device/outcome.hpp"
+#include "tensix/device/device.hpp"
+#include "tensix/device/kernel.hpp"
+#include "tensix/device/program.hpp"
 #include "tests/support.hpp"
 
 namespace tilecheck {

@@ -3,9 +3,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "backend/simulator.hpp"
+#include <string>
+
+#include "backend/choice.hpp"
 #include "case/case_file.hpp"
-#include "properties/oracles/judge.hpp"
+#include "case/signature.hpp"
+#include "properties/engine/judge.hpp"
 
 // The tests run from the top of the checkout.
 namespace tilecheck {
@@ -17,8 +20,10 @@ inline Case case_of(const std::string& steps, const std::string& device = "{}") 
   return parse_case(R"({"device": )" + device + R"(, "steps": [)" + steps + "]}");
 }
 
+inline Op op_named(const std::string& name) { return parse_name<Op>(name, "op", "test"); }
+
 inline Verdict simulate(const Case& test_case, Faults faults = {}) {
-  return judge(test_case, validate(test_case), *make_simulator(faults), {.keep_values = true});
+  return judge(test_case, *make_simulator(faults), {.keep_values = true});
 }
 
 /// "pass", "refused", or the finding's signature.

@@ -45,9 +45,7 @@ Task writer(Kernel& kernel, const TensorSpec& spec) {
 
 /// Generated chips may align L1 more coarsely than DRAM. No real one does, and the writer relies
 /// on that.
-bool accepts(const Call& call) {
-  return !call.output.shape().empty() && call.chip.l1_alignment <= call.chip.dram_alignment;
-}
+bool accepts(const Call& call) { return call.chip.l1_alignment <= call.chip.dram_alignment; }
 
 Program program(const Call& call) {
   // A transfer's two ends must be aligned alike, so each page starts where both memories allow.
@@ -69,12 +67,12 @@ Element reference(const Step& /*step*/, const std::vector<Values>& inputs, const
 }  // namespace
 
 int main(int argc, char** argv) {
-  return run_command({.like = "neg",
-                      .dtypes = {DType::float32, DType::int32},
+  return run_command({.dtypes = {DType::float32, DType::int32},
                       .layouts = {Layout::row_major},
                       .memory_layouts = {MemoryLayout::interleaved},
                       .accepts = accepts,
                       .program = program,
-                      .reference = reference},
+                      .reference = reference,
+                      .signature = {.name = "reverse_rows", .inputs = {"... W"}}},
                      argc, argv);
 }

@@ -4,10 +4,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "case/capabilities.hpp"
-#include "case/counters.hpp"
-#include "case/tensor_sizes.hpp"
+#include "backend/capabilities.hpp"
+#include "case/accounts.hpp"
+#include "case/case.hpp"
 #include "case/validate.hpp"
 #include "core/finding.hpp"
 #include "core/host_tensor.hpp"
@@ -15,6 +17,7 @@
 namespace tilecheck {
 
 namespace loops {
+struct LoopKernel;
 struct KernelRequest;
 struct KernelRun;
 }  // namespace loops
@@ -29,14 +32,18 @@ struct Allocation {
   std::function<ElementPlace(int64_t)> place_of;
 };
 
-struct StepReport {
-  std::optional<Counters> counters;
+/// What a backend says of a new tensor.
+struct TensorReport {
   std::optional<Allocation> allocation;
-  /// Such sizes of the result as an external backend can tell, by their names in the protocol.
+  /// Such sizes as an external backend can tell, by their names in the protocol.
   std::map<std::string, Ints> claimed_sizes;
-  /// How it says that the result is stored. A library chooses that where the case does not.
+  /// How it says that the tensor is stored. A library chooses that where the case does not.
   std::optional<Layout> claimed_layout;
   std::optional<MemoryConfig> claimed_memory;
+};
+
+struct StepReport {
+  std::optional<Counters> counters;
   double compile_seconds = 0;
 };
 
@@ -48,13 +55,21 @@ struct Refusal {
   bool setup_error = false;
 };
 
-/// The (at, step) of `for_each_execution`.
-using Execution = std::pair<size_t, size_t>;
+/// One result of an (at, step) of `for_each_execution`.
+struct Execution {
+  size_t at;
+  size_t step;
+  /// Among the step's results.
+  size_t result = 0;
+  auto operator<=>(const Execution&) const = default;
+};
 
 /// All that a backend saw of one case. It judges nothing.
 struct Run {
-  /// One for each step.
+  explicit Run(const Plan& plan = {}) : steps(plan.steps.size()), tensors(plan.tensors.size()) {}
+
   std::vector<StepReport> steps;
+  std::vector<TensorReport> tensors;
   /// Each result as its step left it. Looking must not add synchronisation, so a backend leaves
   /// out what it could not see in passing.
   std::map<Execution, SharedTensor> snapshots;
@@ -72,20 +87,20 @@ struct RunOptions {
 };
 
 /// What a backend's process has run, oldest first.
-using History = std::vector<std::shared_ptr<const Case>>;
+using History = std::vector<Case>;
 
 /// The thing under test. One object serves one thread.
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// The case is valid, within the capabilities, and uses lifetimes and queues rightly. Throws
+  /// The case is of ops, is within the capabilities, and uses lifetimes and queues rightly. Throws
   /// HarnessError if the backend cannot run at all.
-  virtual Run run(const Case& test_case, const Plan& plan, RunOptions options) = 0;
+  virtual Run run(const Case& test_case, RunOptions options) = 0;
 
   /// The kernel is valid, within the limits of a run, and keeps in bounds. Null if the backend runs
   /// no loop kernels.
-  virtual std::shared_ptr<loops::KernelRun> run_kernel(const loops::Kernel& /*kernel*/,
+  virtual std::shared_ptr<loops::KernelRun> run_kernel(const loops::LoopKernel& /*kernel*/,
                                                        const loops::KernelRequest& /*request*/) {
     return nullptr;
   }

@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
 namespace tilecheck {
 
-Conversation::Conversation(ChildProcess& child, double timeout, const Case& test_case,
+Conversation::Conversation(ChildProcess& child, double timeout, const OpCase& test_case,
                            const Plan& plan, Run& run)
     : child_(child), timeout_(timeout), case_(test_case), plan_(plan), run_(run) {
   for (size_t index = 0; index < case_.steps.size(); ++index) {
@@ -56,17 +57,21 @@ void Conversation::issue(size_t index) {
   just_fetched_.reset();
   protocol::Reply reply = ask(protocol::step_request(case_, plan_, index, timeout_), false);
   if (reply.refusal) return;
-  run_.steps[index] = std::move(reply.report);
+  run_.steps[index].compile_seconds = reply.compile_seconds;
   const PlannedStep& planned = plan_.steps[index];
+  for (size_t i = 0; !case_.steps[index].into &&
+                     i < std::min<size_t>(planned.results.size(), reply.results.size());
+       ++i)
+    run_.tensors[planned.results[i]] = std::move(reply.results[i]);
   if (!planned.captured) note_execution(index, index);
   for (size_t step = planned.trace_begin; step < planned.trace_end; ++step)
     note_execution(index, step);
-  if (planned.captured && !planned.result) note_execution(index, index);
+  if (planned.captured && planned.results.empty()) note_execution(index, index);
 }
 
 void Conversation::note_execution(size_t at, size_t step) {
   const PlannedStep& planned = plan_.steps[step];
-  if (planned.result) unseen_[*planned.result] = {at, step};
+  for (size_t i = 0; i < planned.results.size(); ++i) unseen_[planned.results[i]] = {at, step, i};
   if (case_.steps[step].op != Op::deallocate) return;
   for (const TensorId id : planned.inputs) {
     freed_.push_back(id);

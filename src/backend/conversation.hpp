@@ -1,7 +1,12 @@
 #pragma once
 
-#include "backend/child_process.hpp"
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "backend/protocol.hpp"
+#include "core/child_process.hpp"
 
 namespace tilecheck {
 
@@ -15,7 +20,7 @@ struct WorkerLost : std::exception {
 class Conversation {
  public:
   /// `timeout` is the seconds that one reply may take.
-  Conversation(ChildProcess& child, double timeout, const Case& test_case, const Plan& plan,
+  Conversation(ChildProcess& child, double timeout, const OpCase& test_case, const Plan& plan,
                Run& run);
 
   /// Throws ChildLost or WorkerLost, and the run then holds what was seen until that.
@@ -35,7 +40,7 @@ class Conversation {
 
   ChildProcess& child_;
   double timeout_;
-  const Case& case_;
+  const OpCase& case_;
   const Plan& plan_;
   Run& run_;
   /// From the first step on the second queue to the last.

@@ -1,16 +1,16 @@
-#include "backend/external.hpp"
-
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <deque>
 #include <utility>
 
+#include "backend/choice.hpp"
 #include "backend/conversation.hpp"
-#include "backend/last_words.hpp"
 #include "case/limits.hpp"
-#include "case/workload.hpp"
+#include "case/validate.hpp"
+#include "core/child_process.hpp"
 
 namespace tilecheck {
 namespace {
@@ -23,11 +23,11 @@ constexpr int kRestartAttempts = 3;
 constexpr int kHangStatus = 124;
 
 /// A large case is slow on a simulated chip, and that is no hang.
-double timeout_for(const Case& test_case, const Plan& plan, double timeout) {
-  const Workload work = workload_of(test_case, plan);
+double timeout_for(const Case& test_case, double timeout) {
+  const Workload work = workload_of(test_case.ops(), test_case.plan());
   // Each is a page, which takes ttsim 0.2 ms to move under fast dispatch.
   int64_t rows = 0;
-  for (const PlannedTensor& tensor : plan.tensors) {
+  for (const PlannedTensor& tensor : test_case.plan().tensors) {
     const TensorType& type = tensor.type;
     if (type.layout == Layout::row_major)
       rows += element_count(type.shape) / std::max<int64_t>(extent_from_end(type.shape, 1), 1);
@@ -85,17 +85,14 @@ class External : public Backend {
     return {cases_run_.begin(), cases_run_.end() - 1};
   }
 
-  Run run(const Case& test_case, const Plan& plan, RunOptions /*options*/) override {
+  Run run(const Case& test_case, RunOptions /*options*/) override {
     if (needs_restart_) restart();
     if (std::exchange(is_new_, false)) cases_run_.clear();
     if (std::ssize(cases_run_) > limits::kHistory) cases_run_.pop_front();
-    cases_run_.push_back(std::make_shared<const Case>(Case{
-        .device = test_case.device, .schedule = test_case.schedule, .steps = test_case.steps}));
-
-    Run run;
-    run.steps.resize(test_case.steps.size());
-    const double timeout = timeout_for(test_case, plan, timeout_);
-    Conversation conversation(*child_, timeout, test_case, plan, run);
+    cases_run_.push_back(Case().with_subject_of(test_case));
+    Run run(test_case.plan());
+    const double timeout = timeout_for(test_case, timeout_);
+    Conversation conversation(*child_, timeout, test_case.ops(), test_case.plan(), run);
     try {
       conversation.play();
     } catch (const WorkerLost& lost) {
@@ -191,7 +188,7 @@ class External : public Backend {
   bool needs_restart_ = false;
   /// The process has run nothing, and `cases_run_` is still that of the one before.
   bool is_new_ = true;
-  std::deque<std::shared_ptr<const Case>> cases_run_;
+  std::deque<Case> cases_run_;
   protocol::Greeting greeting_;
 };
 

@@ -1,6 +1,11 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "backend/backend.hpp"
+#include "case/json.hpp"
 
 /// The messages of docs/backends.md. Each reader throws InvalidInput, naming the key at fault, and
 /// ignores keys that it does not know.
@@ -23,7 +28,9 @@ struct Reply {
   std::optional<Finding> failure;
   /// The exit status of the process that did the work, if only that one has ended.
   std::optional<int> ended;
-  StepReport report;
+  /// Of a step's results, as far as the backend tells.
+  std::vector<TensorReport> results;
+  double compile_seconds = 0;
   /// Of a fetched tensor, whose words follow the line.
   HostTensor tensor;
   int64_t bytes = 0;
@@ -31,10 +38,10 @@ struct Reply {
 Reply read_reply(const std::string& line, bool has_tensor);
 
 /// The members "step" and, if it has one, "result".
-std::string step_members(const Case& test_case, const Plan& plan, size_t index);
+Json step_members(const OpCase& test_case, const Plan& plan, size_t index);
 
 /// Each gives a line with the bytes that follow it.
-std::string step_request(const Case& test_case, const Plan& plan, size_t index, double timeout);
+std::string step_request(const OpCase& test_case, const Plan& plan, size_t index, double timeout);
 std::string fetch_request(const std::string& name);
 std::string reset_request();
 std::string restart_request();

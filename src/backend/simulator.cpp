@@ -1,13 +1,13 @@
-#include "backend/simulator.hpp"
-
 #include <algorithm>
 
-#include "case/fill.hpp"
-#include "device/device.hpp"
-#include "device/host_transfer.hpp"
-#include "device/outcome.hpp"
-#include "loops/run.hpp"
-#include "ops/ops.hpp"
+#include "backend/choice.hpp"
+#include "case/signature.hpp"
+#include "case/step.hpp"
+#include "faults/variants/variants.hpp"
+#include "neuron/engines/engines.hpp"
+#include "tensix/device/device.hpp"
+#include "tensix/device/program.hpp"
+#include "tensix/ops/ops.hpp"
 
 namespace tilecheck {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 /// Plays the host program of one case.
 class Session {
  public:
-  Session(const Case& test_case, const Plan& plan, Memory& memory, DeviceOptions options,
+  Session(const OpCase& test_case, const Plan& plan, Memory& memory, DeviceOptions options,
           const OpRunner& runner)
       : runner_(runner),
         case_(test_case),
@@ -23,9 +23,8 @@ class Session {
         memory_(memory),
         device_(plan.chip, memory, options, test_case.steps.size()),
         tensors_(plan.tensors.size()),
-        latest_(plan.tensors.size()) {
-    run_.steps.resize(test_case.steps.size());
-  }
+        latest_(plan.tensors.size()),
+        run_(plan) {}
 
   Run run() && {
     try {
@@ -58,45 +57,53 @@ class Session {
     const Step& step = case_.steps[index];
     const PlannedStep& planned = plan_.steps[index];
     device_.begin_step(index, step.queue);
-    if (planned.result) return produce(index, *planned.result);
+    if (!planned.results.empty()) return produce(index);
     for (const TensorId id : planned.inputs)
       device_.deallocate(std::exchange(tensors_[id], nullptr));
-    if (step.op == Op::record_event) device_.record_event(step.event);
-    if (step.op == Op::wait_for_event) device_.wait_for_event(step.event);
-    if (step.op == Op::begin_trace) device_.begin_trace(step.trace);
+    if (step.op == Op::record_event) device_.record_event(step.text("event"));
+    if (step.op == Op::wait_for_event) device_.wait_for_event(step.text("event"));
+    if (step.op == Op::begin_trace) device_.begin_trace(step.text("trace"));
     if (step.op == Op::end_trace) device_.end_trace();
-    if (step.op == Op::execute_trace) device_.execute_trace(step.trace);
+    if (step.op == Op::execute_trace) device_.execute_trace(step.text("trace"));
   }
 
-  void produce(size_t index, TensorId result) {
+  void produce(size_t index) {
     const Step& step = case_.steps[index];
+    const PlannedStep& planned = plan_.steps[index];
     std::vector<DeviceTensor> inputs;
-    for (const TensorId id : plan_.steps[index].inputs) inputs.push_back(tensors_[id]);
-    const auto keep = [this, index, result](size_t at, HostTensor values) {
-      seen_last_ = result;
-      latest_[result] = run_.snapshots[{at, index}] =
-          std::make_shared<const HostTensor>(std::move(values));
-    };
+    for (const TensorId id : planned.inputs) inputs.push_back(tensors_[id]);
     if (step.op == Op::read)
-      return device_.read(inputs[0],
-                          [keep, index](HostTensor values) { keep(index, std::move(values)); });
-
-    if (!step.into) allocate(index, result);
-    if (is_device_op(step.op)) {
-      runner_({device_, step, std::move(inputs), tensors_[result]});
-    } else {
-      device_.write(tensors_[result], [&step, &type = plan_.type(result)] {
-        return host_values(step.data, type.shape, type.dtype);
+      return device_.read(
+          inputs[0], [this, index](HostTensor values) { keep({index, index}, std::move(values)); });
+    for (const TensorId id : planned.results) {
+      if (!step.into) allocate(id);
+    }
+    for (size_t result = 0; result < planned.results.size(); ++result) {
+      const DeviceTensor& output = tensors_[planned.results[result]];
+      if (is_upload(step.op)) {
+        device_.write(output, [&step, spec = output->spec] {
+          return host_values(step.data, spec->shape(), spec->dtype());
+        });
+      } else if (element_count(output->spec->shape()) > 0) {
+        runner_({device_, step, inputs, output, result});
+      }
+      device_.observe(output, [this, index, result](size_t at, HostTensor values) {
+        keep({at, index, result}, std::move(values));
       });
     }
-    device_.observe(tensors_[result], keep);
     if (step.op == Op::input) device_.finish_queue();
   }
 
-  void allocate(size_t index, TensorId id) {
+  void keep(Execution execution, HostTensor values) {
+    seen_last_ = plan_.steps[execution.step].results[execution.result];
+    latest_[*seen_last_] = run_.snapshots[execution] =
+        std::make_shared<const HostTensor>(std::move(values));
+  }
+
+  void allocate(TensorId id) {
     const DeviceTensor& tensor = tensors_[id] =
         device_.allocate(plan_.tensors[id].name, plan_.type(id));
-    run_.steps[index].allocation = {
+    run_.tensors[id].allocation = {
         tensor->spec->sizes(), tensor->address, tensor->reserved,
         [spec = tensor->spec](int64_t position) { return spec->place_of(position); }};
   }
@@ -128,7 +135,7 @@ class Session {
   }
 
   const OpRunner& runner_;
-  const Case& case_;
+  const OpCase& case_;
   const Plan& plan_;
   Memory& memory_;
   Device device_;
@@ -145,17 +152,18 @@ class Simulator : public Backend {
 
   const Capabilities& capabilities() const override { return offer_; }
 
-  Run run(const Case& test_case, const Plan& plan, RunOptions options) override {
+  Run run(const Case& test_case, RunOptions options) override {
+    const OpCase& ops = test_case.ops();
     const bool two_queues =
-        std::ranges::any_of(test_case.steps, [](const Step& step) { return step.queue != 0; });
-    Run run = Session(test_case, plan, memory_,
-                      {test_case.schedule, faults_, options.program_cache, two_queues}, runner_)
+        std::ranges::any_of(ops.steps, [](const Step& step) { return step.queue != 0; });
+    Run run = Session(ops, test_case.plan(), memory_,
+                      {ops.timing_seed, faults_, options.program_cache, two_queues}, runner_)
                   .run();
     memory_.trim();
     return run;
   }
 
-  std::shared_ptr<loops::KernelRun> run_kernel(const loops::Kernel& kernel,
+  std::shared_ptr<loops::KernelRun> run_kernel(const loops::LoopKernel& kernel,
                                                const loops::KernelRequest& request) override {
     return std::make_shared<loops::KernelRun>(loops::run(kernel, request, faults_));
   }
@@ -170,7 +178,11 @@ class Simulator : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_simulator(Faults faults) {
-  return std::make_unique<Simulator>(faults, Capabilities{}, run_op);
+  // An op without a function is an error now, and not at its first call.
+  function_of(Op::neg);
+  return std::make_unique<Simulator>(faults, Capabilities{}, [faults](const OpCall& call) {
+    if (!faults.any() || !run_faulty_variant(call)) function_of(call.step.op)(call);
+  });
 }
 
 std::unique_ptr<Backend> make_simulator(Capabilities offer, OpRunner runner) {

@@ -1,38 +1,38 @@
 #include "case/case.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include <tuple>
 
 namespace tilecheck {
 
-bool Data::operator==(const Data& other) const {
-  const auto same = [](double a, double b) {
-    return (std::isnan(a) && std::isnan(b)) || (a == b && std::signbit(a) == std::signbit(b));
-  };
-  if (values && other.values) return std::ranges::equal(*values, *other.values, same);
-  return !values && !other.values && fill == other.fill && seed == other.seed && low == other.low &&
-         same(low.value_or(0), other.low.value_or(0)) && high == other.high &&
-         period == other.period;
+Case::Case() {
+  static const auto nothing = std::make_shared<const PlannedOps>(PlannedOps{{}, validate({})});
+  subject_ = nothing;
 }
 
-Step input_step(std::string name, const TensorType& type, Data data) {
-  Step step{.out = std::move(name),
-            .shape = type.shape,
-            .dtype = type.dtype,
-            .layout = type.layout,
-            .data = std::move(data)};
-  if (type.tile != kDefaultTile) step.tile = type.tile;
-  if (type.memory != MemoryConfig{}) step.memory = type.memory;
-  return step;
+Case::Case(OpCase ops) {
+  Plan plan = validate(ops);
+  subject_ = std::make_shared<const PlannedOps>(PlannedOps{std::move(ops), std::move(plan)});
 }
 
-std::string needs_own_program(const Case& test_case) {
-  return "its op is the custom one of the program " + in_quotes(test_case.custom_op) +
-         ", and not the built-in op that it names; replay it with that program";
+Case::Case(OpCase ops, Plan plan)
+    : subject_(std::make_shared<const PlannedOps>(PlannedOps{std::move(ops), std::move(plan)})) {}
+
+Case Case::with_subject_of(Case other) const {
+  std::tie(other.note, other.history, other.repeat) = std::tie(note, history, repeat);
+  return other;
 }
 
-int64_t op_count(const Case& test_case) {
-  return std::ranges::count_if(test_case.steps, is_device_op, &Step::op);
+bool Case::operator==(const Case& other) const {
+  if (world() != other.world() || note != other.note || repeat != other.repeat ||
+      history != other.history)
+    return false;
+  return world() == WorldKind::ops ? ops() == other.ops()
+                                   : same_kernel_and_seed(loops(), other.loops());
+}
+
+std::string needs_own_program(const std::string& custom_op) {
+  return "its op is the custom one of the program " + in_quotes(custom_op) +
+         ", and no built-in op; replay it with that program";
 }
 
 }  // namespace tilecheck

@@ -2,31 +2,48 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "case/case.hpp"
+#include "case/json.hpp"
 
 namespace tilecheck {
 
-class JsonNode;
+inline constexpr int64_t kFormatVersion = 1;
+
+/// Where the paths of .npy files start. Without one they are invalid.
+using CaseFolder = std::optional<std::string>;
 
 /// Reads and validates. Throws InvalidInput naming the file, line and key.
 Case load_case(const std::string& path);
-
-/// The same from text. "npy" paths start at `folder`, and are invalid without one.
 Case parse_case(std::string_view text, const std::string& file = "case",
-                const std::optional<std::string>& folder = std::nullopt);
-
-/// JSON with one step a line, which `parse_case` reads back to an equal case. Values that came
-/// from a .npy file are listed, so the text stands alone.
-std::string to_json(const Case& test_case);
-std::string to_json(const Step& step);
-std::string to_json(const DeviceConfig& device);
-std::string to_json(const MemoryConfig& memory);
-
+                const CaseFolder& folder = {});
+/// A case that is part of another document.
+Case read_embedded_case(const JsonNode& node);
+DeviceConfig read_device(const JsonNode& node);
 MemoryConfig read_memory(const JsonNode& node);
-
 /// A "data" object, with the values of its .npy file if it names one.
-Data read_data(const JsonNode& node, const std::optional<std::string>& folder, const Shape& shape);
-std::string to_json(const Data& data);
+Data read_data(const JsonNode& node, const CaseFolder& folder, const Shape& shape);
+
+/// Each reads back to an equal value. Values that came from a .npy file are listed.
+Json json_of(const Case& test_case);
+Json json_of(const Step& step);
+Json json_of(const DeviceConfig& device);
+Json json_of(const MemoryConfig& memory);
+Json json_of(const Data& data);
+
+/// The text of a case file, with one step a line.
+std::string to_json(const Case& test_case);
+/// On one line, for a message.
+std::string to_json(const Step& step);
+std::string to_json(const MemoryConfig& memory);
+/// As `to_json`, but it refuses at `option` a case that would be too large to read back.
+std::string case_file_text(const char* option, const Case& test_case);
+
+// The loop kernels' part of the format, which src/neuron/kernel defines.
+namespace loops {
+Case read_loop_case(const JsonNode& root, const CaseFolder& folder);
+void write_members(const LoopCase& loop_case, Json& root);
+}  // namespace loops
 
 }  // namespace tilecheck

@@ -1,5 +1,4 @@
-#include "case/fill.hpp"
-
+#include "case/step.hpp"
 #include "core/random.hpp"
 #include "core/vectorised.hpp"
 

@@ -1,14 +1,16 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstring>
 #include <filesystem>
 
 #include "case/case_file.hpp"
-#include "case/json_document.hpp"
-#include "case/kernel_file.hpp"
+#include "case/json.hpp"
 #include "case/limits.hpp"
+#include "case/rules.hpp"
 #include "case/validate.hpp"
 #include "core/files.hpp"
-#include "core/npy.hpp"
+#include "core/host_tensor.hpp"
 
 namespace tilecheck {
 namespace {
@@ -17,15 +19,12 @@ namespace fs = std::filesystem;
 
 void read(const JsonNode& node, int64_t& value) { value = node.integer(); }
 void read(const JsonNode& node, double& value) { value = node.number(); }
-void read(const JsonNode& node, bool& value) { value = node.boolean(); }
 void read(const JsonNode& node, std::string& value) { value = node.text(); }
-void read(const JsonNode& node, Op& value) { value = node.name<Op>("op"); }
 void read(const JsonNode& node, Arch& value) { value = node.name<Arch>("arch"); }
 void read(const JsonNode& node, Release& value) { value = node.name<Release>("release"); }
 void read(const JsonNode& node, DType& value) { value = node.name<DType>("dtype"); }
 void read(const JsonNode& node, Layout& value) { value = node.name<Layout>("layout"); }
 void read(const JsonNode& node, Fill& value) { value = node.name<Fill>("fill"); }
-void read(const JsonNode& node, UpsampleMode& value) { value = node.name<UpsampleMode>("mode"); }
 void read(const JsonNode& node, BufferType& value) { value = node.name<BufferType>("buffer type"); }
 void read(const JsonNode& node, MemoryLayout& value) {
   value = node.name<MemoryLayout>("memory layout");
@@ -35,8 +34,7 @@ void read(const JsonNode& node, Orientation& value) {
 }
 
 void read_tuple(const JsonNode& node, const char* form, std::initializer_list<int64_t*> fields) {
-  if (!node.json().is_array() || node.size() != fields.size())
-    node.fail(fmt::format("expected {}", form));
+  if (!node.is_list() || node.size() != fields.size()) node.fail(fmt::format("expected {}", form));
   size_t index = 0;
   for (int64_t* field : fields) *field = node.item(index++).integer();
 }
@@ -45,20 +43,13 @@ void read(const JsonNode& node, Size2& size) {
   read_tuple(node, "[height, width]", {&size.height, &size.width});
 }
 void read(const JsonNode& node, Core& core) { read_tuple(node, "[x, y]", {&core.x, &core.y}); }
-void read(const JsonNode& node, Padding& padding) {
-  read_tuple(node, "[before, after]", {&padding.before, &padding.after});
-}
 void read(const JsonNode& node, CoreRange& range) {
   read_tuple(node, "a rectangle [x0, y0, x1, y1]", {&range.x0, &range.y0, &range.x1, &range.y1});
 }
 
-void read(const JsonNode& node, Scalar& scalar) {
-  scalar = node.json().is_number_integer() ? Scalar::of_integer(node.integer())
-                                           : Scalar::of_real(static_cast<float>(node.number()));
-}
-
 void read(const JsonNode& node, MemoryConfig& memory);
 void read(const JsonNode& node, Data& data);
+void read(const JsonNode& node, DeviceConfig& device);
 
 template <class T>
 void read(const JsonNode& node, std::vector<T>& values) {
@@ -112,7 +103,7 @@ void read(const JsonNode& node, Data& data) {
   if (data.fill == Fill::iota && node.has("seed")) node.fail("iota takes no seed");
 }
 
-void load_npy(const JsonNode& node, const std::optional<std::string>& folder, Step& step) {
+void load_npy(const JsonNode& node, const CaseFolder& folder, Step& step) {
   if (!folder) node.fail("only a case that is read from a file can name a .npy file");
   if (fs::path(node.text()).is_absolute()) node.fail("the path must be relative to the case file");
   const fs::path path = fs::path(*folder) / node.text();
@@ -133,32 +124,78 @@ void load_npy(const JsonNode& node, const std::optional<std::string>& folder, St
   step.data.values = std::move(array.values);
 }
 
+Ints read_pair(const JsonNode& node) {
+  Ints pair(2);
+  read_tuple(node, "a list of two numbers", {&pair[0], &pair[1]});
+  return pair;
+}
+
+int64_t read_op(const JsonNode& node) { return static_cast<int64_t>(node.name<Op>("op")); }
+
+AttributeValue read_attribute(const Attribute& attribute, const JsonNode& node) {
+  using enum AttributeType;
+  Ints numbers;
+  switch (attribute.type) {
+    case axis:
+    case count: return attribute.width == 1 ? Ints{node.integer()} : read_pair(node);
+    case axes: return node.is_list() ? node.map(&JsonNode::integer) : Ints{node.integer()};
+    case permutation:
+    case per_axis:
+      if (attribute.width == 1) return node.map(&JsonNode::integer);
+      for (const Ints& pair : node.map(read_pair))
+        numbers.insert(numbers.end(), pair.begin(), pair.end());
+      break;
+    case choice:
+      numbers.push_back(find_name(node.text(), attribute.choices, attribute.key, node.place()));
+      break;
+    case flag: return Ints{node.boolean() ? 1 : 0};
+    case scalar:
+      return node.is_integer() ? Scalar::of_integer(node.integer())
+                               : Scalar::of_real(static_cast<float>(node.number()));
+    case real: return node.number();
+    case activation: return Ints{read_op(node)};
+    case activations: return node.map(read_op);
+    case name: return node.text();
+  }
+  return numbers;
+}
+
 void check_step_keys(const JsonNode& node, const OpSignature& signature) {
   std::vector<std::string_view> keys{"op", "in", "queue", "note"};
-  if (has_result(signature.op)) keys.insert(keys.end(), {"out", "into"});
-  for (const Attribute attribute : signature.required) keys.push_back(name_of(attribute));
-  for (const Attribute attribute : signature.optional) keys.push_back(name_of(attribute));
+  if (!signature.results.empty()) keys.insert(keys.end(), {"out", "into"});
+  for (const Attribute& attribute : signature.attributes) keys.push_back(attribute.key);
+  if (signature.shape != Takes::no) keys.emplace_back("shape");
+  if (signature.dtype != Takes::no) keys.emplace_back("dtype");
+  if (signature.layout != Takes::no) keys.insert(keys.end(), {"layout", "tile"});
+  if (signature.takes_memory()) keys.emplace_back("memory");
+  if (is_upload(signature.op.value())) keys.emplace_back("data");
   node.allow_keys(keys);
 }
 
-Step read_step(const JsonNode& node, const std::optional<std::string>& folder) {
-  Step step;
-  read(node["op"], step.op);
+void read_results(const JsonNode& node, const OpSignature& signature, Step& step) {
+  step.into = node.has("into") || step.op == Op::write;
+  if (step.into && node.has("out")) node.fail(R"(give "out" or "into", not both)");
+  const JsonNode names = node[step.into ? "into" : "out"];
+  step.out = signature.has_several_results && !step.into ? names.map(&JsonNode::text)
+                                                         : std::vector{names.text()};
+  if (signature.shape == Takes::required) read(node["shape"], step.shape);
+  if (signature.dtype == Takes::required || node.has("dtype")) read(node["dtype"], step.dtype);
+  if (signature.layout == Takes::required || node.has("layout")) read(node["layout"], step.layout);
+  read_if_given(node, "tile", step.tile);
+  read_if_given(node, "memory", step.memory);
+  read_if_given(node, "data", step.data);
+}
+
+Step read_step(const JsonNode& node, const CaseFolder& folder) {
+  Step step{node["op"].name<Op>("op")};
   const OpSignature& signature = signature_of(step.op);
   check_step_keys(node, signature);
   read_if_given(node, "in", step.in);
   read_if_given(node, "queue", step.queue);
-  if (has_result(step.op)) {
-    step.into = node.has("into") || step.op == Op::write;
-    if (step.into && node.has("out")) node.fail(R"(give "out" or "into", not both)");
-    read(node[step.into ? "into" : "out"], step.out);
-  }
-  for (const Attribute attribute : signature.required) {
-    with_member(attribute, [&](auto member) { read(node[name_of(attribute)], step.*member); });
-  }
-  for (const Attribute attribute : signature.optional) {
-    with_member(attribute,
-                [&](auto member) { read_if_given(node, name_of(attribute), step.*member); });
+  if (!signature.results.empty()) read_results(node, signature, step);
+  for (const Attribute& attribute : signature.attributes) {
+    if (!attribute.optional || node.has(attribute.key))
+      step.set(attribute.key, read_attribute(attribute, node[attribute.key]));
   }
   if (node.has("data") && node["data"].has("npy")) load_npy(node["data"]["npy"], folder, step);
   return step;
@@ -176,52 +213,73 @@ void read(const JsonNode& node, DeviceConfig& device) {
   read_if_given(node, "dram_alignment", device.dram_alignment);
 }
 
-Case read_case(const JsonNode& root, const std::optional<std::string>& folder);
-
-std::vector<Case> read_history(const JsonNode& list, const std::optional<std::string>& folder) {
-  std::vector<Case> history;
-  for (size_t index = 0; index < list.size(); ++index) {
+Case read_op_case(const JsonNode& root, const CaseFolder& folder) {
+  root.allow_keys({"version", "note", "device", "schedule", "steps", "kernel", "history", "repeat",
+                   "custom_op"});
+  OpCase ops;
+  read_if_given(root, "device", ops.device);
+  if (root.has("schedule")) ops.timing_seed = root["schedule"].seed();
+  read_if_given(root, "custom_op", ops.custom_op);
+  const JsonNode steps = root["steps"];
+  for (size_t index = 0, count = steps.size(); index < count; ++index) {
     try {
-      history.push_back(read_case(list.item(index), folder));
-    } catch (const InvalidStep& error) {
-      // Its step is none of the case's own, whose lines are known.
-      throw InvalidInput("", error.what());
+      ops.steps.push_back(read_step(steps.item(index), folder));
+    } catch (const InvalidInput& error) {
+      const bool may_be_its_own =
+          !ops.custom_op.empty() && std::strstr(error.what(), "unknown op") != nullptr;
+      throw InvalidStep(index, "",
+                        may_be_its_own ? needs_own_program(ops.custom_op) : error.what());
     }
   }
-  return history;
+  return Case(std::move(ops));
 }
 
-Case read_case(const JsonNode& root, const std::optional<std::string>& folder) {
+Case read_case(const JsonNode& root, const CaseFolder& folder);
+
+Case read_earlier_case(const JsonNode& node, const CaseFolder& folder) {
+  if (node.has("kernel") || node.has("history") || node.has("repeat"))
+    node.fail(R"(an earlier case takes no "kernel", "history" or "repeat")");
+  try {
+    return read_case(node, folder);
+  } catch (const InvalidStep& error) {
+    // Its step is none of the case's own, whose lines are known.
+    throw InvalidInput(std::string_view(error.what()).starts_with(node.place()) ? "" : node.place(),
+                       error.what());
+  }
+}
+
+Case read_case(const JsonNode& root, const CaseFolder& folder) {
   // First, as a later version may have keys that this one lacks.
   if (root.has("version") && root["version"].integer() != kFormatVersion) {
     root["version"].fail(fmt::format("this tilecheck reads version {}, not {}", kFormatVersion,
                                      root["version"].integer()));
   }
-  if (!root.has("kernel"))
-    root.allow_keys({"version", "note", "device", "schedule", "steps", "kernel", "history",
-                     "repeat", "custom_op"});
-  Case test_case = root.has("kernel") ? case_of(loops::read_kernel(root, folder)) : Case{};
+  Case test_case =
+      root.has("kernel") ? loops::read_loop_case(root, folder) : read_op_case(root, folder);
   read_if_given(root, "note", test_case.note);
-  if (root.has("schedule")) test_case.schedule = root["schedule"].seed();
-  if (test_case.kernel) return test_case;
-  if (root.has("device")) read(root["device"], test_case.device);
-  if (root.has("history")) test_case.history = read_history(root["history"], folder);
   read_if_given(root, "repeat", test_case.repeat);
-  read_if_given(root, "custom_op", test_case.custom_op);
-  const JsonNode steps = root["steps"];
-  for (size_t index = 0, count = steps.size(); index < count; ++index) {
-    try {
-      test_case.steps.push_back(read_step(steps.item(index), folder));
-    } catch (const InvalidInput& error) {
-      throw InvalidStep(index, "", error.what());
-    }
-  }
+  if (test_case.repeat < 1 || test_case.repeat > limits::kRepeat)
+    reject("repeat", "{} is outside 1 to {}", test_case.repeat, limits::kRepeat);
+  if (!root.has("history")) return test_case;
+  if (root["history"].size() > limits::kHistory)
+    reject("history", "more than the limit of {} cases", limits::kHistory);
+  test_case.history =
+      root["history"].map([&](const JsonNode& node) { return read_earlier_case(node, folder); });
   return test_case;
 }
 
 }  // namespace
 
-Data read_data(const JsonNode& node, const std::optional<std::string>& folder, const Shape& shape) {
+DeviceConfig read_device(const JsonNode& node) {
+  DeviceConfig device;
+  read(node, device);
+  check_device(device);
+  return device;
+}
+
+Case read_embedded_case(const JsonNode& node) { return parse_case(node.dump(), node.place()); }
+
+Data read_data(const JsonNode& node, const CaseFolder& folder, const Shape& shape) {
   Step input{.shape = shape};
   read(node, input.data);
   if (node.has("npy")) load_npy(node["npy"], folder, input);
@@ -234,13 +292,10 @@ MemoryConfig read_memory(const JsonNode& node) {
   return memory;
 }
 
-Case parse_case(std::string_view text, const std::string& file,
-                const std::optional<std::string>& folder) {
+Case parse_case(std::string_view text, const std::string& file, const CaseFolder& folder) {
   const JsonDocument document = parse_json(text, file);
   try {
-    Case test_case = read_case({document.root, ""}, folder);
-    validate(test_case);
-    return test_case;
+    return read_case(document.root(""), folder);
   } catch (const InvalidStep& error) {
     const bool placed = error.step < document.step_lines.size();
     throw InvalidInput(placed ? fmt::format("{}:{}", file, document.step_lines[error.step]) : file,

@@ -1,11 +1,9 @@
-#include "case/type_rules.hpp"
-
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
 
 #include "case/limits.hpp"
-#include "case/rule.hpp"
+#include "case/rules.hpp"
 #include "case/whole_units.hpp"
 
 namespace tilecheck {
@@ -179,6 +177,13 @@ void check_data(const Data& data, const TensorType& type) {
   }
   if (is_float(type.dtype)) return;
   for (const double value : *data.values) check_whole("data", value, type.dtype, false);
+}
+
+void check_name(const char* key, const std::string& name) {
+  if (name.empty() || std::ssize(name) > limits::kNameBytes ||
+      std::ranges::any_of(name, is_control)) {
+    reject(key, "a name has 1 to {} bytes and no control character", limits::kNameBytes);
+  }
 }
 
 }  // namespace tilecheck

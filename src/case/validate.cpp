@@ -1,58 +1,33 @@
 #include "case/validate.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
 
-#include "case/kernel.hpp"
+#include <algorithm>
+#include <tuple>
+
 #include "case/limits.hpp"
-#include "case/op_rules.hpp"
-#include "case/rule.hpp"
-#include "case/type_rules.hpp"
+#include "case/rules.hpp"
 
 namespace tilecheck {
 namespace {
 
-void check_name(const char* key, const std::string& name) {
-  if (name.empty() || std::ssize(name) > limits::kNameBytes ||
-      std::ranges::any_of(name, is_control)) {
-    reject(key, "a name has 1 to {} bytes and no control character", limits::kNameBytes);
-  }
-}
-
 void check_form(const Step& step) {
   const OpSignature& signature = signature_of(step.op);
-  const int64_t count = std::ssize(step.in);
-  if (count < signature.min_inputs || count > signature.max_inputs) {
-    const std::string most = signature.max_inputs == signature.min_inputs
-                                 ? ""
-                                 : fmt::format(" to {}", signature.max_inputs);
-    reject("in", "{} takes {}{} input{}, not {}", signature.name, signature.min_inputs, most,
-           signature.max_inputs == 1 ? "" : "s", count);
+  const int64_t least = signature.least_inputs();
+  const int64_t most = signature.most_inputs();
+  if (const int64_t count = std::ssize(step.in); count < least || count > most) {
+    reject("in", "{} takes {}{} input{}, not {}", signature.name, least,
+           most == least ? "" : fmt::format(" to {}", most), most == 1 ? "" : "s", count);
   }
   if (step.queue != 0 && step.queue != 1) reject("queue", "{} is neither 0 nor 1", step.queue);
-  if (signature.takes(Attribute::event)) check_name("event", step.event);
-  if (signature.takes(Attribute::trace)) check_name("trace", step.trace);
-  if (has_result(step.op)) check_name(step.into ? "into" : "out", step.out);
+  for (const Attribute& attribute : signature.attributes) {
+    if (attribute.type == AttributeType::name)
+      check_name(attribute.key.c_str(), step.text(attribute.key));
+  }
+  for (const std::string& name : step.out) check_name(step.into ? "into" : "out", name);
   if (step.op == Op::write && !step.into) reject("out", "write takes \"into\"");
-  if ((step.op == Op::input || step.op == Op::read) && step.into) {
+  if (step.into && (step.op == Op::input || step.op == Op::read || signature.has_several_results))
     reject("into", "{} takes \"out\"", signature.name);
-  }
-}
-
-void check_repetition(const Case& test_case) {
-  if (test_case.repeat < 1 || test_case.repeat > limits::kRepeat)
-    reject("repeat", "{} is outside 1 to {}", test_case.repeat, limits::kRepeat);
-  if (std::ssize(test_case.history) > limits::kHistory)
-    reject("history", "more than the limit of {} cases", limits::kHistory);
-  for (size_t index = 0; index < test_case.history.size(); ++index) {
-    const Case& earlier = test_case.history[index];
-    if (earlier.kernel || !earlier.history.empty() || earlier.repeat != 1)
-      reject("history", R"(an earlier case takes no "kernel", "history" or "repeat")");
-    try {
-      validate(earlier);
-    } catch (const InvalidInput& error) {
-      throw InvalidInput(fmt::format("history[{}]", index), error.what());
-    }
-  }
 }
 
 template <class Map>
@@ -81,47 +56,59 @@ TensorId Planner::resolve(const char* key, const std::string& name) const {
   return found->second;
 }
 
-void Planner::plan_result(const Step& step, PlannedStep& planned) {
-  const TensorType* target = nullptr;
-  if (step.into) {
-    planned.result = resolve("into", step.out);
-    target = &plan_.type(*planned.result);
-    if (std::ranges::count(step.in, step.out) > 0 && !works_in_place(step.op)) {
-      reject("into", "{} cannot write over its own input", name_of(step.op));
-    }
-  } else if (const auto taken = ids_.find(step.out); taken != ids_.end()) {
+void Planner::check_names_are_new(const Step& step, size_t results) const {
+  if (step.out.size() != results)
+    reject("out", "{} names, but the call has {} results", step.out.size(), results);
+  for (const std::string& name : step.out) {
+    if (std::ranges::count(step.out, name) > 1)
+      reject("out", "{} is listed twice", in_quotes(name));
+    const auto taken = ids_.find(name);
+    if (taken == ids_.end()) continue;
     reject("out", "step {} made {} already; \"into\" writes an existing tensor",
-           plan_.tensors[taken->second].origin, in_quotes(step.out));
+           plan_.tensors[taken->second].origin, in_quotes(name));
   }
-  if (step.op == Op::write) return check_data(step.data, plan_.type(planned.result.value()));
+}
 
-  std::vector<const TensorType*> inputs;
-  inputs.reserve(planned.inputs.size());
-  for (const TensorId id : planned.inputs) inputs.push_back(&plan_.type(id));
-  TensorType type =
-      step.op == Op::read ? *inputs[0] : result_type(step, inputs, target, plan_.chip);
-  if (step.op == Op::input) check_data(step.data, type);
-  if (step.into) return;
-  planned.result = ids_[step.out] = plan_.tensors.size();
-  plan_.tensors.push_back({step.out, std::move(type), plan_.steps.size(), step.op == Op::read});
+void Planner::plan_target(const Step& step, PlannedStep& planned) const {
+  const TensorId target = resolve("into", step.out.at(0));
+  planned.results = {target, target + 1};
+  if (step.op == Op::write) return check_data(step.data, plan_.type(target));
+  if (std::ranges::count(planned.inputs, target) > 0 && !signature_of(step.op).works_in_place)
+    reject("into", "{} cannot write over its own input", name_of(step.op));
+  result_types(step, plan_.types(planned.inputs), &plan_.type(target), plan_.chip);
+}
+
+void Planner::plan_results(const Step& step, PlannedStep& planned) {
+  std::vector<TensorType> types =
+      step.op == Op::read ? std::vector{plan_.type(planned.inputs[0])}
+                          : result_types(step, plan_.types(planned.inputs), nullptr, plan_.chip);
+  check_names_are_new(step, types.size());
+  if (step.op == Op::input) check_data(step.data, types[0]);
+  planned.results = {plan_.tensors.size(), plan_.tensors.size() + types.size()};
+  for (size_t i = 0; i < types.size(); ++i) {
+    ids_[step.out[i]] = plan_.tensors.size();
+    plan_.tensors.push_back(
+        {step.out[i], std::move(types[i]), plan_.steps.size(), step.op == Op::read});
+  }
 }
 
 void Planner::plan_trace(const Step& step, PlannedStep& planned) {
   const size_t index = plan_.steps.size();
+  const std::string name = step.text("trace");
   if (step.op == Op::begin_trace) {
     if (open_trace_) reject("trace", "{} is still being captured", in_quotes(*open_trace_));
-    if (traces_.contains(step.trace)) reject("trace", "{} exists already", in_quotes(step.trace));
-    open_trace_ = step.trace;
-    traces_[step.trace] = {index + 1, index + 1};
+    if (traces_.contains(name)) reject("trace", "{} exists already", in_quotes(name));
+    open_trace_ = name;
+    traces_[name] = {index + 1, index + 1};
     return;
   }
-  const auto found = traces_.find(step.trace);
-  if (found == traces_.end()) reject("trace", "{}", unknown_in(traces_, step.trace, "trace"));
+  const auto found = traces_.find(name);
+  if (found == traces_.end()) reject("trace", "{}", unknown_in(traces_, name, "trace"));
   if (step.op == Op::execute_trace) {
     std::tie(planned.trace_begin, planned.trace_end) = found->second;
     return;
   }
-  if (open_trace_ != step.trace) reject("trace", "{} is not being captured", in_quotes(step.trace));
+  if (open_trace_ != name) reject("trace", "{} is not being captured", in_quotes(name));
   found->second.second = index;
   open_trace_.reset();
   planned.captured = false;
@@ -134,8 +121,9 @@ void Planner::add(const Step& step) {
     check_form(step);
     PlannedStep planned{.captured = open_trace_.has_value()};
     for (const std::string& name : step.in) planned.inputs.push_back(resolve("in", name));
-    if (has_result(step.op)) plan_result(step, planned);
-    if (signature_of(step.op).takes(Attribute::trace)) plan_trace(step, planned);
+    if (step.into) plan_target(step, planned);
+    if (!step.into && !signature_of(step.op).results.empty()) plan_results(step, planned);
+    if (!is_device_op(step.op) && step.gives("trace")) plan_trace(step, planned);
     plan_.steps.push_back(std::move(planned));
   } catch (const BrokenRule& rule) {
     throw InvalidStep(index, fmt::format("steps[{}] ({})", index, name_of(step.op)), rule.what());
@@ -151,20 +139,16 @@ Plan Planner::finish() && {
   return std::move(plan_);
 }
 
-Plan validate(const Case& test_case) {
-  if (test_case.kernel) loops::validate(*test_case.kernel);
-  check_repetition(test_case);
+Plan validate(const OpCase& test_case) {
   Planner planner(test_case.device);
   for (const Step& step : test_case.steps) planner.add(step);
   return std::move(planner).finish();
 }
 
-std::optional<Plan> try_validate(const Case& test_case) {
-  try {
-    return validate(test_case);
-  } catch (const InvalidInput&) {
-    return std::nullopt;
-  }
+std::vector<const TensorType*> Plan::types(const std::vector<TensorId>& ids) const {
+  std::vector<const TensorType*> found(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) found[i] = &type(ids[i]);
+  return found;
 }
 
 }  // namespace tilecheck

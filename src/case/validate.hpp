@@ -2,8 +2,11 @@
 
 #include <map>
 #include <optional>
+#include <ranges>
+#include <string>
+#include <vector>
 
-#include "case/case.hpp"
+#include "case/step.hpp"
 #include "core/error.hpp"
 
 namespace tilecheck {
@@ -22,7 +25,7 @@ struct PlannedTensor {
 
 struct PlannedStep {
   std::vector<TensorId> inputs{};
-  std::optional<TensorId> result{};
+  std::ranges::iota_view<TensorId, TensorId> results{};
   /// Between `begin_trace` and `end_trace`: recorded here, and run by `execute_trace`.
   bool captured = false;
   /// For `execute_trace`, the steps [trace_begin, trace_end) that it runs.
@@ -37,6 +40,7 @@ struct Plan {
   std::vector<PlannedStep> steps{};
 
   const TensorType& type(TensorId id) const { return tensors[id].type; }
+  std::vector<const TensorType*> types(const std::vector<TensorId>& ids) const;
 };
 
 /// An invalid step, by position, so that a reader can add the line.
@@ -62,7 +66,9 @@ class Planner {
 
  private:
   TensorId resolve(const char* key, const std::string& name) const;
-  void plan_result(const Step& step, PlannedStep& planned);
+  void check_names_are_new(const Step& step, size_t results) const;
+  void plan_target(const Step& step, PlannedStep& planned) const;
+  void plan_results(const Step& step, PlannedStep& planned);
   void plan_trace(const Step& step, PlannedStep& planned);
 
   Plan plan_;
@@ -72,8 +78,7 @@ class Planner {
 };
 
 /// Throws InvalidInput. Misuse of lifetimes and queues is valid here: it is a finding.
-Plan validate(const Case& test_case);
-std::optional<Plan> try_validate(const Case& test_case);
+Plan validate(const OpCase& test_case);
 
 /// Calls `run(at, step)` for everything in the order that it runs. `at` is the position of the
 /// step itself, or of the `execute_trace` that runs a captured one.
@@ -85,5 +90,16 @@ void for_each_execution(const Plan& plan, const Function& run) {
     for (size_t step = planned.trace_begin; step < planned.trace_end; ++step) run(at, step);
   }
 }
+
+/// How much a run has to do.
+struct Workload {
+  int64_t steps = 0;
+  int64_t elements = 0;
+  /// Elements with their tile and shard padding.
+  int64_t stored_elements = 0;
+  /// Multiplications of matmuls.
+  int64_t products = 0;
+};
+Workload workload_of(const OpCase& test_case, const Plan& plan);
 
 }  // namespace tilecheck

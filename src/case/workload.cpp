@@ -1,9 +1,8 @@
-#include "case/workload.hpp"
-
 #include <algorithm>
 
 #include "case/limits.hpp"
-#include "case/type_rules.hpp"
+#include "case/rules.hpp"
+#include "case/validate.hpp"
 
 namespace tilecheck {
 namespace {
@@ -15,19 +14,22 @@ int64_t stored_elements(const TensorType& type) {
 
 }  // namespace
 
-Workload workload_of(const Case& test_case, const Plan& plan) {
+Workload workload_of(const OpCase& test_case, const Plan& plan) {
   Workload work;
   for_each_execution(plan, [&](size_t /*at*/, size_t index) {
-    const PlannedStep& step = plan.steps[index];
-    if (++work.steps > limits::kStepsPerRun || !step.result) return;
-    const TensorType& type = plan.type(*step.result);
-    const int64_t count = element_count(type.shape);
-    // Walking an empty tensor's other axes takes time too.
-    work.elements = saturating_add(work.elements, count > 0 ? count : std::ranges::max(type.shape));
-    work.stored_elements = saturating_add(work.stored_elements, stored_elements(type));
-    if (test_case.steps[index].op != Op::matmul) return;
-    const int64_t depth = plan.type(step.inputs[0]).shape.back();
-    work.products = saturating_add(work.products, saturating_multiply(count, depth));
+    if (++work.steps > limits::kStepsPerRun) return;
+    const Step& step = test_case.steps[index];
+    for (const TensorId id : plan.steps[index].results) {
+      const TensorType& type = plan.type(id);
+      const int64_t count = element_count(type.shape);
+      // Walking an empty tensor's other axes takes time too.
+      work.elements =
+          saturating_add(work.elements, count > 0 ? count : std::ranges::max(type.shape));
+      work.stored_elements = saturating_add(work.stored_elements, stored_elements(type));
+      if (step.op != Op::matmul) continue;
+      const int64_t depth = inner_extent(step, plan.type(plan.steps[index].inputs[0]).shape);
+      work.products = saturating_add(work.products, saturating_multiply(count, depth));
+    }
   });
   return work;
 }

@@ -1,170 +1,152 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "case/case_file.hpp"
-#include "case/json_string.hpp"
-#include "case/kernel_file.hpp"
+#include "case/signature.hpp"
 
 namespace tilecheck {
 namespace {
 
-/// Keeps the point, which tells a float from an integer and -0.0 from 0.
-template <class Real>
-std::string real_text(Real value) {
-  if (std::isnan(value)) return "\"nan\"";
-  if (std::isinf(value)) return value > 0 ? "\"inf\"" : "\"-inf\"";
-  std::string text = fmt::format("{}", value);
-  // The reader goes through float64, and a few short spellings round differently that way.
-  if (static_cast<Real>(std::strtod(text.c_str(), nullptr)) != value)
-    text = fmt::format("{}", double{value});
-  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+/// JSON has no numbers for these.
+std::optional<Json> special_number(double value) {
+  if (std::isfinite(value)) return std::nullopt;
+  return Json(std::isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
 }
 
-std::string text(int64_t value) { return std::to_string(value); }
-std::string text(uint64_t value) { return std::to_string(value); }
-std::string text(bool value) { return value ? "true" : "false"; }
-std::string text(const std::string& value) { return json_string(value); }
-std::string text(double value) {
+/// Without a point where none is needed. -0.0 needs one.
+Json number_json(double value) {
   const bool whole = std::abs(value) <= 0x1p53 && value == std::trunc(value) &&
                      (value != 0 || !std::signbit(value));
-  return whole ? text(static_cast<int64_t>(value)) : real_text(value);
-}
-std::string text(Scalar scalar) {
-  return scalar.is_integer ? text(scalar.integer) : real_text(scalar.real);
-}
-std::string text(Size2 size) { return to_text(size); }
-std::string text(Core core) { return to_text(Ints{core.x, core.y}); }
-std::string text(Padding padding) { return to_text(Ints{padding.before, padding.after}); }
-std::string text(const CoreRange& range) {
-  return to_text(Ints{range.x0, range.y0, range.x1, range.y1});
-}
-std::string text(const MemoryConfig& memory);
-std::string text(const Data& data);
-std::string text(const Step& step) { return to_json(step); }
-std::string text(const DeviceConfig& device) { return to_json(device); }
-
-template <class Enum>
-  requires std::is_enum_v<Enum>
-std::string text(Enum value) {
-  return fmt::format("\"{}\"", name_of(value));
+  return special_number(value).value_or(whole ? Json(static_cast<int64_t>(value)) : Json(value));
 }
 
-template <class T>
-std::string text(const std::vector<T>& values) {
-  std::string list;
-  for (const T& value : values) list += (list.empty() ? "" : ", ") + text(value);
-  return "[" + list + "]";
+Json scalar_json(Scalar scalar) {
+  if (scalar.is_integer) return scalar.integer;
+  // The reader goes through float64, and a few short spellings round differently that way.
+  const double shortest = std::strtod(fmt::format("{}", scalar.real).c_str(), nullptr);
+  return special_number(scalar.real)
+      .value_or(static_cast<float>(shortest) == scalar.real ? shortest : scalar.real);
 }
 
-/// An object on one line.
-class Object {
- public:
-  template <class T>
-  void add(std::string_view key, const T& value) {
-    members_ += fmt::format("{}\"{}\": {}", members_.empty() ? "" : ", ", key, text(value));
+Json pair_json(Size2 size) { return {size.height, size.width}; }
+
+Json attribute_json(const Attribute& attribute, const Step& step) {
+  using enum AttributeType;
+  const Ints& numbers = step.list(attribute.key);
+  Json items = Json::array();
+  switch (attribute.type) {
+    case axis:
+    case axes:
+    case count: return numbers.size() == 1 ? Json(numbers[0]) : Json(numbers);
+    case permutation:
+    case per_axis:
+      if (attribute.width == 1) return numbers;
+      for (size_t i = 0; i < numbers.size(); i += 2) items.push_back({numbers[i], numbers[i + 1]});
+      break;
+    case choice: return attribute.choices.at(numbers[0]);
+    case flag: return numbers[0] != 0;
+    case scalar: return scalar_json(step.scalar(attribute.key).value());
+    case real: return number_json(step.real(attribute.key));
+    case activation: return name_of(static_cast<Op>(numbers[0]));
+    case activations:
+      for (const int64_t op : numbers) items.push_back(name_of(static_cast<Op>(op)));
+      break;
+    case name: return step.text(attribute.key);
   }
-  template <class T>
-  void add(std::string_view key, const std::optional<T>& value) {
-    if (value) add(key, *value);
-  }
-  std::string str() const { return "{" + members_ + "}"; }
-
- private:
-  std::string members_;
-};
-
-std::string text(const MemoryConfig& memory) {
-  Object object;
-  object.add("buffer_type", memory.buffer_type);
-  if (memory.sharded()) {
-    object.add("memory_layout", memory.memory_layout);
-    object.add("shard_shape", memory.shard_shape);
-    object.add("grid", memory.grid);
-    if (memory.orientation != Orientation::row_major) object.add("orientation", memory.orientation);
-  }
-  return object.str();
+  return items;
 }
 
-std::string text(const Data& data) {
-  Object object;
-  object.add("values", data.values);
-  if (data.values) return object.str();
-  object.add("fill", data.fill);
-  if (data.fill != Fill::iota) object.add("seed", data.seed);
-  object.add("low", data.low);
-  object.add("high", data.high);
-  if (data.period != 1) object.add("period", data.period);
-  return object.str();
-}
-
-/// One of a case's history.
-std::string text(const Case& earlier) {
-  Object object;
-  object.add("device", earlier.device);
-  if (earlier.schedule != 0) object.add("schedule", earlier.schedule);
-  object.add("steps", earlier.steps);
-  return object.str();
-}
-
-/// A list with one item a line.
-template <class T>
-std::string lines(const std::vector<T>& items) {
-  std::string list;
-  for (const T& item : items) list += (list.empty() ? "\n    " : ",\n    ") + text(item);
-  return "[" + list + "\n  ]";
+void write_members(const Case& test_case, Json& root) {
+  const OpCase& ops = test_case.ops();
+  root["device"] = json_of(ops.device);
+  if (ops.timing_seed != 0) root["schedule"] = ops.timing_seed;
+  if (!ops.custom_op.empty()) root["custom_op"] = ops.custom_op;
+  if (test_case.repeat != 1) root["repeat"] = test_case.repeat;
+  for (const Case& earlier : test_case.history)
+    write_members(earlier, root["history"].emplace_back());
+  Json& steps = root["steps"] = Json::array();
+  for (const Step& step : ops.steps) steps.push_back(json_of(step));
 }
 
 }  // namespace
 
-std::string to_json(const Data& data) { return text(data); }
-std::string to_json(const MemoryConfig& memory) { return text(memory); }
-
-std::string to_json(const DeviceConfig& device) {
-  Object object;
-  object.add("arch", device.arch);
-  if (device.release != Release{}) object.add("release", device.release);
-  object.add("grid", device.grid);
-  object.add("l1_bytes", device.l1_bytes);
-  object.add("dram_banks", device.dram_banks);
-  object.add("l1_alignment", device.l1_alignment);
-  object.add("dram_alignment", device.dram_alignment);
-  return object.str();
+Json json_of(const MemoryConfig& memory) {
+  Json json{{"buffer_type", name_of(memory.buffer_type)}};
+  if (!memory.sharded()) return json;
+  json["memory_layout"] = name_of(memory.memory_layout);
+  json["shard_shape"] = pair_json(memory.shard_shape);
+  Json& grid = json["grid"] = Json::array();
+  for (const auto [x0, y0, x1, y1] : memory.grid) grid.push_back({x0, y0, x1, y1});
+  if (memory.orientation != Orientation::row_major)
+    json["orientation"] = name_of(memory.orientation);
+  return json;
 }
 
-std::string to_json(const Step& step) {
-  static const Step defaults;
+Json json_of(const Data& data) {
+  if (data.values) {
+    Json values = Json::array();
+    for (const double value : *data.values) values.push_back(number_json(value));
+    return {{"values", std::move(values)}};
+  }
+  Json json{{"fill", name_of(data.fill)}};
+  if (data.fill != Fill::iota) json["seed"] = data.seed;
+  if (data.low) json["low"] = number_json(*data.low);
+  if (data.high) json["high"] = number_json(*data.high);
+  if (data.period != 1) json["period"] = data.period;
+  return json;
+}
+
+Json json_of(const DeviceConfig& device) {
+  Json json{{"arch", name_of(device.arch)}};
+  if (device.release != Release{}) json["release"] = name_of(device.release);
+  if (device.grid) json["grid"] = {device.grid->x, device.grid->y};
+  if (device.l1_bytes) json["l1_bytes"] = *device.l1_bytes;
+  if (device.dram_banks) json["dram_banks"] = *device.dram_banks;
+  if (device.l1_alignment) json["l1_alignment"] = *device.l1_alignment;
+  if (device.dram_alignment) json["dram_alignment"] = *device.dram_alignment;
+  return json;
+}
+
+Json json_of(const Step& step) {
   const OpSignature& signature = signature_of(step.op);
-  Object object;
-  object.add("op", step.op);
-  if (!step.in.empty()) object.add("in", step.in);
-  if (has_result(step.op)) object.add(step.into ? "into" : "out", step.out);
-  for (const Attribute attribute : signature.required) {
-    with_member(attribute, [&](auto member) { object.add(name_of(attribute), step.*member); });
+  Json json{{"op", signature.name}};
+  if (!step.in.empty()) json["in"] = step.in;
+  if (!step.out.empty())
+    json[step.into ? "into" : "out"] =
+        signature.has_several_results ? Json(step.out) : Json(step.out[0]);
+  for (const Attribute& attribute : signature.attributes) {
+    if (step.gives(attribute.key)) json[attribute.key] = attribute_json(attribute, step);
   }
-  for (const Attribute attribute : signature.optional) {
-    with_member(attribute, [&](auto member) {
-      if (step.*member != defaults.*member) object.add(name_of(attribute), step.*member);
-    });
-  }
-  if (step.queue != 0) object.add("queue", step.queue);
-  return object.str();
+  if (signature.shape != Takes::no) json["shape"] = step.shape;
+  if (step.dtype) json["dtype"] = name_of(*step.dtype);
+  if (step.layout) json["layout"] = name_of(*step.layout);
+  if (step.tile) json["tile"] = pair_json(*step.tile);
+  if (step.memory) json["memory"] = json_of(*step.memory);
+  if (step.data != Data{}) json["data"] = json_of(step.data);
+  if (step.queue != 0) json["queue"] = step.queue;
+  return json;
 }
 
-std::string to_json(const Case& test_case) {
-  std::string json = fmt::format("{{\n  \"version\": {},\n", kFormatVersion);
-  if (!test_case.note.empty()) json += fmt::format("  \"note\": {},\n", text(test_case.note));
-  json += fmt::format("  \"device\": {},\n",
-                      test_case.kernel ? "{\"arch\": " + text(test_case.kernel->core) + "}"
-                                       : to_json(test_case.device));
-  if (test_case.schedule != 0) json += fmt::format("  \"schedule\": {},\n", test_case.schedule);
-  if (test_case.kernel) return json + json_members(*test_case.kernel) + "\n}\n";
-  if (!test_case.custom_op.empty())
-    json += fmt::format("  \"custom_op\": {},\n", text(test_case.custom_op));
-  if (test_case.repeat != 1) json += fmt::format("  \"repeat\": {},\n", test_case.repeat);
-  if (!test_case.history.empty())
-    json += fmt::format("  \"history\": {},\n", lines(test_case.history));
-  return json + fmt::format("  \"steps\": {}\n}}\n", lines(test_case.steps));
+Json json_of(const Case& test_case) {
+  Json json{{"version", kFormatVersion}};
+  if (!test_case.note.empty()) json["note"] = test_case.note;
+  test_case.world() == WorldKind::ops ? write_members(test_case, json)
+                                      : write_members(test_case.loops(), json);
+  return json;
+}
+
+std::string to_json(const Case& test_case) { return laid_out(json_of(test_case)); }
+std::string to_json(const Step& step) { return one_line(json_of(step)); }
+std::string to_json(const MemoryConfig& memory) { return one_line(json_of(memory)); }
+
+std::string case_file_text(const char* option, const Case& test_case) {
+  std::string text = to_json(test_case);
+  if (std::ssize(text) <= limits::kFileBytes) return text;
+  throw InvalidInput(option, fmt::format("a case file holds at most {} MiB, and lists the values "
+                                         "of .npy files; give smaller or random tensors",
+                                         limits::kFileBytes >> 20));
 }
 
 }  // namespace tilecheck

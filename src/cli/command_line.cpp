@@ -4,16 +4,14 @@
 #include <charconv>
 #include <csignal>
 
-#include "backend/external.hpp"
+#include "backend/choice.hpp"
+#include "backend/nki_tracer.hpp"
 #include "case/limits.hpp"
 #include "cli/arguments.hpp"
-#include "cli/commands.hpp"
-#include "cli/help.hpp"
-#include "cli/nki/nki_tracer.hpp"
-#include "cli/output/terminal.hpp"
-#include "properties/campaign/campaign.hpp"
+#include "core/terminal.hpp"
+#include "properties/engine/campaign.hpp"
 
-namespace tilecheck::cli {
+namespace tilecheck {
 namespace {
 
 /// Decimal only. The library alone would read 010 as 8 and wrap -1 round.
@@ -64,8 +62,8 @@ void add_backend_options(CLI::App& command, Arguments& arguments) {
   add_fault_option(command, arguments);
 }
 
-Shard parse_shard(const std::string& text) {
-  Shard shard{0, 0};
+RunPart parse_shard(const std::string& text) {
+  RunPart shard{0, 0};
   const char* const end = text.data() + text.size();
   const char* const slash = std::from_chars(text.data(), end, shard.number).ptr;
   if (slash == end || *slash != '/' || std::from_chars(slash + 1, end, shard.count).ptr != end ||
@@ -357,4 +355,4 @@ int run_command_line(int argc, char** argv, Arguments arguments) {
   }
 }
 
-}  // namespace tilecheck::cli
+}  // namespace tilecheck

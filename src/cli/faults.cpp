@@ -1,17 +1,16 @@
-#include "cli/arguments.hpp"
-#include "cli/commands.hpp"
-#include "cli/locations.hpp"
-#include "cli/score.hpp"
+#include <nlohmann/json.hpp>
 
-namespace tilecheck::cli {
+#include "campaign/score.hpp"
+#include "cli/arguments.hpp"
+#include "core/locations.hpp"
+
+namespace tilecheck {
 namespace {
 
 constexpr double kDefaultTrialSeconds = 10;
 
 std::vector<FaultInfo> chosen_faults(const Arguments& arguments) {
-  Faults named;
-  for (const std::string& name : arguments.faults)
-    named.add(parse_name<Fault>(name, "fault", "--fault"));
+  const Faults named = faults_of(arguments);
   std::vector<FaultInfo> chosen;
   for (const FaultInfo& info : all_faults()) {
     if (arguments.faults.empty() || named.has(info.fault)) chosen.push_back(info);
@@ -21,15 +20,14 @@ std::vector<FaultInfo> chosen_faults(const Arguments& arguments) {
 
 /// The same faults for --json and for a terminal.
 struct FaultReport {
-  std::vector<JsonObject> entries{};
+  Json entries = Json::array();
   std::string text{};
 
-  JsonObject& add_entry(const FaultInfo& info) {
-    return entries.emplace_back()
-        .add("name", info.name)
-        .add("summary", info.summary)
-        .add("class", info.fault_class)
-        .add("report", info.report);
+  Json& add_entry(const FaultInfo& info) {
+    return entries.emplace_back(Json{{"name", info.name},
+                                     {"summary", info.summary},
+                                     {"class", info.fault_class},
+                                     {"report", info.report}});
   }
 };
 
@@ -62,17 +60,15 @@ FaultReport score_faults(const std::vector<FaultInfo>& chosen, const Arguments& 
   std::vector<Row> rows{{"fault", "check", "seconds", "cases", "ops", "elements", "as"}};
   if (with_fuzzer) append(rows[0], {"fuzz", "seconds", "cases", "ops", "elements", "as"});
   for (const FaultInfo& info : chosen) {
-    JsonObject& entry = report.add_entry(info);
+    Json& entry = report.add_entry(info);
     Row& row = rows.emplace_back(Row{std::string(info.name)});
     fmt::print(stderr, "scoring {}\n", info.name);
     const Score checked = score_properties(info.fault, seconds);
-    checked.add_to(entry);
+    entry.update(checked.json());
     append(row, checked.cells());
     if (!with_fuzzer) continue;
     const Score fuzzed = score_fuzzer(info, seconds);
-    JsonObject fuzzer;
-    fuzzed.add_to(fuzzer);
-    entry.add("fuzzer", fuzzer);
+    entry["fuzzer"] = fuzzed.json();
     append(row, fuzzed.cells());
   }
   report.text = table(rows, "lrrrrrlrrrrrl") +
@@ -87,11 +83,11 @@ ExitStatus faults(const Arguments& arguments) {
   const FaultReport report =
       arguments.score ? score_faults(chosen, arguments) : list_faults(chosen);
   if (arguments.json) {
-    JsonObject().add("faults", report.entries).print();
+    print_json({{"faults", report.entries}});
   } else {
     fmt::print("{}", report.text);
   }
   return kNothingFound;
 }
 
-}  // namespace tilecheck::cli
+}  // namespace tilecheck

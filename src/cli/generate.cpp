@@ -1,16 +1,19 @@
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <chrono>
+#include <nlohmann/json.hpp>
 
+#include "campaign/run_settings.hpp"
 #include "case/case_file.hpp"
-#include "cli/campaign/run_settings.hpp"
-#include "cli/commands.hpp"
-#include "cli/output/json_object.hpp"
-#include "cli/output/table.hpp"
-#include "cli/output/terminal.hpp"
+#include "case/json.hpp"
+#include "cli/arguments.hpp"
 #include "core/files.hpp"
-#include "properties/campaign/campaign.hpp"
-#include "properties/rapid.hpp"
+#include "core/terminal.hpp"
+#include "properties/engine/campaign.hpp"
+#include "properties/engine/property.hpp"
 
-namespace tilecheck::cli {
+namespace tilecheck {
 
 ExitStatus generate(const Arguments& arguments) {
   constexpr int64_t kDefaultGenerated = 100;
@@ -23,7 +26,7 @@ ExitStatus generate(const Arguments& arguments) {
   }
   const std::string folder =
       arguments.out.empty() ? fmt::format("{}/generated", kDefaultOut) : arguments.out;
-  const Shard shard = arguments.shard.value_or(Shard{});
+  const RunPart shard = arguments.shard.value_or(RunPart{});
   const auto deadline = std::chrono::steady_clock::now() +
                         std::chrono::duration<double>(arguments.seconds.value_or(1e9));
   int64_t left = arguments.cases.value_or(arguments.seconds ? INT64_MAX : kDefaultGenerated);
@@ -40,11 +43,11 @@ ExitStatus generate(const Arguments& arguments) {
     ++written;
   }
   if (arguments.json) {
-    JsonObject().add("seed", options.seed).add("cases", written).add("out", folder).print();
+    print_json({{"seed", options.seed}, {"cases", written}, {"out", folder}});
   } else {
     say(fmt::format("seed {}: wrote {} to {}\n", options.seed, counted(written, "case"), folder));
   }
   return kNothingFound;
 }
 
-}  // namespace tilecheck::cli
+}  // namespace tilecheck

@@ -1,12 +1,11 @@
-#include "cli/help.hpp"
-
 #include <fmt/format.h>
 
 #include <map>
 
-#include "properties/properties.hpp"
+#include "cli/arguments.hpp"
+#include "properties/engine/property.hpp"
 
-namespace tilecheck::cli {
+namespace tilecheck {
 namespace {
 
 const std::map<std::string_view, std::string_view>& help_footers() {
@@ -92,4 +91,4 @@ std::string help_footer(std::string_view command) {
   return (takes_properties ? property_list() : "") + std::string(help_footers().at(command));
 }
 
-}  // namespace tilecheck::cli
+}  // namespace tilecheck

@@ -1,6 +1,6 @@
 #include <malloc.h>
 
-#include "cli/commands.hpp"
+#include "cli/arguments.hpp"
 
 int main(int argc, char** argv) {
 #ifdef __GLIBC__
@@ -8,5 +8,5 @@ int main(int argc, char** argv) {
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
 #endif
-  return tilecheck::cli::run_command_line(argc, argv);
+  return tilecheck::run_command_line(argc, argv);
 }

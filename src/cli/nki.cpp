@@ -1,21 +1,27 @@
 // `nki`. The Python package traces the user's kernel into a case, which is judged as any other.
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/nki/nki_tracer.hpp"
-#include "cli/output/findings.hpp"
-#include "cli/output/kernel_report.hpp"
-#include "cli/output/named_files.hpp"
-#include "core/npy.hpp"
-#include "ref/loop_numbers.hpp"
+#include "backend/nki_tracer.hpp"
+#include "case/case_file.hpp"
+#include "cli/arguments.hpp"
+#include "core/files.hpp"
+#include "core/host_tensor.hpp"
+#include "properties/loops/oracles.hpp"
+#include "ref/loops/interpreter.hpp"
+#include "report/findings.hpp"
+#include "report/presenter.hpp"
 
-namespace tilecheck::cli {
+namespace tilecheck {
 namespace {
 
 namespace fs = std::filesystem;
 
-loops::Id buffer_named(const loops::Kernel& kernel, const std::string& name) {
+loops::Id buffer_named(const loops::LoopKernel& kernel, const std::string& name) {
   const auto found = std::ranges::find(kernel.buffers, name, &loops::Buffer::name);
   if (found == kernel.buffers.end()) throw HarnessError("the traced kernel lacks " + name);
   return static_cast<loops::Id>(found - kernel.buffers.begin());
@@ -35,7 +41,7 @@ bool has_outputs(const Verdict& verdict) {
 }
 
 void dump_tensors(const fs::path& folder, const TracedKernel& traced, const Verdict& verdict) {
-  const loops::Kernel& kernel = *traced.test_case.kernel;
+  const loops::LoopKernel& kernel = traced.test_case.loops().kernel;
   for (const auto& [position, name] : traced.inputs) {
     write_or_refuse("--dump", folder / fmt::format("arg{}.npy", position),
                     to_npy(first_values(kernel.buffers[buffer_named(kernel, name)])));
@@ -59,14 +65,16 @@ void print_nki_report(const Arguments& arguments, const TracedKernel& traced,
                       const Verdict& verdict,
                       const std::optional<ReferenceComparison>& comparison) {
   const std::string& name = arguments.files.at(0);
-  const loops::Kernel& kernel = *traced.test_case.kernel;
+
   if (arguments.json) {
-    JsonObject line = kernel_json(name, kernel, verdict);
-    line.add("outputs", traced.outputs.size()).add("tolerance", traced.tolerance);
-    if (comparison) line.add("reference_error", comparison->largest_error);
-    return line.add_raw("notes", json_list(traced.notes)).print();
+    Json line = verdict_json(name, traced.test_case, verdict);
+    line.update({{"outputs", traced.outputs.size()},
+                 {"tolerance", traced.tolerance},
+                 {"notes", traced.notes}});
+    if (comparison) line["reference_error"] = comparison->largest_error;
+    return print_json(line);
   }
-  fmt::print("{}", kernel_text(name, kernel, verdict, false));
+  fmt::print("{}", loop_presenter().verdict_text(name, traced.test_case, verdict, false));
   for (const std::string& note : traced.notes) fmt::print("  note: {}\n", note);
   if (comparison && comparison->findings.empty()) {
     fmt::print("  matches {}: the largest relative error is {:.2g}, and the tolerance {:.2g}\n",
@@ -81,10 +89,17 @@ void print_nki_report(const Arguments& arguments, const TracedKernel& traced,
 ExitStatus check_nki_kernel(const Arguments& arguments) {
   const std::unique_ptr<Backend> backend = backend_factory(arguments)();
   NkiTracer tracer(arguments);
-  const TracedKernel traced = tracer.trace();
+  Json request{{"kernel", arguments.files.at(0)},
+               {"arguments", arguments.kernel_arguments},
+               {"grid", arguments.grid},
+               {"arch", arguments.arch},
+               {"seed", arguments.seed.value_or(0)},
+               {"reference", arguments.reference}};
+  if (arguments.tolerance) request["tolerance"] = *arguments.tolerance;
+  const TracedKernel traced = tracer.trace(std::move(request));
   if (!arguments.out.empty())
     write_or_refuse("--save", arguments.out, case_file_text("--save", traced.test_case));
-  Verdict verdict = judge(traced.test_case, validate(traced.test_case), *backend);
+  Verdict verdict = judge(traced.test_case, *backend);
   std::optional<ReferenceComparison> comparison;
   if (!arguments.reference.empty() && !verdict.finding && has_outputs(verdict)) {
     dump_tensors(tracer.folder(), traced, verdict);
@@ -103,15 +118,14 @@ ExitStatus nki(const Arguments& arguments) {
     return check_nki_kernel(arguments);
   } catch (const TraceStopped& stop) {
     if (arguments.json) {
-      JsonObject line;
-      line.add("file", arguments.files.at(0)).add("verdict", stop.is_invalid ? "invalid" : "error");
-      line.add_raw("findings", "[]").add_raw("warnings", "[]").add("reason", stop.what());
-      if (!stop.source.empty()) line.add("line", stop.line).add("source", stop.source);
-      line.print();
+      Json line = verdict_line(arguments.files.at(0), stop.is_invalid ? "invalid" : "error");
+      line["reason"] = stop.what();
+      if (!stop.source.empty()) line.update({{"line", stop.line}, {"source", stop.source}});
+      print_json(line);
     }
     if (stop.is_invalid) throw InvalidInput("", stop.what());
     throw HarnessError(stop.what());
   }
 }
 
-}  // namespace tilecheck::cli
+}  // namespace tilecheck

@@ -1,130 +1,25 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 #include <set>
 
+#include "campaign/saved_cases.hpp"
 #include "case/case_file.hpp"
-#include "cli/campaign/record_file.hpp"
-#include "cli/commands.hpp"
-#include "cli/output/findings.hpp"
-#include "cli/output/junit.hpp"
-#include "cli/output/kernel_report.hpp"
-#include "cli/output/named_files.hpp"
-#include "cli/output/table.hpp"
-#include "cli/output/terminal.hpp"
-#include "core/files.hpp"
-#include "core/npy.hpp"
-#include "properties/campaign/campaign.hpp"
-#include "properties/shrink/reproduce.hpp"
+#include "cli/arguments.hpp"
+#include "core/terminal.hpp"
+#include "properties/engine/campaign.hpp"
+#include "properties/engine/reproduce.hpp"
+#include "report/findings.hpp"
+#include "report/junit.hpp"
+#include "report/presenter.hpp"
 
-namespace tilecheck::cli {
+namespace tilecheck {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<std::string> case_files(const std::vector<std::string>& paths) {
-  std::vector<std::string> files;
-  for (const std::string& path : paths) {
-    std::error_code ignored;
-    if (!fs::is_directory(path, ignored)) {
-      files.push_back(path);
-      continue;
-    }
-    const auto before = std::ssize(files);
-    for (auto entry = fs::recursive_directory_iterator(path); entry != end(entry); ++entry) {
-      const fs::path& file = entry->path();
-      if (file.filename() == kRecordFolder || file.filename() == ".corpus")
-        entry.disable_recursion_pending();
-      const bool is_json = file.extension() == ".json" || file.extension() == ".JSON";
-      if (is_json && !entry->is_directory(ignored) && !file.filename().string().starts_with('.'))
-        files.push_back(file);
-    }
-    // A campaign that has found nothing is no mistake.
-    if (std::ssize(files) == before && record_paths(path).empty())
-      throw InvalidInput(path, "the folder holds no .json file");
-    std::sort(files.begin() + before, files.end());
-  }
-  return files;
-}
-
-std::vector<JsonObject> steps_json(const Case& test_case, const Verdict& verdict) {
-  std::vector<JsonObject> steps;
-  for (size_t index = 0; index < test_case.steps.size(); ++index) {
-    JsonObject& step = steps.emplace_back().add("op", name_of(test_case.steps[index].op));
-    const std::optional<Counters>& counters = verdict.steps[index].counters;
-    if (!counters) continue;
-    step.add("programs", counters->programs)
-        .add("cache_hits", counters->cache_hits)
-        .add("allocations", counters->allocations)
-        .add("host_bytes", counters->host_bytes)
-        .add("dram_bytes_read", counters->dram_bytes_read)
-        .add("dram_bytes_written", counters->dram_bytes_written)
-        .add("peak_l1_bytes", counters->peak_l1_bytes)
-        .add("modelled_us", counters->modelled_us);
-  }
-  return steps;
-}
-
-std::string cost_table(const Case& test_case, const Verdict& verdict) {
-  std::vector<Row> rows{{"step", "op", "result", "programs", "cache hits", "allocations",
-                         "host bytes", "DRAM read", "DRAM written", "peak L1", "modelled us"}};
-  double op_time = 0;
-  for (size_t index = 0; index < test_case.steps.size(); ++index) {
-    const Step& step = test_case.steps[index];
-    const std::optional<Counters>& used = verdict.steps[index].counters;
-    if (!used) continue;
-    if (is_device_op(step.op) || step.op == Op::execute_trace) op_time += used->modelled_us;
-    rows.push_back({std::to_string(index), std::string(name_of(step.op)), step.out,
-                    grouped(used->programs), grouped(used->cache_hits), grouped(used->allocations),
-                    grouped(used->host_bytes), grouped(used->dram_bytes_read),
-                    grouped(used->dram_bytes_written), grouped(used->peak_l1_bytes),
-                    fmt::format("{:.1f}", used->modelled_us)});
-  }
-  if (rows.size() == 1) return "";
-  return table(rows, "rll", "  ") +
-         fmt::format("  the ops take {:.1f} us in the cost model; that is not a measurement\n",
-                     op_time);
-}
-
-void dump(const fs::path& folder, const Plan& plan, const Verdict& verdict) {
-  for (const auto& [id, values] : verdict.final_values) {
-    const std::string path = folder / (file_name_for(plan.tensors[id].name) + ".npy");
-    write_or_refuse("--dump", path, to_npy(*values));
-  }
-}
-
-std::string verdict_text(const std::string& file, const Case& test_case, const Verdict& verdict,
-                         bool brief) {
-  if (test_case.kernel) return kernel_text(file, *test_case.kernel, verdict, brief);
-  if (const auto& refusal = verdict.refusal; refusal && !verdict.finding) {
-    return fmt::format("{} {}\n  {}{}\n", verdict.word(), file,
-                       refusal->step ? fmt::format("step {}: ", *refusal->step) : "",
-                       refusal->reason);
-  }
-  const std::string costs = brief ? "" : cost_table(test_case, verdict);
-  std::string warnings;
-  for (const Finding& warning : verdict.warnings(test_case))
-    warnings +=
-        fmt::format("  warning unjudged: {}{}\n", step_prefix(warning, test_case), warning.message);
-  if (!verdict.finding) return fmt::format("pass {}\n{}{}", file, warnings, costs);
-  return fmt::format("FAIL {}: {}\n{}{}{}", file, verdict.finding->signature(),
-                     finding_text(*verdict.finding, test_case), warnings, costs);
-}
-
-JunitCase verdict_junit(const std::string& file, const Case& test_case, const Verdict& verdict,
-                        bool strict) {
-  using enum JunitCase::Outcome;
-  if (verdict.proves_a_fix()) return {file};
-  const std::string text = verdict_text(file, test_case, verdict, true);
-  if (const auto& finding = verdict.finding)
-    return {file, failure, std::string(name_of(finding->kind)), finding->message, text};
-  if (!verdict.refusal)
-    return {file, strict ? failure : skipped, "unjudged", verdict.warnings(test_case)[0].message,
-            text};
-  if (verdict.refusal->setup_error)
-    return {file, error, "setup_error", verdict.refusal->reason, text};
-  return {file, strict ? failure : skipped, "refused", verdict.refusal->reason, text};
-}
 
 class Replayer {
  public:
@@ -155,42 +50,27 @@ class Replayer {
       return reject(file, error.what());
     }
     const auto start = std::chrono::steady_clock::now();
-    const Plan plan = validate(test_case);
-    Verdict verdict = judge(test_case, plan, *backend_, {.keep_values = !arguments_.dump.empty()});
-    if (verdict.finding && backend_->capabilities().external)
-      look_closer(test_case, *verdict.finding);
+
+    Verdict verdict = judge(test_case, *backend_, {.keep_values = !arguments_.dump.empty()});
+    if (verdict.finding && backend_->capabilities().external) {
+      Failure known =
+          looked_at_closer({test_case, *verdict.finding}, *backend_, kDefaultShrinkSeconds);
+      test_case.history = std::move(known.test_case.history);
+      verdict.finding = std::move(known.finding);
+    }
     count(verdict);
     tests_.push_back(verdict_junit(file, test_case, verdict, arguments_.strict));
     tests_.back().seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     if (arguments_.json) {
-      print_json(file, test_case, verdict);
+      print_json(verdict_json(file, test_case, verdict));
     } else {
-      say(verdict_text(file, test_case, verdict, several_));
+      say(presenter_of(test_case).verdict_text(file, test_case, verdict, several_));
     }
     std::fflush(stdout);
-    const fs::path folder = fs::path(arguments_.dump) / (several_ ? dump_name(file) : "");
-    dump(folder, plan, verdict);
-    if (test_case.kernel && !arguments_.dump.empty())
-      dump_kernel(folder, *test_case.kernel, verdict);
-  }
-
-  /// A failure may be the work of the cases before it, or of chance. It counts all the same.
-  void look_closer(Case& test_case, Finding& finding) {
-    const History earlier = test_case.history.empty() ? backend_->history() : History{};
-    if (finding.lost_device || (earlier.empty() && test_case.repeat == 1)) return;
-    CompileCosts costs;
-    Reproducer reproducer(*backend_, costs, kDefaultShrinkSeconds);
-    const Failure seen{test_case, finding};
-    std::optional<Failure> known;
-    if (test_case.repeat > 1) {
-      if (!finding.intermittent) known = reproducer.shown_steadily(seen);
-    } else {
-      known = reproducer.shown_afresh(seen);
-    }
-    if (!known) known = reproducer.explained(seen, earlier);
-    test_case.history = known->test_case.history;
-    finding = known->finding;
+    if (!arguments_.dump.empty())
+      presenter_of(test_case).dump(fs::path(arguments_.dump) / (several_ ? dump_name(file) : ""),
+                                   test_case, verdict);
   }
 
   void count(const Verdict& verdict) {
@@ -235,37 +115,14 @@ class Replayer {
     return name;
   }
 
-  static JsonObject line(const std::string& file, std::string_view verdict,
-                         const std::vector<JsonObject>& findings,
-                         const std::vector<JsonObject>& warnings,
-                         const std::vector<JsonObject>& steps) {
-    return JsonObject()
-        .add("file", file)
-        .add("verdict", verdict)
-        .add("findings", findings)
-        .add("warnings", warnings)
-        .add("steps", steps);
-  }
-
   void reject(const std::string& file, const char* reason) {
     ++verdicts_["invalid"];
-    if (arguments_.json) line(file, "invalid", {}, {}, {}).add("reason", reason).print();
+    Json line = verdict_line(file, "invalid");
+    line["reason"] = reason;
+    if (arguments_.json) print_json(line);
     std::fflush(stdout);
     say(fmt::format("invalid: {}\n", reason), stderr);
     tests_.push_back({file, JunitCase::Outcome::error, "invalid", reason, reason});
-  }
-
-  static void print_json(const std::string& file, const Case& test_case, const Verdict& verdict) {
-    if (test_case.kernel) return kernel_json(file, *test_case.kernel, verdict).print();
-    std::vector<JsonObject> findings;
-    if (verdict.finding) findings.push_back(failure_json({test_case, *verdict.finding}));
-    std::vector<JsonObject> warnings;
-    for (const Finding& warning : verdict.warnings(test_case))
-      warnings.push_back(finding_json(warning));
-    JsonObject object =
-        line(file, verdict.word(), findings, warnings, steps_json(test_case, verdict));
-    if (verdict.refusal) object.add("reason", verdict.refusal->reason);
-    object.print();
   }
 
   const Arguments& arguments_;
@@ -288,4 +145,4 @@ ExitStatus replay(const Arguments& arguments) {
   return Replayer(arguments, files.size() != 1).replay_all(files);
 }
 
-}  // namespace tilecheck::cli
+}  // namespace tilecheck

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <string_view>
 
 #include "core/names.hpp"
 
@@ -71,5 +72,12 @@ constexpr IntegerRange integer_range(DType dtype) {
     default: return {0, int64_t{1} << 32};
   }
 }
+
+/// How a backend calculates, which decides the bounds on its results. `tensix` is today's TT-NN,
+/// and `tensix_approximate` the releases whose functions were rough by default.
+enum class Arithmetic : uint8_t { float32, tensix, tensix_approximate };
+inline constexpr std::array<std::string_view, 3> kArithmeticNames{"float32", "tensix",
+                                                                  "tensix_approximate"};
+constexpr Names names_of(Arithmetic /*tag*/) { return kArithmeticNames; }
 
 }  // namespace tilecheck

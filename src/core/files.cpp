@@ -11,6 +11,7 @@
 #include <cctype>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <memory>
 #include <random>
@@ -183,6 +184,35 @@ std::string file_name_for(std::string_view text) {
     name += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
   }
   return name;
+}
+
+TemporaryFolder::TemporaryFolder(const std::string& stem)
+    : path_(fs::temp_directory_path() / (stem + "-XXXXXX")) {
+  if (mkdtemp(path_.data()) == nullptr)
+    throw HarnessError("cannot make a folder in " + fs::temp_directory_path().string());
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+void refuse_to_overwrite(const char* option, const std::string& path) {
+  throw InvalidInput(option, path + " exists, and is left as it is; choose another name");
+}
+
+void write_or_refuse(const char* option, const std::string& path, std::string_view bytes) {
+  if (!write_new_file(path, bytes)) refuse_to_overwrite(option, path);
+}
+
+std::string require_folder_at(const std::string& path, const std::string& option) {
+  std::error_code ignored;
+  std::filesystem::path existing = std::filesystem::absolute(path);
+  while (!std::filesystem::exists(existing, ignored) && existing.has_relative_path())
+    existing = existing.parent_path();
+  if (!std::filesystem::is_directory(existing, ignored))
+    throw InvalidInput(option, existing.string() + " is not a folder");
+  return existing;
 }
 
 }  // namespace tilecheck

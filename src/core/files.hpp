@@ -49,4 +49,25 @@ class FileLock {
 /// Users' text as one path component: anything unusual becomes %XX.
 std::string file_name_for(std::string_view text);
 
+/// A new, private folder that is removed with all that it holds.
+class TemporaryFolder {
+ public:
+  /// Throws HarnessError.
+  explicit TemporaryFolder(const std::string& stem);
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+// For a place that the user gave with `option`. Each throws InvalidInput there.
+[[noreturn]] void refuse_to_overwrite(const char* option, const std::string& path);
+void write_or_refuse(const char* option, const std::string& path, std::string_view bytes);
+/// The path must be a folder, or able to become one. Gives the nearest folder that is there.
+std::string require_folder_at(const std::string& path, const std::string& option);
+
 }  // namespace tilecheck

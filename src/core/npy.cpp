@@ -1,5 +1,3 @@
-#include "core/npy.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -9,6 +7,7 @@
 #include <cstring>
 
 #include "core/error.hpp"
+#include "core/host_tensor.hpp"
 
 namespace tilecheck {
 namespace {

@@ -3,13 +3,14 @@
 #include <bitset>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "core/names.hpp"
 
 namespace tilecheck {
 
-/// Planted mistakes that test the harness. Each is switched at the one place where it would be
-/// made.
+/// Planted mistakes that test the harness. One that is a line long is switched at the place
+/// where it would be made. The others are variants of their ops, in faults/variants.
 enum class Fault : uint8_t {
   reshard_dram_stride,
   height_reshard_local_pitch,
@@ -86,6 +87,7 @@ class Faults {
   explicit Faults(Fault fault) { add(fault); }
 
   void add(Fault fault) { on_.set(static_cast<size_t>(fault)); }
+  bool any() const { return on_.any(); }
   bool has(Fault fault) const { return on_[static_cast<size_t>(fault)]; }
 
  private:

@@ -2,8 +2,8 @@
 
 #include <benchmark/benchmark.h>
 
-#include "backend/simulator.hpp"
-#include "properties/rapid.hpp"
+#include "backend/choice.hpp"
+#include "properties/engine/property.hpp"
 
 namespace tilecheck {
 namespace {
@@ -17,14 +17,12 @@ Case drawn(uint64_t seed) {
 
 template <class Stage>
 void over_cases(benchmark::State& state, const Stage& stage) {
-  std::vector<std::pair<Case, Plan>> cases;
+  std::vector<Case> cases;
   cases.reserve(kCases);
-  for (uint64_t seed = 0; seed < kCases; ++seed)
-    cases.emplace_back(drawn(seed), validate(drawn(seed)));
+  for (uint64_t seed = 0; seed < kCases; ++seed) cases.push_back(drawn(seed));
   const std::unique_ptr<Backend> simulator = make_simulator();
   while (state.KeepRunningBatch(kCases)) {
-    for (const auto& [test_case, plan] : cases)
-      benchmark::DoNotOptimize(stage(test_case, plan, *simulator));
+    for (const Case& test_case : cases) benchmark::DoNotOptimize(stage(test_case, *simulator));
   }
 }
 
@@ -34,28 +32,26 @@ void case_generate(benchmark::State& state) {
 }
 
 void case_validate(benchmark::State& state) {
-  over_cases(state,
-             [](const Case& test_case, const Plan&, Backend&) { return validate(test_case); });
+  over_cases(state, [](const Case& test_case, Backend&) { return validate(test_case.ops()); });
 }
 
 void case_simulate(benchmark::State& state) {
-  over_cases(state, [](const Case& test_case, const Plan& plan, Backend& simulator) {
-    return simulator.run(test_case, plan, {});
+  over_cases(state, [](const Case& test_case, Backend& simulator) {
+    return simulator.run(test_case, {});
   });
 }
 
 void case_simulate_and_judge(benchmark::State& state) {
-  over_cases(state, [](const Case& test_case, const Plan& plan, Backend& simulator) {
-    return judge(test_case, plan, simulator, {.twins = {}});
+  over_cases(state, [](const Case& test_case, Backend& simulator) {
+    return judge(test_case, simulator, {.twins = {}});
   });
 }
 
 /// All that a case pays for a fresh device.
 void device_reset(benchmark::State& state) {
   const Case empty;
-  const Plan plan = validate(empty);
   const std::unique_ptr<Backend> simulator = make_simulator();
-  while (state.KeepRunning()) benchmark::DoNotOptimize(simulator->run(empty, plan, {}));
+  while (state.KeepRunning()) benchmark::DoNotOptimize(simulator->run(empty, {}));
 }
 
 BENCHMARK(case_generate)->Unit(benchmark::kMicrosecond);

@@ -2,15 +2,16 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
+
 #include "case/case_file.hpp"
-#include "case/fill.hpp"
+#include "case/step.hpp"
 #include "case/validate.hpp"
 #include "core/vectorised.hpp"
-#include "device/device.hpp"
-#include "device/host_transfer.hpp"
-#include "device/kernel.hpp"
-#include "device/work_split.hpp"
-#include "ops/ops.hpp"
+#include "tensix/device/device.hpp"
+#include "tensix/device/kernel.hpp"
+#include "tensix/device/program.hpp"
+#include "tensix/ops/ops.hpp"
 
 namespace tilecheck {
 namespace {
@@ -28,15 +29,16 @@ DeviceTensor upload(Device& device, const TensorType& type, const Data& data = {
 /// host memory that an earlier run has touched, and with 1 in memory that is new to the process.
 void large_multiply(benchmark::State& state) {
   const Case test_case = load_case(kLargeCase);
-  const Plan plan = validate(test_case);
+  const Plan& plan = test_case.plan();
   Memory memory;
   bool warm = false;
   const auto multiply = [&](bool timed) {
     if (state.range(0) != 0) memory = {};
     Device device(plan.chip, memory, {}, 1);
-    const DeviceTensor input = upload(device, plan.type(0), test_case.steps[0].data);
+    const DeviceTensor input = upload(device, plan.type(0), test_case.ops().steps[0].data);
     if (timed) state.ResumeTiming();
-    run_op({device, test_case.steps[1], {input}, device.allocate("y", plan.type(1))});
+    function_of(Op::multiply)(
+        {device, test_case.ops().steps[1], {input}, device.allocate("y", plan.type(1))});
     device.finish();
   };
   while (state.KeepRunning()) {
@@ -48,7 +50,7 @@ void large_multiply(benchmark::State& state) {
 
 /// Of the same input, with the same argument.
 void large_memcpy(benchmark::State& state) {
-  const Plan plan = validate(load_case(kLargeCase));
+  const Plan plan = load_case(kLargeCase).plan();
   const size_t bytes = bytes_for(plan.type(0).dtype, element_count(plan.type(0).shape));
   const std::vector<char> from(bytes, 1);
   std::vector<char> touched(bytes, 2);

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -111,8 +112,10 @@ def test_filters(tilecheck):
         if "memory" in step or step["op"] == "input":
             memory = step["memory"]
             assert (memory["buffer_type"], memory["memory_layout"]) == ("l1", "width_sharded")
-    unweighted = [case for case in cases if "norm" not in json.dumps(case)]
-    for step in inputs_of(unweighted):
+    with_small_operands = "norm|matmul|embedding|gather"
+    plain = [case for case in cases if not re.search(with_small_operands, json.dumps(case))]
+    assert len(plain) > len(cases) / 2
+    for step in inputs_of(plain):
         assert step["shape"][-1] % 32 == step["shape"][-2] % 32 == 0
         assert math.prod(step["shape"]) >= 3000
 

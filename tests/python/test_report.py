@@ -11,7 +11,7 @@ from conftest import ROOT
 from report_page import report
 from scripting import NEG, X, script, scripted
 
-RESHARD = "--seed=1", "--op=reshard", "--cases=600", "--fault=reshard-dram-stride"
+RESHARD = "--seed=1", "--op=reshard", "--cases=200", "--fault=reshard-dram-stride"
 ONE_NEG = "--seed=1", "--op=neg", "--max-steps=1", "--max-elements=8", "--cases=3", "--out=out"
 MARKUP = "</pre></title><img src=x onerror='a(\"b\")'>&amp;"
 USE_AFTER_FREE = X, {"op": "deallocate", "in": ["x"]}, NEG

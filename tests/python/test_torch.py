@@ -41,6 +41,19 @@ def test_exported_tests_pass(tilecheck):
         exported_test(tilecheck, case)()
 
 
+LATER_OPS = "cumsum embedding gather argmax topk split rms_norm min le sum where matmul"
+
+
+@pytest.mark.parametrize("op", LATER_OPS.split())
+def test_exported_tests_of_each_form_pass(tilecheck, op):
+    options = "--op", op, "--dtype", "bfloat16,int32", "--max-elements", 200, "--max-steps", 2
+    tilecheck("generate", "--seed", 1, "--cases", 5, *options, "--out", "cases")
+    cases = list((tilecheck.folder / "cases").iterdir())
+    assert len(cases) == 5
+    for case in cases:
+        exported_test(tilecheck, case)()
+
+
 def test_an_exported_test_fails_on_a_wrong_op(tilecheck, monkeypatch):
     test = exported_test(tilecheck, tilecheck.case(X, NEG))
     monkeypatch.setattr(torch, "neg", torch.abs)

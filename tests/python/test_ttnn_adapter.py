@@ -132,3 +132,14 @@ def test_an_exported_test_is_short_and_keeps_the_power(tilecheck, steps, mistake
     source = exported(tilecheck, *steps)
     assert len(source) < 6000
     assert mistakes_passed(tilecheck, source, mistakes) == [""]
+
+
+def test_any_index_among_equal_values_is_right_but_none_twice(tilecheck, monkeypatch):
+    x = ROW | {"out": "x", "shape": [1, 5], "data": {"values": [5, 7, 7, 1, 7]}}
+    steps = x, {"op": "topk", "in": ["x"], "out": ["best", "at"], "dim": 1, "k": 2}
+    mistakes = ["index_twice", "index_off"]
+    assert mistakes_passed(tilecheck, exported(tilecheck, *steps), mistakes) == [""]
+    for mistake in ["", *mistakes]:
+        monkeypatch.setenv("MISTAKE", mistake)
+        _, line = tilecheck.json("replay", tilecheck.case(*steps), "--backend", "ttnn", *PYTHON)
+        assert line["verdict"] == ("fail" if mistake else "pass")

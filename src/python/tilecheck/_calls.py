@@ -8,23 +8,14 @@ here, and every other word has passed tilecheck's validation.
 import math
 import struct
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tilecheck._protocol import Json
 
-BINARY = ("add", "subtract", "multiply", "divide", "maximum", "minimum")
-UNARY = (
-    *("relu", "neg", "abs", "exp", "log", "sqrt", "reciprocal"),
-    *("sigmoid", "silu", "gelu", "tanh", "softplus"),
-)
-PLACEMENT = ("reshard", "to_memory_config", "interleaved_to_sharded", "sharded_to_interleaved")
-MOVEMENT = (
-    *PLACEMENT,
-    *("to_layout", "reshape", "permute", "transpose", "concat", "slice", "pad", "repeat"),
-    *("repeat_interleave", "convert_to_hwc", "read"),
-)
 QUEUEING = ("record_event", "wait_for_event", "begin_trace", "end_trace", "execute_trace")
 BLOCK_FLOATS = ("bfloat8_b", "bfloat4_b")
+#: What it means for a step to leave an attribute out.
+_DEFAULTS = {"dim": None, "keepdim": False, "largest": True, "epsilon": 1e-5, "mode": "nearest"}
 
 
 def is_float(dtype: str) -> bool:
@@ -54,16 +45,37 @@ class Call:
     #: The number of each operand's variable, and its type.
     numbers: list[int]
     types: list[Json]
-    #: The same for the result. A step without one has -1 and an empty type.
-    target: int
-    result: Json
+    #: The same for each result.
+    targets: list[int]
+    results: list[Json]
+    #: Which of them `target` and `result` speak of.
+    position: int = 0
 
     @property
     def op(self) -> str:
         return str(self.step["op"])
 
+    @property
+    def target(self) -> int:
+        return self.targets[self.position]
+
+    @property
+    def result(self) -> Json:
+        return self.results[self.position]
+
+    @property
+    def has_several_results(self) -> bool:
+        return isinstance(self.step.get("out"), list)
+
+    def each_result(self) -> list["Call"]:
+        return [replace(self, position=position) for position in range(len(self.targets))]
+
     def operands(self, prefix: str) -> list[str]:
         return [f"{prefix}{number}" for number in self.numbers]
+
+    def fill(self, template: str, operands: list[str]) -> str:
+        """Puts the operands for {0}, {1} and so on, and an attribute for its {key}."""
+        return template.format(*operands, **{**_DEFAULTS, **self.step})
 
     def ranges(self) -> list[range]:
         """The indices that a `slice` takes along each dim."""
@@ -84,12 +96,16 @@ class Symbols:
         numbers = self._numbers.setdefault(kind, {})
         return numbers.setdefault(name, len(numbers))
 
-    def call(self, step: Json, result: Json | None) -> Call:
+    def call(self, step: Json, result: Json | list[Json] | None) -> Call:
         names = step.get("in", [])
-        target = -1
-        if result is not None:
-            name = step["into"] if "into" in step else step["out"]
-            self.types[name] = result
-            target = self.number(name)
-        numbers = [self.number(name) for name in names]
-        return Call(step, numbers, [self.types[name] for name in names], target, result or {})
+        made = step.get("into", step.get("out"))
+        if isinstance(result, list):
+            results = dict(zip(made, result, strict=True))
+        else:
+            results = {made: result} if result else {}
+        types = [self.types[name] for name in names]
+        self.types |= results
+        targets = [self.number(name) for name in results]
+        return Call(
+            step, [self.number(name) for name in names], types, targets, [*results.values()]
+        )

@@ -7,23 +7,14 @@ import re
 import struct
 import sys
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from tilecheck import _torch_source, _ttnn_release, _ttnn_source
-from tilecheck._calls import (
-    BINARY,
-    BLOCK_FLOATS,
-    MOVEMENT,
-    PLACEMENT,
-    Call,
-    Symbols,
-    is_float,
-    literal,
-    values_of,
-)
+from tilecheck._calls import BLOCK_FLOATS, Call, Symbols, is_float, literal, values_of
+from tilecheck._ops import BINARY, OPS, PLACEMENT, torch_expression
 from tilecheck._protocol import Json, Refused
 
 _Statement = Callable[[Call], str]
@@ -87,31 +78,34 @@ def _is_exact(tolerance: Json) -> bool:
     return not any(tolerance[key] for key in ("rtol", "atol", "open", "all_open", "skips_special"))
 
 
-def _skips(call: Call, want: str, execution: Json, stride: int) -> str:
+def _skips(call: Call, want: str, outcome: Json, stride: int) -> str:
     """Source for the list of positions where any value is right, or nothing."""
-    tolerance = execution["tolerance"]
+    tolerance = outcome["tolerance"]
     listed = [position // stride for position in tolerance["open"] if position % stride == 0]
     parts = [str(listed)] if listed else []
     if tolerance["skips_special"]:
-        operands = call.operands("h") if execution.get("is_elementwise") else []
-        if "expected" in execution:
+        operands = call.operands("h") if outcome.get("is_elementwise") else []
+        if "expected" in outcome:
             shape = call.result["shape"]
             operands = [f"{name}.expand({shape}).flatten()[::{stride}]" for name in operands]
         parts.append(f"special({', '.join([want, *operands])})")
     return " + ".join(parts)
 
 
-def _assertion(call: Call, got: str, want: str, execution: Json, stride: int = 1) -> str:
-    tolerance = execution["tolerance"]
+def _assertion(call: Call, got: str, want: str, outcome: Json, stride: int = 1) -> str:
+    tolerance = outcome["tolerance"]
     if tolerance["all_open"]:
         return f"assert {got}.shape == {want}.shape  # No value is defined for these inputs."
-    copies = call.op in (*MOVEMENT, "input", "write", "upsample")
+    if outcome.get("picks") and 0 not in call.result["shape"]:
+        dim = call.step.get("dim") if call.types[0]["shape"] else None
+        return f"assert_picks(h{call.numbers[0]}, {got}, {want}, {dim}, skip={tolerance['open']})"
+    copies = "upload" in outcome or OPS[call.op].moves
     if _is_exact(tolerance) and copies and call.result["dtype"] not in BLOCK_FLOATS:
         return f"assert_same({got}, {want})"
     # Three digits, and never rounded down.
     keys = ("rtol", "atol", "rms") if tolerance.get("rms") and stride == 1 else ("rtol", "atol")
     options = [f"{key}={tolerance[key] * 1.01:.3g}" for key in keys]
-    if skips := _skips(call, want, execution, stride):
+    if skips := _skips(call, want, outcome, stride):
         options.append(f"skip={skips}")
     near = f"assert_near({got}, {want}, {', '.join(options)})"
     if "own" not in tolerance:
@@ -126,42 +120,60 @@ def _ttnn_expression(call: Call) -> str:
     largest = {"uint16": 0xFFFF, "uint32": 0xFFFFFFFF}.get(call.result["dtype"])
     first = call.types[0]["dtype"]
     if call.op in ("typecast", *BINARY) and largest and not is_float(first):
-        unconverted = replace(call, result={**call.result, "dtype": first})
-        return f"{_torch_source.expression(unconverted)}.long().clamp(0, {largest})"
-    return _torch_source.expression(call)
+        unconverted = replace(call, results=[{**call.result, "dtype": first}])
+        return f"{torch_expression(unconverted)}.long().clamp(0, {largest})"
+    return torch_expression(call)
+
+
+def _outcomes(calls: list[Call], executions: list[Json]) -> Iterator[tuple[Call, Json]]:
+    """Each result of these executions, with what the reference says of it."""
+    for execution in executions:
+        yield from zip(calls[execution["index"]].each_result(), execution["results"], strict=True)
 
 
 def _torch_body(calls: list[Call], executions: list[Json]) -> list[str]:
     """Compares each result with the reference's, and goes on from that so no error builds up."""
     lines: list[str] = []
     drifted: set[int] = set()
-    for execution in executions:
-        call = calls[execution["index"]]
-        if not call.result:
-            continue
+    for call, outcome in _outcomes(calls, executions):
         name, shape, dtype = f"h{call.target}", call.result["shape"], call.result["dtype"]
         if dtype in BLOCK_FLOATS:
             raise Refused(f"PyTorch has no {dtype}")
-        if "upload" in execution:
-            lines.append(f"{name} = {_values(execution['upload'], call.result)}")
+        if "upload" in outcome:
+            lines.append(f"{name} = {_values(outcome['upload'], call.result)}")
             drifted.discard(call.target)
             continue
-        lines += [
-            f"{name} = {_torch_source.expression(call)}",
-            f"assert list({name}.shape) == {shape}",
-        ]
+        lines += [f"{name} = {torch_expression(call)}", f"assert list({name}.shape) == {shape}"]
         if drifted & set(call.numbers):
             drifted.add(call.target)
             continue
-        stride, tolerance = execution["expected"]["stride"], execution["tolerance"]
-        lines.append(f"want = {_listing(execution['expected']['words'], dtype)}")
-        got = f"{name}.flatten()" + f"[::{stride}]" * (stride > 1)
-        lines.append(_assertion(call, got, "want", execution, stride))
-        if not _is_exact(tolerance) and stride > 1:
+        stride, is_exact = outcome["expected"]["stride"], _is_exact(outcome["tolerance"])
+        lines.append(f"want = {_listing(outcome['expected']['words'], dtype)}")
+        if outcome["picks"]:
+            lines.append(_assertion(call, name, f"want.reshape({shape})", outcome))
+        else:
+            got = f"{name}.flatten()" + f"[::{stride}]" * (stride > 1)
+            lines.append(_assertion(call, got, "want", outcome, stride))
+        if not is_exact and stride > 1:
             drifted.add(call.target)
-        elif not _is_exact(tolerance):
+        elif not is_exact or outcome["picks"]:
             lines.append(f"{name} = want.reshape({shape}).to({name}.dtype)")
     return lines
+
+
+def _checks(call: Call, outcome: Json) -> list[str]:
+    """Judges one result, and then takes the device's values as the host's."""
+    host, got = f"h{call.target}", f"download(t{call.target})"
+    if "upload" in outcome:
+        taken = [] if _is_exact(outcome["tolerance"]) else [f"{host} = {got}"]
+        return [_assertion(call, got, host, outcome), *taken]
+    return [
+        f"assert t{call.target}.dtype == ttnn.{call.result['dtype']}",
+        f"want = {_ttnn_expression(call)}",
+        _assertion(call, got, "want", outcome),
+        *(_placement_assertions(call) if "memory" in call.step and "out" in call.step else []),
+        f"{host} = {got}",
+    ]
 
 
 def _watched_body(calls: list[Call], executions: list[Json], statement: _Statement) -> list[str]:
@@ -169,28 +181,19 @@ def _watched_body(calls: list[Call], executions: list[Json], statement: _Stateme
     lines: list[str] = []
     live: list[int] = []
     for call, execution in zip(calls, executions, strict=True):
-        host, got = f"h{call.target}", f"download(t{call.target})"
-        if "upload" in execution:
-            lines.append(f"{host} = {_values(execution['upload'], call.result)}")
+        outcomes = list(_outcomes(calls, [execution]))
+        lines += [
+            f"h{call.target} = {_values(outcome['upload'], call.result)}"
+            for _, outcome in outcomes
+            if "upload" in outcome
+        ]
         lines.append(statement(call))
-        live = [n for n in live if n != call.target and (call.result or n not in call.numbers)]
-        if not call.result:
-            continue
-        live.append(call.target)
-        if "upload" not in execution:
-            lines.append(f"assert t{call.target}.dtype == ttnn.{call.result['dtype']}")
-            lines.append(f"want = {_ttnn_expression(call)}")
-        lines.append(_assertion(call, got, host if "upload" in execution else "want", execution))
-        if "memory" in call.step and "out" in call.step and call.op != "input":
-            lines += _placement_assertions(call)
-        if not _is_exact(execution["tolerance"]) or "upload" not in execution:
-            lines.append(f"{host} = {got}")
+        lines += [line for each, outcome in outcomes for line in _checks(each, outcome)]
+        live = [n for n in live if n not in (call.targets or call.numbers)] + call.targets
     if lines and lines[-1].startswith("h"):
         lines.pop()
-        live.pop()
-    elif calls and calls[-1].result:
-        live.pop()
-    return lines + [f"assert_same(download(t{n}), h{n})  # still untouched" for n in live]
+    untouched = [n for n in live if n not in calls[-1].targets]
+    return lines + [f"assert_same(download(t{n}), h{n})  # still untouched" for n in untouched]
 
 
 def _placement_assertions(call: Call) -> list[str]:
@@ -209,15 +212,12 @@ def _unwatched_body(calls: list[Call], executions: list[Json], statement: _State
     checks: dict[int, str] = {}
     freed = {n for call in calls if call.op == "deallocate" for n in call.numbers}
     for at, issued in enumerate(calls):
-        for execution in (each for each in executions if each["at"] == at):
-            call = calls[execution["index"]]
-            if not call.result:
-                continue
-            host, upload = f"h{call.target}", execution.get("upload")
+        for call, outcome in _outcomes(calls, [each for each in executions if each["at"] == at]):
+            host, upload = f"h{call.target}", outcome.get("upload")
             value = _values(upload, call.result) if upload else _ttnn_expression(call)
             lines.append(f"{host} = {value}")
             if call.target not in freed:
-                checks[call.target] = _assertion(call, f"download(t{call.target})", host, execution)
+                checks[call.target] = _assertion(call, f"download(t{call.target})", host, outcome)
         lines.append(statement(issued))
         if issued.op == "input":
             lines.append(_ttnn_source.wait_for_queue(issued))

@@ -40,7 +40,10 @@ class Backend(Protocol):
         """The greeting, without "protocol"."""
 
     def run(self, step: Json, result: Json | None, data: bytes) -> Json | None:
-        """Runs a step, and gives the sizes of its result where it can."""
+        """Runs a step, and gives the sizes of its result where it can.
+
+        In op set 2, `result` is a list for a step whose "out" is one.
+        """
 
     def fetch(self, name: str) -> Tensor:
         """Waits for the device, and reads a tensor back."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from tilecheck import _torch_source, _wire
+from tilecheck import _ops, _torch_source, _wire
 from tilecheck._calls import Call, Symbols
 from tilecheck._protocol import Json, Tensor
 
@@ -18,7 +18,9 @@ class Adapter:
         self.reset()
 
     def describe(self) -> Json:
-        return {"name": f"torch {torch.__version__}", "dtypes": _torch_source.NATIVE_DTYPES}
+        # Indices are uint32.
+        dtypes = (*_torch_source.NATIVE_DTYPES, "uint32")
+        return {"name": f"torch {torch.__version__}", "op_set": 2, "dtypes": dtypes}
 
     def reset(self) -> None:
         self._symbols = Symbols()
@@ -44,7 +46,9 @@ class Adapter:
 
     def fetch(self, name: str) -> Tensor:
         values = self._variables[f"h{self._symbols.number(name)}"]
-        return _wire.encode(values, str(values.dtype).removeprefix("torch."))
+        dtype = str(values.dtype).removeprefix("torch.")
+        return _wire.encode(values, "uint32" if dtype == "int64" else dtype)
 
     def _evaluate(self, call: Call) -> None:
-        self._variables[f"h{call.target}"] = eval(_torch_source.expression(call), self._variables)
+        for each in call.each_result():
+            self._variables[f"h{each.target}"] = eval(_ops.torch_expression(each), self._variables)

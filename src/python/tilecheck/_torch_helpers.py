@@ -93,3 +93,19 @@ def assert_each_near(
     pairs = zip(got.flatten()[::stride].tolist(), want.flatten()[::stride].tolist(), strict=True)
     for at, ((value, wanted), bound) in enumerate(zip(pairs, bounds, strict=True)):
         assert bound is None or abs(value - wanted) <= bound, f"flat element {at * stride}"
+
+
+def assert_picks(
+    values: torch.Tensor, got: torch.Tensor, want: torch.Tensor, dim: int | None, skip: list[int]
+) -> None:
+    """Among equal values any index is right, but none twice."""
+    assert got.shape == want.shape
+    lines = values.double().flatten() if dim is None else values.double().movedim(dim, -1)
+    got, want = got.long().clone(memory_format=torch.contiguous_format), want.long()
+    got.view(-1)[skip] = want.flatten()[skip]
+    if dim is not None and got.dim() == values.dim():
+        got, want = got.movedim(dim, -1), want.movedim(dim, -1)
+    got, want = got.reshape(*lines.shape[:-1], -1), want.reshape(*lines.shape[:-1], -1)
+    picked = lines.gather(-1, got)
+    torch.testing.assert_close(picked, lines.gather(-1, want), rtol=0, atol=0, equal_nan=True)
+    assert got.sort().values.diff().all(), "an index is there twice"

@@ -65,7 +65,8 @@ class Adapter:
                 "grid": [grid.x, grid.y],
                 "dram_banks": self._device.dram_grid_size().x,
             },
-            "ops": _ttnn_source.OPS + (QUEUEING if self._has_queues else ()),
+            "op_set": 1 if self._is_old else 2,
+            "ops": _ttnn_source.ops(self._is_old) + (QUEUEING if self._has_queues else ()),
             # Other tiles exist for a few matmul configurations, and to_layout cannot make them.
             "tiles": [[32, 32]],
             "setup_errors": SIMULATOR_GAPS,
@@ -119,7 +120,10 @@ class Adapter:
             exec(source, self._variables)
         if call.op in ("begin_trace", "end_trace"):
             self._capture = step if call.op == "begin_trace" else None
-        return {**self._sizes(call), "compile_seconds": _compiler_seconds() - compiled_before}
+        reply: dict[str, Any] = {"compile_seconds": _compiler_seconds() - compiled_before}
+        if call.has_several_results:
+            return {**reply, "results": [self._sizes(each) for each in call.each_result()]}
+        return {**reply, **self._sizes(call)}
 
     def fetch(self, name: str) -> Tensor:
         tensor = self._variables[f"t{self._symbols.number(name)}"]

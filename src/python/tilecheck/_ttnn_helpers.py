@@ -38,6 +38,12 @@ def convert_to_hwc(x: ttnn.Tensor) -> ttnn.Tensor:
     return padded[:, :, :, : x.shape[2]]
 
 
+def topk(x: ttnn.Tensor, k: int, **options: object) -> tuple[ttnn.Tensor, ttnn.Tensor]:
+    """TT-NN chooses the dtype of the indices, and a case has them as uint32."""
+    values, indices = ttnn.topk(x, k, **options)
+    return values, indices if indices.dtype == ttnn.uint32 else ttnn.typecast(indices, ttnn.uint32)
+
+
 def group_norm(x: ttnn.Tensor, groups: int, **options: object) -> ttnn.Tensor:
     """A weight and a bias must be laid out for the cores that share the channels."""
     channels, memory = x.shape[-1], x.memory_config()

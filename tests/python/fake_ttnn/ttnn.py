@@ -41,7 +41,10 @@ device = Plain()
 
 class Tensor:
     def __init__(self, values, dtype):
-        self.values, self.dtype = values.to(getattr(torch, dtype.name)), dtype
+        self.values, self.dtype = (
+            values.to(getattr(torch, dtype.name.replace("uint", "int"))),
+            dtype,
+        )
 
 
 def nothing(*_, **__):
@@ -127,3 +130,14 @@ def layer_norm(x, weight=None, bias=None, **_):
 
 def abs(x):
     return Tensor(x.values.abs(), x.dtype)
+
+
+def topk(x, k, dim, **_):
+    """Among equal values it takes the last, where PyTorch takes any."""
+    values, places = x.values.float().flip(dim).sort(dim=dim, descending=True, stable=True)
+    indices = (x.values.shape[dim] - 1 - places).narrow(dim, 0, k)
+    if MISTAKE == "index_twice":
+        indices = indices.index_select(dim, torch.zeros(k, dtype=torch.long))
+    if MISTAKE == "index_off":
+        indices = indices - 1
+    return [Tensor(values.narrow(dim, 0, k), x.dtype), Tensor(indices, uint32)]

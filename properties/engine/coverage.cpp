@@ -1,0 +1,47 @@
+#include "properties/engine/coverage.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "case/rules.hpp"
+
+namespace tilecheck {
+
+size_t Coverage::placement_of(const TensorType& type) {
+  return static_cast<size_t>(type.layout) * 8 + static_cast<size_t>(type.memory.buffer_type) * 4 +
+         static_cast<size_t>(type.memory.memory_layout);
+}
+
+std::string Coverage::placement_name(size_t placement) {
+  return fmt::format("{} {} {}", kLayoutNames.at(placement / 8),
+                     kBufferTypeNames.at(placement / 4 % 2), kMemoryLayoutNames.at(placement % 4));
+}
+
+bool Coverage::is_possible(Op op, size_t placement, const Capabilities& backend) {
+  if (!backend.layouts.has(static_cast<Layout>(placement / 8)) ||
+      !backend.buffer_types.has(static_cast<BufferType>(placement / 4 % 2)) ||
+      !backend.memory_layouts.has(static_cast<MemoryLayout>(placement % 4)))
+    return false;
+  const bool sharded = placement % 4 != 0;
+  return signature_of(op).from_sharded.value_or(sharded) == sharded;
+}
+
+void LoopCoverage::add(const LoopCoverage& other) {
+  for (const auto& count : kLoopCoverageCounts) this->*count.member += other.*count.member;
+  for (const auto& [name, count] : other.accepted) accepted[name] += count;
+  for (const auto& [name, count] : other.rejected) rejected[name] += count;
+}
+
+void Coverage::add(const Coverage& other) {
+  const auto add_each = [](auto& sums, const auto& more) {
+    std::ranges::transform(sums, more, sums.begin(), std::plus{});
+  };
+  for (const auto& count : kCoverageCounts) this->*count.member += other.*count.member;
+  for (const auto& [op, counts] : other.calls) add_each(calls[op], counts);
+  add_each(dtypes, other.dtypes);
+  add_each(archs, other.archs);
+  kernels.add(other.kernels);
+}
+
+}  // namespace tilecheck

@@ -1,0 +1,202 @@
+#include "properties/engine/groups.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tilecheck {
+namespace {
+
+bool has_last_words(const Finding& finding) {
+  return finding.kind == FindingKind::crash && !finding.detail.empty() &&
+         !finding.detail.starts_with("signal_");
+}
+
+/// The op matters little then: it is the code beneath that spoke.
+bool dies_alike(const std::string& signature, const Finding& finding) {
+  return has_last_words(finding) && signature.starts_with("crash:") &&
+         signature.ends_with(":" + finding.detail);
+}
+
+}  // namespace
+
+bool Group::includes(const Failure& failure) const {
+  const bool same = signature == failure.finding.signature();
+  if (!same && !dies_alike(signature, failure.finding)) return false;
+  if (witness && witness->is_elusive() && !failure.test_case.is_elusive()) return false;
+  if (needs.empty() || (same && has_last_words(failure.finding))) return true;
+  return meets(traits_of(failure), needs);
+}
+
+std::string Group::title() const {
+  return needs.empty() ? signature : fmt::format("{} ({})", signature, to_text(Trigger{needs}));
+}
+
+Group group_of(const Discovery& discovery, bool external) {
+  return {discovery.failure.finding.signature(),
+          external ? discovery.trigger.for_grouping() : Needs{}, discovery.failure.test_case};
+}
+
+std::string free_label(const std::string& signature,
+                       const std::function<bool(const std::string&)>& is_taken) {
+  std::string label = signature;
+  for (int n = 2; is_taken(label); ++n) label = fmt::format("{} #{}", signature, n);
+  return label;
+}
+
+FailureGroups::FailureGroups(const std::vector<Group>& known, const CampaignTotals& resumed,
+                             Guide& guide, bool external)
+    : guide_(guide), external_(external), known_(resumed.known) {
+  for (const Group& group : known) entries_.push_back({group, std::nullopt, group.title()});
+  for (const Discovery& discovery : resumed.discoveries) {
+    discoveries_[next_id_] = discovery;
+    if (discovery.shrunk || !external_) open(next_id_);
+    ++next_id_;
+  }
+}
+
+void FailureGroups::open(int64_t id) {
+  const Discovery& discovery = discoveries_.at(id);
+  const Group group = group_of(discovery, external_);
+  entries_.push_back({group, id});
+  Finding finding = discovery.failure.finding;
+  if (external_ && !discovery.failure.test_case.is_elusive()) guide_.avoid(finding, group.needs);
+  for (const std::string& op : discovery.also_in) {
+    finding.op = op;
+    entries_.push_back({{finding.signature(), group.needs}, id});
+  }
+}
+
+const FailureGroups::Entry* FailureGroups::entry_for(const Failure& failure) const {
+  const auto found = std::ranges::find_if(
+      entries_, [&](const Entry& entry) { return entry.group.includes(failure); });
+  return found == entries_.end() ? nullptr : &*found;
+}
+
+void FailureGroups::count_in(const Entry& entry, const Discovery& discovery) {
+  if (!entry.home) {
+    known_[entry.known_title] += discovery.count;
+    return;
+  }
+  Discovery& home = discoveries_.at(*entry.home);
+  home.count += discovery.count;
+  const Finding& finding = discovery.failure.finding;
+  if (finding.signature() != home.failure.finding.signature()) home.also_in.insert(finding.op);
+}
+
+bool FailureGroups::count_in_its_group(const Discovery& discovery) {
+  const Entry* entry = entry_for(discovery.failure);
+  if (entry == nullptr) return false;
+  count_in(*entry, discovery);
+  if (external_ && !discovery.failure.test_case.is_elusive())
+    guide_.avoid(discovery.failure.finding, entry->group.needs);
+  return true;
+}
+
+std::optional<Lead> FailureGroups::sight(Discovery discovery) {
+  const std::scoped_lock lock(mutex_);
+  if (count_in_its_group(discovery)) return std::nullopt;
+  const int64_t id = next_id_++;
+  discovery.label = discovery.failure.finding.signature();
+  (discoveries_[id] = discovery).earlier.clear();
+  // Its group is settled already, so other threads need not shrink the same failure meanwhile.
+  if (!external_) open(id);
+  return Lead{id, std::move(discovery)};
+}
+
+std::optional<Lead> FailureGroups::sight_in_shard(Discovery discovery) {
+  std::unique_lock lock(mutex_);
+  const Entry* entry = external_ ? nullptr : entry_for(discovery.failure);
+  if (entry != nullptr && entry->home) {
+    Discovery& held = discoveries_.at(*entry->home);
+    if (held.seed == discovery.seed && discovery.index < held.index) {
+      discovery.label = held.label;
+      discovery.count += held.count;
+      held = discovery;
+      return Lead{*entry->home, std::move(discovery)};
+    }
+  }
+  lock.unlock();
+  return sight(std::move(discovery));
+}
+
+bool FailureGroups::has_group_for(const Failure& failure) const {
+  const std::scoped_lock lock(mutex_);
+  return entry_for(failure) != nullptr;
+}
+
+std::vector<Lead> FailureGroups::unsettled() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Lead> leads;
+  for (const auto& [id, discovery] : discoveries_) {
+    if (!discovery.shrunk) leads.push_back({id, discovery});
+  }
+  return leads;
+}
+
+bool FailureGroups::joins_a_group(const Lead& lead) {
+  const std::scoped_lock lock(mutex_);
+  return count_in_its_group(lead.discovery) && discoveries_.erase(lead.id) > 0;
+}
+
+std::vector<FailureGroups::Probe> FailureGroups::sibling_probes(const Failure& failure) const {
+  const Traits traits = traits_of(failure);
+
+  const std::scoped_lock lock(mutex_);
+  std::vector<Probe> probes;
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    const auto& [signature, needs, witness] = entries_[i].group;
+    if (!witness || witness->is_elusive() || witness->world() != failure.test_case.world() ||
+        !meets(traits, needs))
+      continue;
+    if (auto probe = world_of(*witness).sibling(*witness, signature, failure))
+      probes.push_back({i, std::move(*probe)});
+  }
+  return probes;
+}
+
+void FailureGroups::join_sibling(const Lead& lead, const Probe& probe) {
+  const std::scoped_lock lock(mutex_);
+  Entry alias = entries_[probe.group];
+  alias.group = {lead.discovery.failure.finding.signature(), alias.group.needs};
+  count_in(entries_.emplace_back(std::move(alias)), lead.discovery);
+  discoveries_.erase(lead.id);
+}
+
+bool FailureGroups::settle(Lead& lead) {
+  const std::scoped_lock lock(mutex_);
+  Discovery& discovery = lead.discovery;
+  if (external_ && count_in_its_group(discovery)) {
+    discoveries_.erase(lead.id);
+    return false;
+  }
+  discovery.label = free_label(discovery.failure.finding.signature(), [&](const auto& label) {
+    return std::ranges::any_of(discoveries_, [&](const auto& other) {
+      return other.first != lead.id && other.second.shrunk && other.second.label == label;
+    });
+  });
+  discovery.count = discoveries_.at(lead.id).count;
+  discovery.shrunk = true;
+  discovery.earlier.clear();
+  discoveries_[lead.id] = discovery;
+  if (external_) open(lead.id);
+  return true;
+}
+
+void FailureGroups::name_file(const Lead& lead) {
+  const std::scoped_lock lock(mutex_);
+  discoveries_.at(lead.id).file = lead.discovery.file;
+}
+
+void FailureGroups::report_in(CampaignTotals& totals) const {
+  const std::scoped_lock lock(mutex_);
+  totals.discoveries.clear();
+  totals.failures.clear();
+  for (const auto& [id, discovery] : discoveries_) {
+    totals.discoveries.push_back(discovery);
+    totals.failures[discovery.label] += discovery.count;
+  }
+  totals.known = known_;
+}
+
+}  // namespace tilecheck

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "properties/engine/world.hpp"
+
+namespace tilecheck {
+
+/// One generated case on its way through a campaign.
+struct Trial {
+  /// The name of the property that it counts for.
+  std::string_view property;
+  uint64_t seed;
+  Case test_case{};
+  /// The case that a guide varied to make this one.
+  std::optional<Case> source{};
+  /// The guide expects it to take next to no time.
+  bool is_cheap = false;
+  Verdict verdict{};
+};
+
+/// Chooses how a backend's time is spent. This one leaves all to chance, which suits our own
+/// simulator. Any thread may call a guide.
+class Guide {
+ public:
+  virtual ~Guide() = default;
+
+  /// True if the guide supplies the trial's case in place of the property. An empty one is not run.
+  virtual bool supplies(Trial& /*trial*/) { return false; }
+  /// What the backend would need to run the case, if it lacks something.
+  virtual std::optional<std::string> lack(const Trial& /*trial*/) const { return std::nullopt; }
+  virtual bool admits(const Trial& /*trial*/) { return true; }
+  virtual void learn(const Trial& /*trial*/, double /*seconds*/) {}
+  /// Tells of a failure that is understood.
+  virtual void avoid(const Finding& /*finding*/, const Needs& /*needs*/) {}
+
+  /// Whether `next` would most likely compile a kernel, once `known` has run.
+  virtual bool is_costly(const Case& /*known*/, const Case& /*next*/) const { return false; }
+  virtual void learn_cost(const Case& /*known*/, const Case& /*next*/, const Verdict& /*verdict*/) {
+  }
+};
+
+/// With `shares_time` no op gets far more time than the rest. With `varies` it may supply cases.
+std::unique_ptr<Guide> make_guide(const Scope& scope, bool shares_time = false,
+                                  bool varies = false);
+
+}  // namespace tilecheck

@@ -1,0 +1,184 @@
+#include <algorithm>
+
+#include "case/rules.hpp"
+#include "case/validate.hpp"
+#include "properties/ops/attributes.hpp"
+#include "properties/ops/edits.hpp"
+#include "properties/ops/generate.hpp"
+#include "properties/ops/oracles.hpp"
+
+namespace tilecheck {
+namespace {
+
+constexpr int64_t kFuzzElements = 40'000;
+constexpr int64_t kFuzzSteps = 40;
+constexpr int kAttempts = 40;
+constexpr int64_t kFreshPercent = 15;
+const Scope kFuzzScope{.max_elements = 4096};
+
+size_t any_step(Choices& choices, const OpCase& test_case) {
+  return choices.between(0, std::ssize(test_case.steps) - 1);
+}
+
+/// Halves the longest extent wherever it stands, keeping its remainder, which is what bugs hang on.
+void scale_down(OpCase& test_case) {
+  int64_t longest = 0;
+  for (Step& step : test_case.steps) {
+    for (const int64_t extent : step.shape) longest = std::max(longest, extent);
+    if (!step.memory) continue;
+    // Repair grows a shard again if this leaves it too small.
+    for (int64_t* side : {&step.memory->shard_shape.height, &step.memory->shard_shape.width}) {
+      if (*side > 64) *side /= 2;
+    }
+  }
+  replace_extent(test_case, longest,
+                 longest > 128 ? longest / 128 * 64 + longest % 64 : longest / 2);
+}
+
+void change_extent(Choices& choices, OpCase& test_case, Step& input) {
+  if (input.shape.empty() || choices.percent(10)) {
+    input.shape.insert(input.shape.begin(), choices.between(1, 3));
+    return;
+  }
+  int64_t& extent = input.shape[choices.between(0, rank_of(input.shape) - 1)];
+  const int64_t changed =
+      choices.percent(50) ? std::max<int64_t>(extent + choices.one_of({-32, -8, -1, 1, 8, 32}), 0)
+                          : draw_extent(choices, 2 * extent + 2);
+  if (extent > 1 && choices.percent(70)) {
+    replace_extent(test_case, extent, changed);
+  } else {
+    extent = changed;
+  }
+}
+
+void change_input(Draft& draft, OpCase& test_case, Step& input) {
+  Choices& choices = draft.choices;
+  switch (choices.between(0, 5)) {
+    case 0: input.dtype = draw_dtype(choices, kAllDTypes); break;
+    case 1:
+      input.layout = choices.one_of({Layout::row_major, Layout::tile});
+      input.tile = draw_tile(choices, draft.style);
+      break;
+    case 2:
+      input.data = draw_data(choices, draft.style, input.dtype.value_or(DType::bfloat16));
+      break;
+    default: change_extent(choices, test_case, input);
+  }
+}
+
+void change_step(Draft& draft, OpCase& test_case) {
+  Choices& choices = draft.choices;
+  Step& step = test_case.steps[any_step(choices, test_case)];
+  if (signature_of(step.op).takes_memory() && choices.percent(40)) {
+    step.memory = draft.draw_placement(draft.type_of(step.out[0]));
+  } else if (step.op == Op::input) {
+    change_input(draft, test_case, step);
+  } else if (is_device_op(step.op)) {
+    const std::vector<const TensorType*> inputs = draft.input_types(step);
+    const Op sibling = choices.pick(device_ops());
+    if (family_of(sibling) == family_of(step.op)) step.op = sibling;
+    if (step.op == Op::typecast) step.dtype = draw_dtype(choices, kAllDTypes);
+    redraw_scalars(choices, step, first_values(step, inputs).dtype);
+    redraw_a_number(choices, step);
+    vary_attributes(choices, step, inputs[0]->shape);
+  }
+}
+
+OpCase edited(Choices& choices, OpCase test_case) {
+  Draft draft(choices, kFuzzScope, test_case);
+  const int64_t kind = choices.between(0, 9);
+  if (kind < 2 || test_case.steps.empty()) {
+    add_random_op(draft, device_ops());
+    return draft.so_far();
+  }
+  if (kind == 2) {
+    add_similar_call(draft);
+    return draft.so_far();
+  }
+  if (kind == 3) {
+    remove_step(test_case, any_step(choices, test_case));
+  } else if (kind == 4) {
+    test_case.device = draw_device(choices, std::nullopt);
+  } else {
+    change_step(draft, test_case);
+  }
+  test_case.timing_seed = choices.word() % 1000;
+  return test_case;
+}
+
+/// Whether an edit has left a case that can fail only through the backend's fault. What may be
+/// allocated after a free or a capture depends on addresses, which only the device knows.
+bool is_innocent(const Case& test_case) {
+  const bool two_queues =
+      std::ranges::any_of(test_case.ops().steps, [](const Step& step) { return step.queue != 0; });
+  bool addresses_matter = false;
+  for (const Step& step : test_case.ops().steps) {
+    if (addresses_matter && !step.out.empty() && !step.into && step.op != Op::read) return false;
+    addresses_matter =
+        addresses_matter || step.op == Op::end_trace || (two_queues && step.op == Op::deallocate);
+  }
+  return !check_usage(test_case);
+}
+
+/// No edit makes a trace or a second queue, so those come from here.
+Case fresh_case(Choices& choices) {
+  for (;;) {
+    const auto generate =
+        choices.one_of({generate_program, generate_similar_calls, generate_queued_program});
+    if (Case drawn = generate(choices, {}); is_fuzzable(drawn)) return drawn;
+  }
+}
+
+template <class Attempt>
+Case first_usable(Choices& choices, const Attempt& attempt) {
+  for (int i = 0; i < kAttempts; ++i) {
+    const std::optional<Case> candidate = repaired(attempt());
+    if (candidate && is_fuzzable(*candidate) && is_innocent(*candidate)) return *candidate;
+  }
+  return fresh_case(choices);
+}
+
+}  // namespace
+
+Case scaled_to_fit(Case test_case) {
+  for (int i = 0; i < kAttempts && !is_fuzzable(test_case); ++i) {
+    OpCase smaller = test_case.ops();
+    scale_down(smaller);
+    std::optional<Case> valid = repaired(std::move(smaller));
+    if (!valid) break;
+    test_case = std::move(*valid);
+  }
+  return test_case;
+}
+
+bool is_fuzzable(const Case& test_case) {
+  const Workload work = workload_of(test_case.ops(), test_case.plan());
+  return work.steps <= kFuzzSteps && work.elements <= kFuzzElements &&
+         work.stored_elements <= 16 * kFuzzElements && work.products <= 64 * kFuzzElements;
+}
+
+Case mutate(Choices& choices, const Case& test_case) {
+  const Case start = scaled_to_fit(test_case);
+  if (!is_fuzzable(start) || choices.percent(kFreshPercent)) return fresh_case(choices);
+  return first_usable(choices, [&] { return edited(choices, start.ops()); });
+}
+
+Case cross(Choices& choices, const Case& first, const Case& second) {
+  const Case start = scaled_to_fit(first);
+  return first_usable(choices, [&] {
+    Draft draft(choices, kFuzzScope, start.ops());
+    for (Step step : second.ops().steps) {
+      if (!is_device_op(step.op) || draft.live().empty() || choices.percent(40)) continue;
+      const std::string source =
+          choices.percent(60) ? draft.live().back() : choices.pick(draft.live());
+      std::ranges::fill(step.in, source);
+      step.out = {draft.new_name()};
+      step.into = false;
+      step.queue = 0;
+      if (!repair_step(step, draft.input_types(step), draft.chip()).empty()) draft.add(step);
+    }
+    return draft.so_far();
+  });
+}
+
+}  // namespace tilecheck

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "case/case.hpp"
+#include "core/dtype.hpp"
+
+namespace tilecheck {
+
+/// The values that a backend takes: all, unless it lists some.
+template <class T>
+struct Accepted {
+  std::optional<std::vector<T>> listed{};
+
+  bool has(const T& value) const { return !listed || std::ranges::count(*listed, value) > 0; }
+  /// Keeps only what both take.
+  void narrow_to(const Accepted& other) {
+    if (!listed) listed = other.listed;
+    if (listed) std::erase_if(*listed, [&](const T& value) { return !other.has(value); });
+  }
+};
+
+namespace ref {
+class Reference;
+}
+
+/// A kernel author's op, as generators and oracles see it.
+struct OwnOp {
+  /// The name of the executable that has it.
+  std::string executable;
+  std::function<bool(const Step& step, const Plan& plan, size_t index)> accepts;
+  std::shared_ptr<const ref::Reference> reference;
+};
+
+/// The ops and forms of call that a backend knows of. One that was written before an op or a form
+/// existed must never be sent it.
+inline constexpr int64_t kLatestOpSet = 2;
+
+/// What a backend says of itself. The defaults are the simulator's.
+struct Capabilities {
+  /// Another process: slow, with state of its own, and without schedules or counters.
+  bool external = false;
+  std::string name = "sim";
+  Arithmetic arithmetic = Arithmetic::float32;
+  /// A new kind of call costs seconds of compiling, and a similar one next to nothing.
+  bool compiles = false;
+  /// Its one chip, if it cannot be any. A case for another runs on it if its grids fit.
+  std::optional<DeviceConfig> device{};
+  int64_t op_set = kLatestOpSet;
+  Accepted<Op> ops{};
+  Accepted<DType> dtypes{};
+  Accepted<Layout> layouts{};
+  Accepted<Size2> tiles{};
+  Accepted<BufferType> buffer_types{};
+  Accepted<MemoryLayout> memory_layouts{};
+  /// A kernel author's op, which is then the one device op in `ops`.
+  std::shared_ptr<const OwnOp> own_op{};
+
+  /// Our own simulator with our own ops, which takes everything and keeps to budgets.
+  bool is_ours() const { return !external && !own_op; }
+  bool shards() const;
+  bool takes(Op op) const;
+  /// Whether calls of the op may use all that its row offers.
+  bool takes_every_form(Op op) const;
+  DTypeSet usable_dtypes() const;
+  /// The first thing in the case that the backend does not take, such as "dtype uint8".
+  std::optional<std::string> lack(const Case& test_case) const;
+};
+
+}  // namespace tilecheck

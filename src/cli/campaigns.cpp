@@ -1,0 +1,162 @@
+// The commands that work on a campaign folder.
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "campaign/fuzzers.hpp"
+#include "campaign/run_settings.hpp"
+#include "campaign/saved_cases.hpp"
+#include "cli/arguments.hpp"
+#include "report/reports.hpp"
+#include "report/summary.hpp"
+
+namespace tilecheck {
+namespace {
+
+constexpr double kDefaultCheckSeconds = 10;
+
+RunObserver observer_for(const Arguments& arguments, ProgressLine& progress) {
+  const auto tell = [&](const std::string& lines) {
+    if (!arguments.json) say(lines);
+  };
+  return {.found =
+              [&arguments, tell](const Discovery& discovery, bool is_old) {
+                tell(ShownFinding(discovery, out_folder(arguments), arguments).full_text() +
+                     (is_old ? "  it was saved earlier, and still fails\n\n" : "\n"));
+              },
+          .passed = tell,
+          .progressed = [&](const CampaignTotals& totals, double seconds,
+                            double done) { progress.show(progress_text(totals, done), seconds); }};
+}
+
+/// With the options that a record does not hold.
+std::string command_to_go_on(const Arguments& arguments, const RunRecord& record) {
+  std::string command = resume_command(record, out_folder(arguments));
+  if (arguments.jobs != 1) command += fmt::format(" --jobs {}", arguments.jobs);
+  if (arguments.strict) command += " --strict";
+  if (!arguments.junit.empty()) command += " --junit " + shell_word(arguments.junit);
+  return command;
+}
+
+void require_saved(const RunOutcome& outcome) {
+  if (!outcome.unsaved.empty())
+    throw HarnessError(outcome.unsaved +
+                       "\nThe results are not all saved; the output above has them.");
+}
+
+/// It says on standard error why, if the status is 3.
+ExitStatus status_of(const CampaignTotals& totals, const std::vector<ShownFinding>& findings,
+                     bool strict) {
+  const bool fails = !findings.empty() || (strict && totals.refused + totals.unjudged_calls > 0);
+  const std::string trouble = why_no_pass(totals);
+  if (trouble.empty() || (fails && totals.lost.empty())) return fails ? kFinding : kNothingFound;
+  std::fflush(stdout);
+  warn(trouble);
+  return kCouldNotRun;
+}
+
+ExitStatus minimize(const Arguments& arguments, const std::vector<std::string>& targets) {
+  Json merged;
+  for (const auto& [target, before, after] : minimize_corpora(out_folder(arguments), targets)) {
+    merged.push_back({{"target", target}, {"before", before}, {"after", after}});
+    if (!arguments.json)
+      fmt::print("{}: kept {} of {}\n", target, grouped(after), counted(before, "input"));
+  }
+  if (arguments.json) print_json({{"merged", merged}});
+  return kNothingFound;
+}
+
+}  // namespace
+
+ExitStatus check(const Arguments& given) {
+  Arguments arguments = given;
+  if (arguments.resume) static_cast<RunRequest&>(arguments) = resumed_request(given);
+  if (!arguments.cases && !arguments.seconds) arguments.seconds = kDefaultCheckSeconds;
+  const JunitFile junit(arguments.junit);
+  catch_interrupts();
+  std::optional<ProgressLine> progress(std::in_place);
+  const RunOutcome outcome = run_check(arguments, observer_for(arguments, *progress));
+  progress.reset();
+
+  const CampaignTotals& totals = outcome.record.totals;
+  const std::string folder = out_folder(arguments);
+  const std::vector<ShownFinding> findings = shown_findings(totals, folder, arguments);
+  if (arguments.json) {
+    print_json(check_json(outcome, folder, findings));
+  } else if (outcome.has_run) {
+    say(check_text(outcome, folder, findings, command_to_go_on(arguments, outcome.record)));
+  }
+  std::vector<JunitCase> cases = junit_cases(totals, findings, arguments.strict);
+  for (const Discovery& fixed : outcome.fixed) cases.push_back({path_of(folder, fixed)});
+  junit.write("check", cases, totals.seconds);
+  require_saved(outcome);
+  return status_of(totals, findings, arguments.strict);
+}
+
+ExitStatus fuzz(const Arguments& arguments) {
+  std::vector<std::string> targets = arguments.targets;
+  for (std::string& name : targets)
+    name = kFuzzTargets.at(find_name(name, kFuzzTargets, "target", "--target"));
+  if (targets.empty()) targets.assign(kFuzzTargets.begin(), kFuzzTargets.end());
+  if (arguments.merge) return minimize(arguments, targets);
+  const JunitFile junit(arguments.junit);
+  ProgressLine progress;
+  const RunOutcome outcome =
+      run_fuzzers(arguments, targets, arguments.files, observer_for(arguments, progress));
+
+  const CampaignTotals& totals = outcome.record.totals;
+  const std::vector<ShownFinding> findings =
+      shown_findings(totals, out_folder(arguments), arguments);
+  if (arguments.json) {
+    Json json{{"seed", outcome.record.settings.seed}};
+    json.update(summary_json(totals, outcome.record.cpu_seconds, findings));
+    print_json(json);
+  } else {
+    say(fmt::format("{} in {:.1f} s, {} refused, {}\n", counted(totals.cases, "input"),
+                    totals.seconds, grouped(totals.refused),
+                    counted(std::ssize(findings), "distinct failure")));
+  }
+  junit.write("fuzz", junit_cases(totals, findings), totals.seconds);
+  require_saved(outcome);
+  return findings.empty() ? kNothingFound : kFinding;
+}
+
+ExitStatus merge(const Arguments& arguments) {
+  const std::string out = out_folder(arguments);
+  const JunitFile junit(arguments.junit);
+  const CampaignFolder campaign = merge_campaigns(arguments.files, out);
+  std::vector<ShownFinding> findings;
+  findings.reserve(campaign.findings.size());
+  for (const CampaignFinding& finding : campaign.findings)
+    findings.emplace_back(finding.discovery, out,
+                          finding.run ? request_of(campaign.runs[*finding.run]) : RunRequest());
+  if (arguments.json) {
+    print_json(merge_json(campaign, out, findings));
+  } else {
+    say(merge_text(campaign, out, findings));
+  }
+  std::vector<JunitCase> cases = junit_cases(campaign.totals, findings, arguments.strict);
+  for (const std::string& warning : campaign.warnings) {
+    warn(warning);
+    cases.push_back({.name = warning, .outcome = JunitCase::Outcome::skipped, .message = warning});
+  }
+  junit.write("merge", cases, campaign.totals.seconds);
+  return status_of(campaign.totals, findings, arguments.strict);
+}
+
+ExitStatus report(const Arguments& arguments) {
+  const std::filesystem::path folder = arguments.files.at(0);
+  const std::string path =
+      arguments.out.empty() ? (folder / "report.html").string() : arguments.out;
+  write_report(folder, path);
+  if (arguments.json) {
+    print_json({{"file", path}});
+  } else {
+    say("wrote " + path + "\n");
+  }
+  return kNothingFound;
+}
+
+}  // namespace tilecheck

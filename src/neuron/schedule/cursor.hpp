@@ -1,0 +1,110 @@
+#pragma once
+
+#include <span>
+
+#include "core/error.hpp"
+#include "neuron/schedule/nest.hpp"
+
+namespace tilecheck::loops {
+
+/// The values first, first + stride, and so on.
+struct Row {
+  int64_t first;
+  int64_t stride;
+  int64_t count;
+};
+
+/// Elements of one partition of one tile.
+struct Piece {
+  int64_t block;
+  int64_t partition;
+  Row columns;
+};
+
+/// Stands at one instance, and lists what it touches, in the order of its grid. Whole rows at a
+/// time keep that cheap for large tiles.
+class Cursor {
+ public:
+  explicit Cursor(const Nest& nest) : nest_(nest), values_(nest.kernel.loops.size()) {}
+
+  void move_to(Instance instance);
+
+  const Statement& statement() const { return *statement_; }
+  const StatementPlan& plan() const { return *plan_; }
+  std::span<const int64_t> loop_values() const { return values_; }
+  /// Whether it combines its result with `dst`, which it does not where `over` begins.
+  bool accumulates() const;
+  /// The element at which every lane is 0.
+  int64_t origin(const Operand& operand) const;
+  /// The points of these lanes that are not masked.
+  int64_t count(LaneSet lanes) const;
+
+  /// The values of `origin + scales · point` at those points.
+  template <class Visitor>
+  void for_each_row(LaneSet lanes, int64_t origin, const LaneScales& scales,
+                    const Visitor& visit) const {
+    if (idle_) return;
+    const size_t inner = inner_lane(lanes);
+    LaneScales point{};
+    do {
+      Row row =
+          plan_->mask.empty() ? Row{0, 0, extent(lanes, inner)} : unmasked(lanes, inner, point);
+      row.stride = scales[inner];
+      row.first = origin + row.first * row.stride;
+      for (size_t lane = 0; lane < inner; ++lane) row.first += point[lane] * scales[lane];
+      if (row.count > 0) visit(row);
+    } while (advance(point, lanes, inner));
+  }
+
+  template <class Visitor>
+  void for_each_piece(const Operand& operand, const Visitor& visit) const {
+    const Geometry& shape = nest_.geometry[operand.access->buffer];
+    for_each_row(operand.lanes, origin(operand), operand.strides, [&](Row row) {
+      while (row.count > 0) {
+        const Piece piece = leading_piece(row, shape);
+        visit(piece);
+        row.first += piece.columns.count * row.stride;
+        row.count -= piece.columns.count;
+      }
+    });
+  }
+
+ private:
+  int64_t extent(LaneSet lanes, size_t lane) const {
+    return (lanes >> lane & 1U) != 0 ? statement_->grid[lane] : 1;
+  }
+
+  bool advance(LaneScales& point, LaneSet lanes, size_t inner) const {
+    for (size_t lane = inner; lane-- > 0; point[lane] = 0) {
+      if (++point[lane] < extent(lanes, lane)) return true;
+    }
+    return false;
+  }
+
+  static Piece leading_piece(const Row& row, const Geometry& shape) {
+    invariant(row.first >= 0 && row.first < shape.blocks * shape.partitions * shape.columns,
+              "the reference has checked the bounds");
+    // Buffers are small enough for 32-bit division, which is much the faster.
+    const uint32_t line = static_cast<uint32_t>(row.first) / static_cast<uint32_t>(shape.columns);
+    const uint32_t block = shape.blocks == 1 ? 0 : line / static_cast<uint32_t>(shape.partitions);
+    Row columns{row.first - line * shape.columns, row.stride, row.count};
+    const int64_t last = columns.first + (row.count - 1) * row.stride;
+    if (last < 0 || last >= shape.columns) columns.count = 1;
+    return {block, line - block * shape.partitions, columns};
+  }
+
+  size_t inner_lane(LaneSet lanes) const;
+  /// The stretch of the inner lane that the mask leaves.
+  Row unmasked(LaneSet lanes, size_t inner, const LaneScales& point) const;
+
+  const Nest& nest_;
+  const Statement* statement_ = nullptr;
+  const StatementPlan* plan_ = nullptr;
+  Ints values_;
+  /// Each condition where every lane is 0.
+  Ints condition_origins_;
+  /// A matmul with no K, no M or no N left.
+  bool idle_ = false;
+};
+
+}  // namespace tilecheck::loops

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <stdexcept>
+#include <vector>
+
+#include "neuron/schedule/cursor.hpp"
+
+namespace tilecheck::loops {
+
+/// A valid kernel that would take too much time or memory to run.
+struct TooLarge : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// How a cell is touched. Accesses of one mode commute, except writes. The modes from
+/// `first_accumulation` on are one for each way to accumulate.
+enum class Mode : uint8_t { none, read, write, first_accumulation };
+
+/// Who last touched each cell of a memory. A cell's accesses fall into phases that commute within
+/// themselves, and each access conflicts with the phase before its own.
+///
+/// Cells that were touched alike share one state. An access therefore costs a comparison for each
+/// cell, and real work only for each distinct state that it meets.
+class History {
+ public:
+  /// Names a state. 0 is untouched.
+  using Cell = uint32_t;
+
+  struct Touch {
+    int32_t who = kNone;
+    Mode mode = Mode::none;
+    /// The tile through which it went.
+    int32_t tile = kNone;
+  };
+
+  /// Begins an access, which may go on over many rows.
+  void begin(Touch touch) {
+    current_ = touch;
+    ++stamp_;
+  }
+
+  /// For each new state, calls `observer.conflicts(touch)` for the phase before, and
+  /// `observer.follows(last touch, last write)`.
+  template <class Observer>
+  void record(Cell* cells, const Row& row, Observer& observer) {
+    Cell* cell = cells + row.first;
+    Cell before = *cell;
+    Cell after = successor(before, observer);
+    const int64_t count = row.stride == 0 ? 1 : row.count;
+    for (int64_t i = 0, stride = row.stride; i < count; ++i) {
+      if (cell[i * stride] != before) [[unlikely]] {
+        before = cell[i * stride];
+        after = successor(before, observer);
+      }
+      cell[i * stride] = after;
+    }
+  }
+
+  const Touch& last_write(Cell cell) const { return states_[states_[cell].last_write].touch; }
+
+ private:
+  struct State {
+    Touch touch{};
+    Cell earlier_in_phase = 0;
+    Cell phase_before = 0;
+    Cell last_write = 0;
+    /// The access that `next` was worked out for.
+    uint32_t stamp = 0;
+    Cell next = 0;
+  };
+
+  static constexpr size_t kMostStates = size_t{1} << 25;
+  static constexpr int64_t kMostConflicts = int64_t{1} << 28;
+
+  template <class Observer>
+  Cell successor(Cell cell, Observer& observer) {
+    if (states_[cell].stamp == stamp_) return states_[cell].next;
+    const State old = states_[cell];
+    const bool same_phase = old.touch.mode == current_.mode && current_.mode != Mode::write;
+    const Cell phase_before = same_phase ? old.phase_before : cell;
+    for (Cell at = phase_before; at != 0; at = states_[at].earlier_in_phase, ++conflicts_) {
+      if (states_[at].touch.who != current_.who) observer.conflicts(states_[at].touch);
+    }
+    observer.follows(old.touch, last_write(cell));
+    if (states_.size() == kMostStates || conflicts_ > kMostConflicts)
+      throw TooLarge("its accesses cut the buffers into too many pieces to follow");
+    const auto next = static_cast<Cell>(states_.size());
+    states_[cell].stamp = stamp_;
+    states_[cell].next = next;
+    states_.push_back({current_, same_phase ? cell : 0, phase_before,
+                       current_.mode == Mode::read ? old.last_write : next, stamp_, next});
+    return next;
+  }
+
+  std::vector<State> states_{State{}};
+  Touch current_;
+  uint32_t stamp_ = 0;
+  int64_t conflicts_ = 0;
+};
+
+}  // namespace tilecheck::loops
