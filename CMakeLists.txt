@@ -7,6 +7,7 @@ project(tilecheck VERSION ${version} LANGUAGES CXX)
 option(TILECHECK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TILECHECK_INSTALL "Add the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(TILECHECK_FUZZ "Build with ASan and UBSan, and the libFuzzer targets (needs Clang)" OFF)
+option(TILECHECK_WARNINGS "Ask for warnings and check format strings, which slows the build" ${TILECHECK_FUZZ})
 option(TILECHECK_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -31,8 +32,17 @@ endif()
 include(cmake/dependencies.cmake)
 
 # Fused multiply-adds would make results differ between compilers and processors.
-add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow
-                    -Wno-missing-field-initializers)
+add_compile_options(-ffp-contract=off -fno-math-errno)
+if(TILECHECK_WARNINGS OR TILECHECK_WERROR)
+  add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+else()
+  # Checking format strings is slow too. A wrong one then throws when it is used.
+  add_compile_definitions(FMT_CONSTEVAL=)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Up to 1 GB, the compiler spends no time on collecting its garbage.
+  add_compile_options(--param=ggc-min-heapsize=1000000)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # These go off wrongly inside the standard library and fmt.
   add_compile_options(-Wno-restrict -Wno-stringop-overflow -Wno-array-bounds
@@ -52,20 +62,20 @@ if(TILECHECK_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# tilecheck_part(FOLDER [LEVEL]) compiles a folder, as one unit in a unity build. Most of the time of
-# a first build is the optimiser's, so code that few cases run gets a lower LEVEL.
+# tilecheck_unit(NAME LEVEL FOLDER...) compiles folders together, as one unit in a unity build. They
+# then share the cost of headers and templates. Code that few cases run gets a lower optimisation LEVEL.
 # tests/layering_test.cpp holds each folder to the includes that it may have.
-function(tilecheck_part folder)
-  string(MAKE_C_IDENTIFIER "tilecheck_${folder}" part)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+function(tilecheck_unit name level)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
-  add_library(${part} OBJECT ${sources})
-  set_target_properties(${part} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(${part} PRIVATE tilecheck_internals CLI11::CLI11 Eigen3::Eigen)
+  add_library(tilecheck_${name} OBJECT ${sources})
+  set_target_properties(tilecheck_${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(tilecheck_${name} PRIVATE tilecheck_internals CLI11::CLI11 Eigen3::Eigen)
   if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT TILECHECK_FUZZ)
-    target_compile_options(${part} PRIVATE ${ARGN})
+    target_compile_options(tilecheck_${name} PRIVATE ${level})
   endif()
-  target_sources(tilecheck_api PRIVATE $<TARGET_OBJECTS:${part}>)
+  set(objects ${objects} $<TARGET_OBJECTS:tilecheck_${name}> PARENT_SCOPE)
 endfunction()
 
 # What code needs that includes the internal headers.
@@ -74,29 +84,16 @@ target_include_directories(tilecheck_internals INTERFACE src . ${PROJECT_BINARY_
 target_link_libraries(tilecheck_internals INTERFACE ${fmt_library} nlohmann_json::nlohmann_json rapidcheck)
 
 # The linker keeps the first copy of each template that it meets, so the optimised parts come first.
-add_library(tilecheck_api STATIC)
-tilecheck_part(src/tensix/device)
-tilecheck_part(src/tensix/tensor)
-tilecheck_part(src/tensix/ops)
-tilecheck_part(ref/ops)
-tilecheck_part(src/case -O2)
-tilecheck_part(properties/ops -O2)
-tilecheck_part(src/core -O2)
-tilecheck_part(src/neuron/engines -O2)
-tilecheck_part(src/neuron/schedule -O2)
-tilecheck_part(ref/loops -O2)
-tilecheck_part(src/backend -O1)
-tilecheck_part(src/neuron/kernel -O1)
-tilecheck_part(properties/loops -O1)
-tilecheck_part(properties/engine -O1)
-tilecheck_part(properties -O1)
-tilecheck_part(src/faults -O1)
-tilecheck_part(src/faults/variants -O1)
-tilecheck_part(src/api -O1)
-tilecheck_part(src/campaign -O0)
-tilecheck_part(src/report -O0)
-tilecheck_part(src/report/html -O0)
-tilecheck_part(src/cli -O0)
+tilecheck_unit(device -O3 src/tensix/tensor src/tensix/device)
+tilecheck_unit(programs -O3 src/tensix/ops src/faults src/faults/variants)
+tilecheck_unit(reference -O3 ref/ops)
+tilecheck_unit(case "-O2;-ftree-vectorize" src/core src/case)
+tilecheck_unit(ops "-O2;-ftree-vectorize" properties/ops)
+tilecheck_unit(neuron -O2 src/neuron/* ref/loops)
+tilecheck_unit(search -O1 properties/loops properties/engine properties src/backend)
+tilecheck_unit(command -O0 src/campaign src/report src/report/html src/cli src/api)
+target_compile_definitions(tilecheck_command PRIVATE TILECHECK_VERSION="${PROJECT_VERSION}")
+add_library(tilecheck_api STATIC ${objects})
 
 file(READ src/report/html/page.css style)
 file(CONFIGURE OUTPUT generated/report/html/page.css.inc CONTENT "R\"css(@style@)css\"" @ONLY)
@@ -108,11 +105,11 @@ target_include_directories(tilecheck_api INTERFACE $<BUILD_INTERFACE:${PROJECT_S
                                                    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src/api>)
 target_compile_features(tilecheck_api PUBLIC cxx_std_20)
 add_library(tilecheck::api ALIAS tilecheck_api)
-set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS
-                            TILECHECK_VERSION="${PROJECT_VERSION}")
 
-add_executable(tilecheck src/cli/main.cpp)
-target_link_libraries(tilecheck PRIVATE tilecheck_api tilecheck_internals)
+add_executable(tilecheck ${objects} src/cli/main.cpp)
+target_link_libraries(tilecheck PRIVATE tilecheck_internals Threads::Threads)
+# `./run install` builds only the command, and installs the library too.
+add_dependencies(tilecheck tilecheck_api)
 
 # The command finds its files beside itself, here as in an install, so it holds no path.
 set(shared ${PROJECT_BINARY_DIR}/share/tilecheck)

@@ -48,9 +48,9 @@ struct Model {
   }
 };
 
-using Command = rc::state::Command<Model, BankAllocator>;
+using AllocatorCommand = rc::state::Command<Model, BankAllocator>;
 
-struct Allocate : Command {
+struct Allocate : AllocatorCommand {
   int64_t units = *rc::gen::inRange<int64_t>(1, 16);
   bool bottom_up = *rc::gen::arbitrary<bool>();
 
@@ -69,7 +69,7 @@ struct Allocate : Command {
   }
 };
 
-struct Free : Command {
+struct Free : AllocatorCommand {
   size_t choice = *rc::gen::inRange<size_t>(0, 64);
 
   void apply(Model& model) const override {

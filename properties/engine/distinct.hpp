@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <set>
+#include <vector>
 
 namespace tilecheck {
 
@@ -19,19 +20,21 @@ class DistinctCount {
   }
   /// Takes one of `smallest()` back.
   void keep(int64_t hash) {
-    if (smallest_.size() == kKept && hash >= *smallest_.rbegin()) return;
-    smallest_.insert(hash);
-    if (smallest_.size() > kKept) smallest_.erase(std::prev(smallest_.end()));
+    if (smallest_.size() == kKept && hash >= smallest_.back()) return;
+    const auto place = std::ranges::lower_bound(smallest_, hash);
+    if (place == smallest_.end() || *place != hash) smallest_.insert(place, hash);
+    if (smallest_.size() > kKept) smallest_.pop_back();
   }
 
   int64_t count() const {
     if (smallest_.size() < kKept) return std::ssize(smallest_);
-    return static_cast<int64_t>((kKept - 1) << kBits) / *smallest_.rbegin();
+    return static_cast<int64_t>((kKept - 1) << kBits) / smallest_.back();
   }
-  const std::set<int64_t>& smallest() const { return smallest_; }
+  const std::vector<int64_t>& smallest() const { return smallest_; }
 
  private:
-  std::set<int64_t> smallest_;
+  /// In rising order.
+  std::vector<int64_t> smallest_;
 };
 
 }  // namespace tilecheck

@@ -103,7 +103,7 @@ std::optional<Finding> check_rejections(const LoopKernel& kernel, const ref::Acc
 using ByteRange = std::pair<int64_t, int64_t>;
 
 /// Sorted.
-struct Bytes {
+struct Footprint {
   std::vector<ByteRange> read;
   std::vector<ByteRange> written;
 };
@@ -128,11 +128,11 @@ void add_bytes(const LoopKernel& kernel, const Issued& issued, Id id, const Ints
   }
 }
 
-Bytes bytes_of(const LoopKernel& kernel, const ref::Accesses& accesses, const Issued& issued) {
+Footprint bytes_of(const LoopKernel& kernel, const ref::Accesses& accesses, const Issued& issued) {
   const Statement& statement = kernel.statements[issued.instance.statement];
   const ref::Footprint& footprint = accesses.footprint(issued.instance);
   const std::vector<const Access*> reads = statement.reads();
-  Bytes bytes;
+  Footprint bytes;
   for (size_t i = 0; i < reads.size(); ++i)
     add_bytes(kernel, issued, reads[i]->buffer, footprint.reads[i], bytes.read);
   add_bytes(kernel, issued, statement.dst.buffer, footprint.writes, bytes.written);
@@ -197,8 +197,8 @@ std::optional<Finding> check_schedule(const LoopKernel& kernel,
 
 std::optional<Finding> check_waits(const LoopKernel& kernel, const ref::Accesses& accesses,
                                    const KernelRun& run) {
-  std::vector<std::optional<Bytes>> known(run.program.size());
-  const auto bytes = [&](size_t at) -> const Bytes& {
+  std::vector<std::optional<Footprint>> known(run.program.size());
+  const auto bytes = [&](size_t at) -> const Footprint& {
     if (!known.at(at)) known[at] = bytes_of(kernel, accesses, run.program[at]);
     return *known[at];
   };
@@ -210,8 +210,8 @@ std::optional<Finding> check_waits(const LoopKernel& kernel, const ref::Accesses
                                instance_name(instance, kernel), name_of(engine)));
     }
     for (const int32_t earlier : waits) {
-      const Bytes& mine = bytes(at);
-      const Bytes& theirs = bytes(earlier);
+      const Footprint& mine = bytes(at);
+      const Footprint& theirs = bytes(earlier);
       if (intersect(mine.read, theirs.written) || intersect(mine.written, theirs.read) ||
           intersect(mine.written, theirs.written))
         continue;

@@ -7,7 +7,6 @@ namespace tilecheck {
 namespace {
 
 using namespace loops;
-using enum TransformKind;
 
 /// The items of each loop's body, and last those of the kernel's. kNone stands for a statement.
 std::vector<std::vector<Id>> bodies_of(const LoopKernel& kernel) {
@@ -28,6 +27,7 @@ void offer(Candidates& candidates, Transform transform) {
 }
 
 void offer_for_loops(Choices& choices, const LoopKernel& kernel, Candidates& candidates) {
+  using enum TransformKind;
   const std::vector<std::vector<Id>> bodies = bodies_of(kernel);
   for (Id id = 0; id < std::ssize(kernel.loops); ++id) {
     const auto& [name, kind, extent, parent, source] = kernel.loops[id];
@@ -49,6 +49,7 @@ void offer_for_loops(Choices& choices, const LoopKernel& kernel, Candidates& can
 }
 
 void offer_for_buffers(Choices& choices, const LoopKernel& kernel, Candidates& candidates) {
+  using enum TransformKind;
   const std::vector<std::optional<Id>> tightest = tightest_scopes(kernel);
   for (size_t id = 0; id < kernel.buffers.size(); ++id) {
     const Buffer& buffer = kernel.buffers[id];
@@ -62,6 +63,7 @@ void offer_for_buffers(Choices& choices, const LoopKernel& kernel, Candidates& c
 
 /// A loop splits only once, and its two halves can then be reordered.
 void note_split(const std::string& name, Candidates& candidates) {
+  using enum TransformKind;
   std::erase_if(candidates.at(static_cast<size_t>(split)),
                 [&](const Transform& it) { return it.target == name; });
   offer(candidates, {interchange, name, name + "_inner"});
@@ -71,6 +73,7 @@ void note_split(const std::string& name, Candidates& candidates) {
 }  // namespace
 
 std::vector<Transform> draw_transforms(Choices& choices, const LoopKernel& kernel) {
+  using enum TransformKind;
   if (kernel.has_addresses()) return {};
   Candidates candidates;
   offer_for_loops(choices, kernel, candidates);

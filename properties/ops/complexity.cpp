@@ -24,7 +24,7 @@ double weight_of(const Step& step) {
     weight += unusual ? 1 : 0;
   return weight + static_cast<double>(step.data.period) / 64 +
          static_cast<double>(step.dtype.value_or(DType::bfloat16)) +
-         static_cast<double>(step.in.size());
+         static_cast<double>(step.in.size() + step.out.size());
 }
 
 }  // namespace

@@ -86,7 +86,7 @@ class Datapath::Evaluation {
   Numbers indices(const Index& index) const {
     Numbers values;
     cursor_.for_each_row(lanes_, evaluate(index, cursor_.loop_values()), lane_scales(index),
-                         [&](const Row& row) {
+                         [&](const Progression& row) {
                            for (int64_t i = 0; i < row.count; ++i)
                              values.push_back(static_cast<double>(row.first + i * row.stride));
                          });
@@ -104,7 +104,7 @@ class Datapath::Evaluation {
     std::vector<std::optional<double>> totals(count);
     const auto for_each_point = [&](const auto& visit) {
       double* value = values.data();
-      cursor_.for_each_row(lanes_, 0, scales, [&](const Row& row) {
+      cursor_.for_each_row(lanes_, 0, scales, [&](const Progression& row) {
         for (int64_t i = 0; i < row.count; ++i) visit(*value++, totals[row.first + i * row.stride]);
       });
     };
@@ -116,7 +116,7 @@ class Datapath::Evaluation {
 
   void scan(Numbers& a, const Numbers& b, const Numbers& initial) const {
     size_t at = 0;
-    cursor_.for_each_row(lanes_, 0, {}, [&](const Row& row) {
+    cursor_.for_each_row(lanes_, 0, {}, [&](const Progression& row) {
       double state = initial[at];
       for (const size_t end = at + row.count; at < end; ++at) {
         state = rounded(apply(statement_.combine[0], a[at], state));

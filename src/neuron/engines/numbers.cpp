@@ -123,7 +123,7 @@ void add_products(float* sums, const double* stationary, size_t rows, const floa
 
 }  // namespace
 
-void decode(Type type, const std::byte* memory, const Row& row, Numbers& values) {
+void decode(Type type, const std::byte* memory, const Progression& row, Numbers& values) {
   values.resize(values.size() + row.count);
   double* to = values.data() + values.size() - row.count;
   with_format(type, [=]<class Format>(Format) {
@@ -135,7 +135,7 @@ void decode(Type type, const std::byte* memory, const Row& row, Numbers& values)
   });
 }
 
-void encode(Type type, std::byte* memory, const Row& row, const double* values) {
+void encode(Type type, std::byte* memory, const Progression& row, const double* values) {
   with_format(type, [=]<class Format>(Format) {
     for (int64_t i = 0; i < row.count; ++i) {
       const typename Format::Bits bits = Format::narrow(values[i]);

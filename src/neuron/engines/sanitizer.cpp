@@ -32,12 +32,12 @@ Sanitizer::Sanitizer(const Placed& placed, const std::vector<Instruction>& progr
       times_(times),
       clocks_(happens_before(program)) {}
 
-void Sanitizer::conflicts(const History::Touch& other) {
+void Sanitizer::conflicts(const AccessHistory::Touch& other) {
   if (race_ || clocks_[at_][program_[other.who].stream] >= other.who) return;
-  History::Touch first = other;
-  History::Touch second{at_, mode_, current.storage};
+  AccessHistory::Touch first = other;
+  AccessHistory::Touch second{at_, mode_, current.storage};
   if (second.who < first.who) std::swap(first, second);
-  const auto verb = [](const History::Touch& it) {
+  const auto verb = [](const AccessHistory::Touch& it) {
     return it.mode == Mode::read ? "read" : "write";
   };
   pair_ = {first.who, second.who};
@@ -49,7 +49,7 @@ void Sanitizer::conflicts(const History::Touch& other) {
                           timeline(kernel_, program_, times_, first.who, second.who)));
 }
 
-void Sanitizer::follows(const History::Touch& /*last*/, const History::Touch& write) {
+void Sanitizer::follows(const AccessHistory::Touch& /*last*/, const AccessHistory::Touch& write) {
   if (lost_ || !needs_value_ || write.tile == current.storage || buffer_of(current.storage).data)
     return;
   if (write.who == kNone) {

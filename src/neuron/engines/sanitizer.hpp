@@ -22,8 +22,8 @@ class Sanitizer {
     needs_value_ = needs_value;
   }
 
-  void conflicts(const History::Touch& other);
-  void follows(const History::Touch& last, const History::Touch& write);
+  void conflicts(const AccessHistory::Touch& other);
+  void follows(const AccessHistory::Touch& last, const AccessHistory::Touch& write);
 
   /// A race comes first, as it explains a value that is not there.
   const std::optional<Finding>& verdict() const { return race_ ? race_ : lost_; }

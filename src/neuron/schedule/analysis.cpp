@@ -36,12 +36,12 @@ class Analyser {
     return std::move(result_);
   }
 
-  void conflicts(const History::Touch& earlier) {
+  void conflicts(const AccessHistory::Touch& earlier) {
     if (earlier.mode == Mode::read) return add(earlier, DependenceKind::anti);
     add(earlier, mode_ == Mode::write ? DependenceKind::output : DependenceKind::flow);
   }
 
-  void follows(const History::Touch& last, const History::Touch& write) {
+  void follows(const AccessHistory::Touch& last, const AccessHistory::Touch& write) {
     if (mode_ == Mode::write) return;
     if (write.who == kNone) {
       InstanceFacts& facts = result_.facts[nest_.number(current())];
@@ -61,7 +61,7 @@ class Analyser {
  private:
   struct Shadow {
     int32_t trip = kNone;
-    std::vector<History::Cell> cells;
+    std::vector<AccessHistory::Cell> cells;
   };
 
   Instance current() const { return order_[position_]; }
@@ -77,11 +77,12 @@ class Analyser {
       shadow.cells.assign(element_count(buffer.shape), 0);
     }
     history_.begin({position_, mode});
-    cursor_.for_each_row(operand.lanes, cursor_.origin(operand), operand.strides,
-                         [&](const Row& row) { history_.record(shadow.cells.data(), row, *this); });
+    cursor_.for_each_row(
+        operand.lanes, cursor_.origin(operand), operand.strides,
+        [&](const Progression& row) { history_.record(shadow.cells.data(), row, *this); });
   }
 
-  void add(const History::Touch& earlier, DependenceKind kind, bool is_implied = false) {
+  void add(const AccessHistory::Touch& earlier, DependenceKind kind, bool is_implied = false) {
     const Edge edge{order_[earlier.who], current(), kind, buffer_, is_implied};
     if (carries_value(kind)) result_.facts[nest_.number(edge.earlier)].result_is_read = true;
     if (result_.edges.size() == kMostEdges) throw TooLarge("it has too many dependences to follow");
@@ -98,7 +99,7 @@ class Analyser {
   const std::vector<Instance>& order_;
   const std::vector<Id>& scopes_;
   Cursor cursor_;
-  History history_;
+  AccessHistory history_;
   std::vector<Shadow> shadows_;
   Analysis result_;
   int32_t position_ = 0;

@@ -37,7 +37,7 @@ int64_t Cursor::origin(const Operand& operand) const {
 
 int64_t Cursor::count(LaneSet lanes) const {
   int64_t total = 0;
-  for_each_row(lanes, 0, {}, [&](const Row& row) { total += row.count; });
+  for_each_row(lanes, 0, {}, [&](const Progression& row) { total += row.count; });
   return total;
 }
 
@@ -48,7 +48,7 @@ size_t Cursor::inner_lane(LaneSet lanes) const {
   return lane;
 }
 
-Row Cursor::unmasked(LaneSet lanes, size_t inner, const LaneScales& point) const {
+Progression Cursor::unmasked(LaneSet lanes, size_t inner, const LaneScales& point) const {
   int64_t begin = 0;
   int64_t end = extent(lanes, inner);
   for (size_t i = 0; i < plan_->mask.size(); ++i) {
@@ -61,7 +61,7 @@ Row Cursor::unmasked(LaneSet lanes, size_t inner, const LaneScales& point) const
     if (value < 0) begin = std::max(begin, (step - 1 - value) / step);
     if (step < 0) end = std::min(end, value / -step + 1);
   }
-  return begin < end ? Row{begin, 0, end - begin} : Row{0, 0, 0};
+  return begin < end ? Progression{begin, 0, end - begin} : Progression{0, 0, 0};
 }
 
 }  // namespace tilecheck::loops

@@ -8,7 +8,7 @@
 namespace tilecheck::loops {
 
 /// The values first, first + stride, and so on.
-struct Row {
+struct Progression {
   int64_t first;
   int64_t stride;
   int64_t count;
@@ -18,7 +18,7 @@ struct Row {
 struct Piece {
   int64_t block;
   int64_t partition;
-  Row columns;
+  Progression columns;
 };
 
 /// Stands at one instance, and lists what it touches, in the order of its grid. Whole rows at a
@@ -47,8 +47,8 @@ class Cursor {
     const size_t inner = inner_lane(lanes);
     LaneScales point{};
     do {
-      Row row =
-          plan_->mask.empty() ? Row{0, 0, extent(lanes, inner)} : unmasked(lanes, inner, point);
+      Progression row = plan_->mask.empty() ? Progression{0, 0, extent(lanes, inner)}
+                                            : unmasked(lanes, inner, point);
       row.stride = scales[inner];
       row.first = origin + row.first * row.stride;
       for (size_t lane = 0; lane < inner; ++lane) row.first += point[lane] * scales[lane];
@@ -59,7 +59,7 @@ class Cursor {
   template <class Visitor>
   void for_each_piece(const Operand& operand, const Visitor& visit) const {
     const Geometry& shape = nest_.geometry[operand.access->buffer];
-    for_each_row(operand.lanes, origin(operand), operand.strides, [&](Row row) {
+    for_each_row(operand.lanes, origin(operand), operand.strides, [&](Progression row) {
       while (row.count > 0) {
         const Piece piece = leading_piece(row, shape);
         visit(piece);
@@ -81,13 +81,13 @@ class Cursor {
     return false;
   }
 
-  static Piece leading_piece(const Row& row, const Geometry& shape) {
+  static Piece leading_piece(const Progression& row, const Geometry& shape) {
     invariant(row.first >= 0 && row.first < shape.blocks * shape.partitions * shape.columns,
               "the reference has checked the bounds");
     // Buffers are small enough for 32-bit division, which is much the faster.
     const uint32_t line = static_cast<uint32_t>(row.first) / static_cast<uint32_t>(shape.columns);
     const uint32_t block = shape.blocks == 1 ? 0 : line / static_cast<uint32_t>(shape.partitions);
-    Row columns{row.first - line * shape.columns, row.stride, row.count};
+    Progression columns{row.first - line * shape.columns, row.stride, row.count};
     const int64_t last = columns.first + (row.count - 1) * row.stride;
     if (last < 0 || last >= shape.columns) columns.count = 1;
     return {block, line - block * shape.partitions, columns};
@@ -95,7 +95,7 @@ class Cursor {
 
   size_t inner_lane(LaneSet lanes) const;
   /// The stretch of the inner lane that the mask leaves.
-  Row unmasked(LaneSet lanes, size_t inner, const LaneScales& point) const;
+  Progression unmasked(LaneSet lanes, size_t inner, const LaneScales& point) const;
 
   const Nest& nest_;
   const Statement* statement_ = nullptr;

@@ -59,7 +59,7 @@ std::optional<Breach> check_spaces(const Statement& statement, const StatementPl
   return std::nullopt;
 }
 
-std::optional<Breach> check_matmul(const Statement& statement) {
+std::optional<Breach> check_matmul_shapes(const Statement& statement) {
   if (statement.op != Opcode::matmul) return std::nullopt;
   const std::span<const int64_t> grid = statement.grid;
   const Id moving = statement.first_moving_lane();
@@ -176,7 +176,7 @@ void check_statements(const Nest& nest, const Analysis& analysis, std::vector<Fi
   for (Id id = 0; id < std::ssize(kernel.statements); ++id) {
     const Statement& statement = kernel.statements[id];
     for (const std::optional<Breach>& breach :
-         {check_spaces(statement, nest.plans[id], kernel), check_matmul(statement),
+         {check_spaces(statement, nest.plans[id], kernel), check_matmul_shapes(statement),
           check_operands(statement, nest.plans[id], nest)}) {
       if (breach) report(id, kernel, *breach, findings);
     }

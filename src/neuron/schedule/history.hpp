@@ -21,7 +21,7 @@ enum class Mode : uint8_t { none, read, write, first_accumulation };
 ///
 /// Cells that were touched alike share one state. An access therefore costs a comparison for each
 /// cell, and real work only for each distinct state that it meets.
-class History {
+class AccessHistory {
  public:
   /// Names a state. 0 is untouched.
   using Cell = uint32_t;
@@ -42,7 +42,7 @@ class History {
   /// For each new state, calls `observer.conflicts(touch)` for the phase before, and
   /// `observer.follows(last touch, last write)`.
   template <class Observer>
-  void record(Cell* cells, const Row& row, Observer& observer) {
+  void record(Cell* cells, const Progression& row, Observer& observer) {
     Cell* cell = cells + row.first;
     Cell before = *cell;
     Cell after = successor(before, observer);

@@ -32,12 +32,14 @@ class Lowerer {
 
   std::vector<Instruction> finish() && { return std::move(program_); }
 
-  void conflicts(const History::Touch& earlier) {
+  void conflicts(const AccessHistory::Touch& earlier) {
     if (!faults_.has(Fault::lost_loop_war) || !is_carried_anti_dependence(earlier))
       need(earlier.who);
   }
 
-  void follows(const History::Touch& /*last*/, const History::Touch& write) { need(write.who); }
+  void follows(const AccessHistory::Touch& /*last*/, const AccessHistory::Touch& write) {
+    need(write.who);
+  }
 
   Span current{};
 
@@ -70,7 +72,7 @@ class Lowerer {
   }
 
   /// A read of this very tile, in an earlier iteration of a sequential loop.
-  bool is_carried_anti_dependence(const History::Touch& earlier) const {
+  bool is_carried_anti_dependence(const AccessHistory::Touch& earlier) const {
     if (earlier.mode != Mode::read || earlier.tile != current.storage) return false;
     const Id loop = nest_.carrier(program_[earlier.who].instance, program_.back().instance);
     return loop != kNone && nest_.kernel.loops[loop].kind == LoopKind::sequential;

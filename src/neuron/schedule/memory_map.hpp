@@ -14,7 +14,7 @@ struct Span {
   /// Of the tile.
   int32_t storage;
   /// In bytes, with the partitions one after another.
-  Row bytes;
+  Progression bytes;
   int64_t element_bytes;
 };
 
@@ -58,7 +58,7 @@ class MemoryMap {
   std::array<Region, 3> regions_;
 };
 
-/// A History of every address.
+/// A AccessHistory of every address.
 class AddressHistory {
  public:
   AddressHistory(const Nest& nest, const MemoryMap& map);
@@ -93,8 +93,8 @@ class AddressHistory {
  private:
   const Nest& nest_;
   const MemoryMap& map_;
-  History history_;
-  std::array<std::vector<History::Cell>, 3> cells_;
+  AccessHistory history_;
+  std::array<std::vector<AccessHistory::Cell>, 3> cells_;
 };
 
 }  // namespace tilecheck::loops

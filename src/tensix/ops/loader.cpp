@@ -61,11 +61,11 @@ class RowPicker {
   }
 
   size_t segment_with(int64_t position) {
-    if (const std::optional<size_t> index = batch_.find(position)) return *index;
+    if (const size_t index = batch_.find(position); index != SegmentBatch::kFull) return index;
     // A row whose first picks are gone cannot stand for others.
     if (batch_.picks().size() > std::exchange(first_pick_, 0)) headroom_ = -1;
     batch_.flush();
-    return batch_.find(position).value();
+    return batch_.find(position);
   }
 
   SegmentBatch& batch_;

@@ -39,6 +39,18 @@ class Inbox {
   int64_t bytes_ = 0;
 };
 
+/// How many of the first picks fill one rectangle of lanes, and its width.
+std::pair<int64_t, int64_t> side_by_side(std::span<const Pick> picks) {
+  int64_t count = 0;
+  int64_t cols = 0;
+  for (const Pick& pick : picks) {
+    if (pick.rows != picks[0].rows || pick.run.lane != picks[0].run.lane + cols) break;
+    ++count;
+    cols += pick.run.count;
+  }
+  return {count, cols};
+}
+
 template <class Lists>
 Lists& this_threads() {
   thread_local Lists lists;
@@ -72,7 +84,7 @@ SegmentBatch::SegmentBatch(Kernel& kernel, const Accessor& source, CbIndex scrat
   clear();
 }
 
-std::optional<size_t> SegmentBatch::find(int64_t position) {
+size_t SegmentBatch::find(int64_t position) {
   auto& [segments, by_start, picks] = lists_;
   // Most views walk forward.
   const auto after =
@@ -83,7 +95,7 @@ std::optional<size_t> SegmentBatch::find(int64_t position) {
     const auto [start, index] = *std::prev(after);
     if (position < start + segments[index].length) return index;
   }
-  if (std::ssize(segments) == capacity_) return std::nullopt;
+  if (std::ssize(segments) == capacity_) return kFull;
 
   const TensorSpec& spec = source_.spec;
   const auto [row, col] = spec.row_and_col(position);
@@ -91,8 +103,11 @@ std::optional<size_t> SegmentBatch::find(int64_t position) {
   const int64_t before = in_page & (segment_width(spec) - 1);
   const int64_t rest = std::min(spec.sizes().page_shape.width - in_page, spec.cols() - col);
   by_start.emplace(after, position - before, segments.size());
-  segments.push_back({position - before, std::min(segment_width(spec), before + rest),
-                      spec.locate(row, col - before)});
+  // Filled in place, as copying a temporary stalls the processor here.
+  Segment& added = segments.emplace_back();
+  added.start = position - before;
+  added.length = std::min(segment_width(spec), before + rest);
+  added.location = spec.locate(row, col - before);
   return segments.size() - 1;
 }
 
@@ -138,20 +153,28 @@ void SegmentBatch::unpack(int64_t staged_bytes) {
   const DType dtype = source_.spec.dtype();
   const Window staged = kernel_.read_l1(scratch_, staged_bytes);
   const Window lanes = kernel_.write_l1(destination_, lanes_.height * lanes_.width * kLaneBytes);
+  for (Segment& wanted : lists_.segments) {
+    wanted.stored = staged.get(wanted.staged, bytes_for(dtype, wanted.high - wanted.low));
+    if (is_block_float(dtype)) wanted.exponent = *staged.get(wanted.staged_exponent, 1);
+  }
   int64_t runs = 0;
   int64_t total = 0;
   with_format(dtype, [&, width = lanes_.width](auto format) {
-    for (const auto [index, run, rows, shift] : lists_.picks) {
-      const Segment& from = lists_.segments[index];
-      const std::byte exponent =
-          is_block_float(dtype) ? *staged.get(from.staged_exponent, 1) : std::byte{};
-      const std::byte* stored = staged.get(from.staged, bytes_for(dtype, from.high - from.low));
+    for (std::span<const Pick> left = lists_.picks; !left.empty();) {
+      const auto [picks, cols] = side_by_side(left);
+      const int64_t rows = left[0].rows;
       auto* out = reinterpret_cast<uint32_t*>(
-          lanes.put(run.lane * kLaneBytes, {rows, run.count * kLaneBytes, width * kLaneBytes}));
-      widen(format, stored, exponent, {run.position - from.low, run.step, shift}, {rows, run.count},
-            out, width);
-      runs += rows;
-      total += rows * run.count;
+          lanes.put(left[0].run.lane * kLaneBytes, {rows, cols * kLaneBytes, width * kLaneBytes}));
+      for (const Pick& pick : left.first(picks)) {
+        const Segment& from = lists_.segments[pick.segment];
+        widen(format, from.stored, from.exponent,
+              {pick.run.position - from.low, pick.run.step, pick.shift}, {rows, pick.run.count},
+              out, width);
+        out += pick.run.count;
+      }
+      runs += rows * picks;
+      total += rows * cols;
+      left = left.subspan(picks);
     }
   });
   kernel_.spend(conversion_cycles(kernel_.chip(), runs, total));

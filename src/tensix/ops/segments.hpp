@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "tensix/ops/transfer.hpp"
@@ -29,6 +28,8 @@ struct Pick {
 /// however many picks it serves.
 class SegmentBatch {
  public:
+  static constexpr size_t kFull = SIZE_MAX;
+
   struct Segment {
     /// The row-major position of its first element.
     int64_t start;
@@ -40,6 +41,9 @@ class SegmentBatch {
     /// Once fetched: where element `low` and the exponent lie in the scratch.
     int64_t staged = 0;
     int64_t staged_exponent = 0;
+    /// Once they have landed: the same, checked to hold values.
+    const std::byte* stored = nullptr;
+    std::byte exponent{};
   };
 
   /// `destination` is the address of a matrix of `lanes`.
@@ -47,8 +51,8 @@ class SegmentBatch {
                Size2 lanes);
 
   int64_t capacity() const { return capacity_; }
-  /// The segment with the element at a row-major position, or nothing if the batch is too full.
-  std::optional<size_t> find(int64_t position);
+  /// The segment with the element at a row-major position, or else kFull.
+  size_t find(int64_t position);
   const Segment& segment(size_t index) const { return lists_.segments[index]; }
   std::vector<Pick>& picks() { return lists_.picks; }
   /// Fetches and unpacks the picks, and is then empty.

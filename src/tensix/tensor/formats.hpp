@@ -123,7 +123,9 @@ void widen_chunk(const std::byte* __restrict stored, std::byte exponent, int64_t
 template <class Format>
 void widen(Format /*format*/, const std::byte* stored, std::byte exponent, Walk walk, Size2 size,
            uint32_t* lanes, int64_t lane_stride) {
-  if (walk.col_step == 1) {
+  if (walk.col_step == 0 && size.height == 1)
+    return void(std::fill_n(lanes, size.width, Format::lane(stored, exponent, walk.first)));
+  if (walk.col_step == 1 && size.width > 1) {
     for_each_chunk<kGroup, 4, 1>(size.height, size.width, [=](int64_t row, int64_t col, auto n) {
       widen_chunk<Format, decltype(n)::value>(stored, exponent,
                                               walk.first + row * walk.row_step + col,
