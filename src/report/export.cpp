@@ -36,6 +36,7 @@ std::string gtest_for(const Case& test_case, const std::string& name) {
   return fmt::format(R"test(#include <gtest/gtest.h>
 
 #include "backend/choice.hpp"
+#include "case/case_file.hpp"
 #include "properties/engine/judge.hpp"
 
 TEST(Regression, {0}) {{

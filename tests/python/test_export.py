@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import subprocess
 import sys
 
 import pytest
@@ -49,6 +50,13 @@ def test_users_text_cannot_close_a_gtests_string(tilecheck):
     source = tilecheck("export", case, "--to", "gtest").stdout
     assert 'R"json2(' in source
     assert source.count(')json2"') == 1
+
+
+def test_a_gtest_compiles(tilecheck):
+    file = tilecheck.write("it.cpp", tilecheck("export", tilecheck.case(X), "--to", "gtest").stdout)
+    command = "c++", "-std=c++20", "-fsyntax-only", "-I.", "-Isrc", tilecheck.folder / file
+    done = subprocess.run(command, cwd=tilecheck.root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_what_a_target_lacks_is_an_error(tilecheck):

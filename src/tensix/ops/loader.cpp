@@ -1,124 +1,64 @@
-// Fills a rectangle of lanes with any view of a tensor.
+#include "tensix/ops/loader.hpp"
 
 #include <algorithm>
-
-#include "tensix/ops/segments.hpp"
 
 namespace tilecheck {
 namespace {
 
-/// Turns the rows of a view into picks. In a transpose or a broadcast, a row is often the one
-/// before it shifted within the same segments, and then it shares that row's picks.
-class RowPicker {
+/// Lays reads down in the scratch, and joins those that continue each other into one transfer.
+class Inbox {
  public:
-  /// Every row has these runs, which count from its first lane and its first position.
-  RowPicker(SegmentBatch& batch, std::span<const ViewRun> runs, int64_t lanes_per_row)
-      : batch_(batch), runs_(runs), lanes_per_row_(lanes_per_row) {}
+  Inbox(Kernel& kernel, int64_t scratch, int64_t alignment)
+      : kernel_(kernel), scratch_(scratch), alignment_(alignment), to_(scratch) {}
 
-  void add_row(int64_t row, int64_t position) {
-    const int64_t shift = position - last_position_;
-    if (row == last_row_ + 1 && shift >= 0 && shift <= headroom_ &&
-        (rows_ == 1 || shift == shift_)) {
-      ++rows_;
-      shift_ = shift;
-      headroom_ -= shift;
-    } else {
-      pick_row(row, position);
+  /// Gives the bytes' offset in the scratch.
+  int64_t add(NocAddress from, int64_t bytes) {
+    if (bytes_ == 0 || from != from_ + bytes_) {
+      issue();
+      from_ = from;
+      to_ = congruent_address(to_, from.address, alignment_);
     }
-    last_row_ = row;
-    last_position_ = position;
+    bytes_ += bytes;
+    return to_ + bytes_ - bytes - scratch_;
   }
 
-  /// Tells the last picks how many rows they stand for.
-  void finish() {
-    if (rows_ == 1) return;
-    for (Pick& pick : std::span(batch_.picks()).subspan(first_pick_))
-      pick = {pick.segment, pick.run, rows_, shift_};
+  /// Starts the last transfer, and gives how much of the scratch is used.
+  int64_t issue() {
+    if (bytes_ > 0) kernel_.noc_read(from_, to_, bytes_);
+    to_ += std::exchange(bytes_, 0);
+    return to_ - scratch_;
   }
 
  private:
-  void pick_row(int64_t row, int64_t position) {
-    finish();
-    first_pick_ = batch_.picks().size();
-    rows_ = 1;
-    headroom_ = INT64_MAX;
-    for (const ViewRun& run : runs_)
-      pick_run({row * lanes_per_row_ + run.lane, position + run.position, run.step, run.count});
-  }
-
-  void pick_run(ViewRun run) {
-    while (run.count > 0) {
-      const size_t index = segment_with(run.position);
-      const int64_t first = run.position - batch_.segment(index).start;
-      const int64_t room = batch_.segment(index).length - first;
-      int64_t count = run.count;
-      if ((count - 1) * run.step >= room)
-        count = run.step == 1 ? room : run.step >= room ? 1 : ceil_div(room, run.step);
-      batch_.picks().push_back({index, {run.lane, first, run.step, count}});
-      headroom_ = std::min(headroom_, room - 1 - (count - 1) * run.step);
-      run = {run.lane + count, run.position + count * run.step, run.step, run.count - count};
-    }
-  }
-
-  size_t segment_with(int64_t position) {
-    if (const size_t index = batch_.find(position); index != SegmentBatch::kFull) return index;
-    // A row whose first picks are gone cannot stand for others.
-    if (batch_.picks().size() > std::exchange(first_pick_, 0)) headroom_ = -1;
-    batch_.flush();
-    return batch_.find(position);
-  }
-
-  SegmentBatch& batch_;
-  std::span<const ViewRun> runs_;
-  int64_t lanes_per_row_;
-  int64_t last_row_ = 0;
-  int64_t last_position_ = 0;
-  // The picks from this one on stand for `rows_` rows, each `shift_` elements after the last.
-  size_t first_pick_ = 0;
-  int64_t rows_ = 1;
-  int64_t shift_ = 0;
-  /// How much further they can all be shifted within their segments.
-  int64_t headroom_ = -1;
+  Kernel& kernel_;
+  int64_t scratch_;
+  int64_t alignment_;
+  // The transfer that may still grow.
+  NocAddress from_;
+  int64_t to_;
+  int64_t bytes_ = 0;
 };
 
-void load_by_segments(Kernel& kernel, const Accessor& source, const View& view, const Rect& rect,
-                      int64_t destination, CbIndex scratch) {
-  thread_local std::vector<ViewRun> runs;
-  SegmentBatch batch(kernel, source, scratch, destination, {rect.rows, rect.cols});
-  // Where every column has a segment of its own, the rows of a strip share one batch.
-  const Axis& across = view.axes.back();
-  const int64_t strip = across.stride >= source.spec.cols() ? batch.capacity() : rect.cols;
-  for (int64_t col = 0; col < rect.cols; col += strip) {
-    find_row_runs(across, rect.col, col, std::min(col + strip, rect.cols), runs);
-    if (runs.empty()) continue;
-    RowPicker picker(batch, runs, rect.cols);
-    for_each_row(view, rect.row, rect.rows,
-                 [&](int64_t row, int64_t position) { picker.add_row(row, position); });
-    picker.finish();
+/// How many of the first picks fill one rectangle of lanes, and its width.
+std::pair<int64_t, int64_t> side_by_side(std::span<const Pick> picks) {
+  int64_t count = 0;
+  int64_t cols = 0;
+  for (const Pick& pick : picks) {
+    if (pick.rows != picks[0].rows || pick.run.lane != picks[0].run.lane + cols) break;
+    ++count;
+    cols += pick.run.count;
   }
-  batch.flush();
+  return {count, cols};
 }
 
-bool is_whole_tiles(const TensorSpec& spec, const View& view, const Rect& rect) {
-  if (!spec.type().tiled() || view.offset != 0 || view.axes.back().extent != spec.cols())
-    return false;
-  int64_t stride = 1;
-  for (size_t i = view.axes.size(); i-- > 0;) {
-    const Axis& axis = view.axes[i];
-    if (!axis.is_plain() || axis.shift != 0 || axis.end != INT64_MAX ||
-        (axis.extent > 1 && axis.stride != stride))
-      return false;
-    stride *= axis.extent;
-  }
-  const Size2 tile = spec.type().tile;
-  const int64_t top = rect.row % spec.slab_rows();
-  const int64_t bottom = top + rect.rows;
-  return top % tile.height == 0 && rect.col % tile.width == 0 &&
-         (bottom == spec.slab_rows() || (bottom < spec.slab_rows() && bottom % tile.height == 0)) &&
-         (rect.col_end() == spec.cols() || rect.col_end() % tile.width == 0);
+template <class Lists>
+Lists& this_threads() {
+  thread_local Lists lists;
+  return lists;
 }
 
-/// The short cut for a rectangle of whole tiles in their own order: one transfer each.
+}  // namespace
+
 void load_tiles(Kernel& kernel, const Accessor& source, const Rect& rect, int64_t destination,
                 CbIndex scratch) {
   const TensorSpec& spec = source.spec;
@@ -145,22 +85,125 @@ void load_tiles(Kernel& kernel, const Accessor& source, const Rect& rect, int64_
   });
 }
 
-}  // namespace
-
-int64_t loader_scratch_bytes(const TensorSpec& source, const Chip& chip, int64_t lanes) {
-  constexpr int64_t kMostBytes = 32 << 10;
-  const int64_t bytes = segment_bytes(source, chip);
-  const int64_t segments = std::min(
-      std::clamp<int64_t>(lanes / segment_width(source), 32, kMostSegments), kMostBytes / bytes);
-  return std::max(segments * bytes, source.type().tiled() ? source.sizes().page_bytes : 0);
+int64_t segment_width(const TensorSpec& source) {
+  return source.type().tiled() || source.sizes().page_shape.width <= kGroup ? kGroup : 4 * kGroup;
 }
 
-void load(Kernel& kernel, const Accessor& source, const View& view, const Rect& rect,
-          int64_t destination, CbIndex scratch) {
-  if (rect.area() == 0 || source.spec.sizes().num_pages == 0) return;
-  if (is_whole_tiles(source.spec, view, rect))
-    return load_tiles(kernel, source, rect, destination, scratch);
-  load_by_segments(kernel, source, view, rect, destination, scratch);
+int64_t segment_bytes(const TensorSpec& source, const Chip& chip) {
+  // A block float's exponent needs a place of its own.
+  const int64_t places = is_block_float(source.dtype()) ? 2 : 1;
+  return bytes_for(source.dtype(), segment_width(source)) +
+         places * chip.alignment(source.buffer_type());
+}
+
+SegmentBatch::SegmentBatch(Kernel& kernel, const Accessor& source, CbIndex scratch,
+                           int64_t destination, Size2 lanes)
+    : kernel_(kernel),
+      source_(source),
+      scratch_(kernel.scratch_address(scratch)),
+      destination_(destination),
+      lanes_(lanes),
+      capacity_(std::min(kMostSegments,
+                         kernel.page_bytes(scratch) / segment_bytes(source.spec, kernel.chip()))),
+      lists_(this_threads<Lists>()) {
+  // The last batch may have ended in a fault.
+  clear();
+}
+
+size_t SegmentBatch::find(int64_t position) {
+  auto& [segments, by_start, picks] = lists_;
+  // Most views walk forward.
+  const auto after =
+      by_start.empty() || position >= by_start.back().first
+          ? by_start.end()
+          : std::ranges::upper_bound(by_start, position, {}, &std::pair<int64_t, size_t>::first);
+  if (after != by_start.begin()) {
+    const auto [start, index] = *std::prev(after);
+    if (position < start + segments[index].length) return index;
+  }
+  if (std::ssize(segments) == capacity_) return kFull;
+
+  const TensorSpec& spec = source_.spec;
+  const auto [row, col] = spec.row_and_col(position);
+  const int64_t in_page = spec.col_in_page(col);
+  const int64_t before = in_page & (segment_width(spec) - 1);
+  const int64_t rest = std::min(spec.sizes().page_shape.width - in_page, spec.cols() - col);
+  by_start.emplace(after, position - before, segments.size());
+  // Filled in place, as copying a temporary stalls the processor here.
+  Segment& added = segments.emplace_back();
+  added.start = position - before;
+  added.length = std::min(segment_width(spec), before + rest);
+  added.location = spec.locate(row, col - before);
+  return segments.size() - 1;
+}
+
+void SegmentBatch::flush() {
+  if (lists_.picks.empty()) return;
+  for (const auto& [index, run, rows, shift] : lists_.picks) {
+    Segment& wanted = lists_.segments[index];
+    wanted.low = std::min(wanted.low, run.position);
+    wanted.high =
+        std::max(wanted.high, run.position + (run.count - 1) * run.step + (rows - 1) * shift + 1);
+  }
+  const int64_t staged_bytes = fetch();
+  kernel_.read_barrier();
+  unpack(staged_bytes);
+  clear();
+}
+
+void SegmentBatch::clear() {
+  lists_.segments.clear();
+  lists_.by_start.clear();
+  lists_.picks.clear();
+}
+
+int64_t SegmentBatch::fetch() {
+  const TensorSpec& spec = source_.spec;
+  const BufferType memory =
+      kernel_.has(Fault::read_staged_for_l1) ? BufferType::l1 : spec.buffer_type();
+  Inbox inbox(kernel_, scratch_, kernel_.chip().alignment(memory));
+  for (Segment& wanted : lists_.segments) {
+    const auto [page, index] = wanted.location;
+    if (is_block_float(spec.dtype())) {
+      wanted.low = 0;
+      wanted.high = kGroup;
+      wanted.staged_exponent = inbox.add(source_.at(page, index / kGroup), 1);
+    }
+    wanted.staged = inbox.add(source_.at(page, spec.byte_in_page(index + wanted.low)),
+                              bytes_for(spec.dtype(), wanted.high - wanted.low));
+  }
+  return inbox.issue();
+}
+
+void SegmentBatch::unpack(int64_t staged_bytes) {
+  const DType dtype = source_.spec.dtype();
+  const Window staged = kernel_.read_l1(scratch_, staged_bytes);
+  const Window lanes = kernel_.write_l1(destination_, lanes_.height * lanes_.width * kLaneBytes);
+  for (Segment& wanted : lists_.segments) {
+    wanted.stored = staged.get(wanted.staged, bytes_for(dtype, wanted.high - wanted.low));
+    if (is_block_float(dtype)) wanted.exponent = *staged.get(wanted.staged_exponent, 1);
+  }
+  int64_t runs = 0;
+  int64_t total = 0;
+  with_format(dtype, [&, width = lanes_.width](auto format) {
+    for (std::span<const Pick> left = lists_.picks; !left.empty();) {
+      const auto [picks, cols] = side_by_side(left);
+      const int64_t rows = left[0].rows;
+      auto* out = reinterpret_cast<uint32_t*>(
+          lanes.put(left[0].run.lane * kLaneBytes, {rows, cols * kLaneBytes, width * kLaneBytes}));
+      for (const Pick& pick : left.first(picks)) {
+        const Segment& from = lists_.segments[pick.segment];
+        widen(format, from.stored, from.exponent,
+              {pick.run.position - from.low, pick.run.step, pick.shift}, {rows, pick.run.count},
+              out, width);
+        out += pick.run.count;
+      }
+      runs += rows * picks;
+      total += rows * cols;
+      left = left.subspan(picks);
+    }
+  });
+  kernel_.spend(conversion_cycles(kernel_.chip(), runs, total));
 }
 
 }  // namespace tilecheck

@@ -4,7 +4,12 @@
 
 #include "tensix/ops/transfer.hpp"
 
+/// The two ways in which a kernel reads a tensor and unpacks it into lanes.
 namespace tilecheck {
+
+/// The short cut for a rectangle of whole tiles in their own order: one transfer each.
+void load_tiles(Kernel& kernel, const Accessor& source, const Rect& rect, int64_t destination,
+                CbIndex scratch);
 
 inline constexpr int64_t kMostSegments = 256;
 
