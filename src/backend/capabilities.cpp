@@ -1,7 +1,6 @@
 #include "backend/capabilities.hpp"
 
 #include <fmt/format.h>
-
 #include "case/signature.hpp"
 
 namespace tilecheck {
@@ -48,11 +47,9 @@ bool Capabilities::takes(Op op) const {
   };
   const bool is_offered =
       ops.listed ? ops.has(op) : signature.is_built_in && (op_set > 1 || is_in_first_op_set(op));
-  const bool has_indices = std::ranges::count(signature.results, Role::indices) > 0 ||
-                           std::ranges::count(signature.inputs, Role::indices, &Input::role) > 0;
   return op == Op::input ||
          (is_offered && suits(signature.from_sharded) && suits(signature.to_sharded) &&
-          (!has_indices || dtypes.has(DType::uint32)));
+          (!signature.has_indices() || dtypes.has(DType::uint32)));
 }
 
 DTypeSet Capabilities::usable_dtypes() const {

@@ -1,5 +1,5 @@
-#include <fmt/format.h>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <csignal>
 #include <cstring>
@@ -9,6 +9,7 @@
 #include "backend/choice.hpp"
 #include "backend/conversation.hpp"
 #include "case/limits.hpp"
+#include "case/signature.hpp"
 #include "case/validate.hpp"
 #include "core/child_process.hpp"
 
@@ -32,7 +33,11 @@ double timeout_for(const Case& test_case, double timeout) {
     if (type.layout == Layout::row_major)
       rows += element_count(type.shape) / std::max<int64_t>(extent_from_end(type.shape, 1), 1);
   }
-  const int64_t times = 1 + (work.stored_elements >> 21) + (work.products >> 28) + (rows >> 15);
+  // Libraries work on indices one element at a time, which takes ttsim 0.1 ms each.
+  const bool has_indices = std::ranges::any_of(
+      test_case.ops().steps, [](const Step& step) { return signature_of(step.op).has_indices(); });
+  const int64_t times =
+      1 + (work.stored_elements >> (has_indices ? 15 : 21)) + (work.products >> 28) + (rows >> 15);
   return timeout * static_cast<double>(times);
 }
 

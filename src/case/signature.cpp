@@ -1,7 +1,6 @@
 #include "case/signature.hpp"
 
 #include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <set>
@@ -124,6 +123,11 @@ bool Extents::bind(const Dims& dims, const Shape& shape) {
 
 size_t OpSignature::index_of(std::string_view key) const {
   return std::ranges::find(attributes, key, &Attribute::key) - attributes.begin();
+}
+
+bool OpSignature::has_indices() const {
+  return std::ranges::count(results, Role::indices) > 0 ||
+         std::ranges::count(inputs, Role::indices, &Input::role) > 0;
 }
 
 int64_t OpSignature::least_inputs() const {

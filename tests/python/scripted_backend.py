@@ -107,6 +107,8 @@ class Scripted:
             "dtypes": ["float32"],
             "setup_errors": ["NotModelled"],
         }
+        if "offers_argmax" in FLAWS:
+            greeting |= {"ops": ["argmax"], "dtypes": ["float32", "uint32"]}
         if "small_chip" in FLAWS:
             greeting["device"] = {"arch": "wormhole_b0", "grid": [4, 3]}
         if "plain" in FLAWS:

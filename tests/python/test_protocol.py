@@ -87,6 +87,13 @@ def test_a_case_with_many_rows_gets_more_time(tilecheck, shape, seconds):
     assert float((tilecheck.folder / "log").read_text()) == seconds
 
 
+def test_an_op_on_indices_gets_more_time(tilecheck):
+    x = X | {"shape": [1, 70_000], "data": {"fill": "iota"}}
+    case = tilecheck.case(x, {"op": "argmax", "in": ["x"], "out": "y"})
+    tilecheck("replay", case, *scripted("note_timeout", "offers_argmax"), "--timeout", 10)
+    assert float((tilecheck.folder / "log").read_text().split()[0]) == 30
+
+
 def test_a_missing_interpreter(tilecheck):
     done = tilecheck("check", "--backend", "torch", "--python", "./no-python")
     assert done.returncode == 3
