@@ -58,7 +58,7 @@ TensorId Planner::resolve(const char* key, const std::string& name) const {
 
 void Planner::check_names_are_new(const Step& step, size_t results) const {
   if (step.out.size() != results)
-    reject("out", "{} names, but the call has {} results", step.out.size(), results);
+    reject("out", "the call has {} results, but the list names {}", results, step.out.size());
   for (const std::string& name : step.out) {
     if (std::ranges::count(step.out, name) > 1)
       reject("out", "{} is listed twice", in_quotes(name));

@@ -143,3 +143,17 @@ def test_any_index_among_equal_values_is_right_but_none_twice(tilecheck, monkeyp
         monkeypatch.setenv("MISTAKE", mistake)
         _, line = tilecheck.json("replay", tilecheck.case(*steps), "--backend", "ttnn", *PYTHON)
         assert line["verdict"] == ("fail" if mistake else "pass")
+
+
+def test_a_call_that_means_something_else_in_ttnn_is_refused(tilecheck):
+    def above(scalar):
+        return exported(tilecheck, X | {"dtype": "uint16"}, OF_X | {"op": "gt", "scalar": scalar})
+
+    def biased(shape):
+        bias = X | {"out": "b", "shape": shape}
+        product = {"op": "matmul", "in": ["x", "x", "b"], "out": "y", "transpose_b": True}
+        return exported(tilecheck, X, bias, product)
+
+    assert "ttnn.gt(t0, 65535)" in above(65535)
+    assert "ttnn.linear(t0, t0, bias=t1, transpose_b=True)" in biased([1, 2])
+    assert above(65536) == above(-1) == biased([1, 1, 2]) == ""

@@ -61,7 +61,8 @@ OPS = {
 
     "typecast": Op("{0}", ttnn.typecast, _OUTPUT),
     **{op: Op(torch.unary(op, "{0}"), f"ttnn.{op}({{0}})", _OUTPUT) for op in UNARY},
-    **dict.fromkeys(BINARY + COMPARISONS, Op(torch.binary, ttnn.binary, _OUTPUT)),
+    **dict.fromkeys(BINARY, Op(torch.binary, ttnn.binary, _OUTPUT)),
+    **dict.fromkeys(COMPARISONS, Op(torch.binary, ttnn.comparison, _OUTPUT)),
     "where": Op(torch.where, ttnn.where, _OUTPUT),
     "repeat_interleave_multiply": Op(torch.repeat_interleave_multiply, None),
     **{op: Op(torch.reduction, f"ttnn.{op}({{0}}, {{dim}}, keepdim={{keepdim}})")

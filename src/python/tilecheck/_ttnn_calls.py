@@ -15,6 +15,12 @@ _ACTIVATION_PARAMETERS = {
 }
 #: Up to this, a float32 holds every whole number.
 _WHOLE_IN_FLOAT32 = 1 << 24
+_INTEGER_RANGES = {
+    "uint8": range(1 << 8),
+    "uint16": range(1 << 16),
+    "uint32": range(1 << 32),
+    "int32": range(-(1 << 31), 1 << 31),
+}
 
 
 def layout(type_: Json) -> str:
@@ -63,6 +69,15 @@ def binary(call: Call, old: bool) -> str:
     return _invocation(f"ttnn.{call.op}", *arguments)
 
 
+def comparison(call: Call, old: bool) -> str:
+    dtype, scalar = call.types[0]["dtype"], call.step.get("scalar", 0)
+    if dtype in _INTEGER_RANGES and int(scalar) not in _INTEGER_RANGES[dtype]:
+        raise Refused(f"ttnn.{call.op} takes its number as a {dtype}, which must hold it")
+    if dtype == call.result["dtype"] == "uint8":
+        raise Refused(f"ttnn.{call.op} widens uint8, so its result is a uint16")
+    return binary(call, old)
+
+
 def where(call: Call, old: bool) -> str:
     if _dtype_option(call):
         raise Refused("ttnn.where takes no dtype, so its tensors must all have the same")
@@ -95,6 +110,10 @@ def matmul(call: Call, old: bool) -> str:
     options = [f"{key}=True" for key in ("transpose_a", "transpose_b") if call.step.get(key)]
     if call.result["dtype"] != call.types[0]["dtype"]:
         options += _dtype_option(call)
+    if bias and len(call.types[2]["shape"]) > len(call.result["shape"]):
+        raise Refused(
+            "ttnn.linear broadcasts its bias, so that may have no more dims than the product"
+        )
     if bias:
         return _invocation("ttnn.linear", a, b, f"bias={bias[0]}", *options)
     return _invocation("ttnn.matmul", a, b, *options)
@@ -133,4 +152,5 @@ def convert_to_hwc(call: Call, old: bool) -> str:
 
 
 def embedding(call: Call, old: bool) -> str:
-    return _invocation("ttnn.embedding", *call.operands("t"), f"layout={layout(call.result)}")
+    options = f"layout={layout(call.result)}", f"dtype=ttnn.{call.result['dtype']}"
+    return _invocation("ttnn.embedding", *call.operands("t"), *options)
