@@ -39,10 +39,10 @@ Expected extreme(const Question& question) {
 std::vector<uint32_t> ranked(const HostTensor& x, const Positions& line, bool largest) {
   std::vector<uint32_t> order(line.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](uint32_t a, uint32_t b) {
-    const auto [first, second] = largest ? std::pair{x.value(line[a]), x.value(line[b])}
-                                         : std::pair{x.value(line[b]), x.value(line[a])};
-    return is_above(first, second) || (!is_above(second, first) && a < b);
+  std::vector<double> values;
+  for (const size_t i : line) values.push_back(x.value(i));
+  std::ranges::stable_sort(order, [&](uint32_t a, uint32_t b) {
+    return largest ? is_above(values[a], values[b]) : is_above(values[b], values[a]);
   });
   return order;
 }

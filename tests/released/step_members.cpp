@@ -9,7 +9,8 @@ double sum_of_attributes(const Call& call) {
   const std::vector<int64_t> dims = step.dims;
   const std::vector<Op> activations = step.activations;
   const bool negates = step.input_a_activation == Op::neg || activations == std::vector{Op::neg};
-  const int64_t whole = step.dim + step.dim0 + step.dim1 + step.repeats + step.num_groups + std::ssize(dims);
+  const int64_t whole =
+      step.dim + step.dim0 + step.dim1 + step.repeats + step.num_groups + std::ssize(dims);
   const float scalar = step.scalar ? step.scalar->real : 0;
   return step.keepdim || negates ? step.epsilon + scalar : static_cast<double>(whole);
 }

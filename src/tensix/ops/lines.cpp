@@ -8,8 +8,9 @@ namespace tilecheck {
 namespace {
 
 // They follow the places of Line.
-constexpr CbIndex kReadScratch = 3;
-constexpr CbIndex kWriteScratch = 4;
+constexpr CbIndex kAhead = 3;
+constexpr CbIndex kReadScratch = 4;
+constexpr CbIndex kWriteScratch = 5;
 
 struct LineConfig {
   CallSpecs tensors;
@@ -21,8 +22,9 @@ struct LineConfig {
 Task make_lines(Kernel& kernel, const LineConfig& config) {
   const int64_t end =
       std::min((kernel.arg(0) + kernel.arg(1)) * config.band, config.tensors.output->rows());
-  for (int64_t index = kernel.arg(0) * config.band; index < end; ++index)
-    config.body(Line(kernel, config.tensors, index));
+  Line line(kernel, config.tensors, kernel.arg(0) * config.band, end);
+  do config.body(line);
+  while (line.advance());
   co_return;
 }
 
@@ -38,6 +40,7 @@ Program line_program(const OpCall& call, LineBody body) {
   program.add_scratch("operand", kLineLanes * kLaneBytes);
   program.add_scratch("result", kLineLanes * kLaneBytes);
   program.add_scratch("kept", 4 * kLineLanes * kLaneBytes);
+  program.add_scratch("rows ahead", std::ssize(call.inputs) * kLineLanes * kLaneBytes);
   program.add_scratch("read scratch", read_bytes);
   program.add_scratch("write scratch", storer_scratch_bytes(lines, chip, kLineLanes));
   const auto config =
@@ -59,11 +62,29 @@ View lines_in_place(Shape shape, std::optional<size_t> axis) {
 
 }  // namespace
 
-void Line::load(Place place, const View& view, int64_t row, int64_t first, int64_t count,
-                int64_t at) const {
+void Line::load_rect(const View& view, const Rect& rect, int64_t address) const {
   tilecheck::load(kernel_, {*tensors_.inputs[view.input], kernel_.common_args()[view.input]}, view,
-                  {row, 1, first, count}, kernel_.scratch_address(place) + at * kLaneBytes,
-                  kReadScratch);
+                  rect, address, kReadScratch);
+}
+
+void Line::load(Place place, const View& view, int64_t first, int64_t count, int64_t at) const {
+  const int64_t length = view.axes.back().extent;
+  const int64_t to = kernel_.scratch_address(place) + at * kLaneBytes;
+  if (length > kLineLanes) return load_rect(view, {index_, 1, first, count}, to);
+  const int64_t address =
+      kernel_.scratch_address(kAhead) + static_cast<int64_t>(view.input) * kLineLanes * kLaneBytes;
+  Rect& rows = ahead_.at(view.input);
+  if (index_ >= rows.row_end()) {
+    rows = {index_, std::min(kLineLanes / length, end_ - index_), 0, length};
+    load_rect(view, rows, address);
+  }
+  kernel_.copy_l1(address + ((index_ - rows.row) * length + first) * kLaneBytes, to,
+                  count * kLaneBytes);
+}
+
+void Line::load_row(Place place, const View& view, int64_t row, int64_t first,
+                    int64_t count) const {
+  load_rect(view, {row, 1, first, count}, kernel_.scratch_address(place));
 }
 
 ConstLanes Line::get(Place place, int64_t count) const {
@@ -74,7 +95,7 @@ ConstLanes Line::get(Place place, int64_t count) const {
 
 void Line::store(int64_t first, int64_t count) const {
   tilecheck::store(kernel_, {*tensors_.output, kernel_.common_args()[tensors_.output_arg()]},
-                   {index, 1, first, count}, kernel_.scratch_address(result), kWriteScratch);
+                   {index_, 1, first, count}, kernel_.scratch_address(result), kWriteScratch);
 }
 
 void launch_lines(const OpCall& call, std::optional<size_t> axis,

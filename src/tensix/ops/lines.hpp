@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <span>
@@ -17,14 +18,17 @@ class Line {
   /// Its three stretches of L1. The last holds what the kernel keeps, and is four times as long.
   enum Place : uint8_t { operand, result, kept };
 
-  Line(Kernel& kernel, const CallSpecs& tensors, int64_t position)
-      : index(position), kernel_(kernel), tensors_(tensors) {}
-  /// Among all lines, in row-major order.
-  const int64_t index;
+  /// The first of the kernel's lines, which end before `end`.
+  Line(Kernel& kernel, const CallSpecs& tensors, int64_t first, int64_t end)
+      : kernel_(kernel), tensors_(tensors), index_(first), end_(end) {}
+  /// False after the last.
+  bool advance() { return ++index_ < end_; }
 
-  /// Fills a place, from its lane `at` on, with a part of one row of the view.
-  void load(Place place, const View& view, int64_t row, int64_t first, int64_t count,
-            int64_t at = 0) const;
+  /// Fills a place, from its lane `at` on, with a part of this line's row of the view. Each input
+  /// may have only one such view, as short rows are read several at a time.
+  void load(Place place, const View& view, int64_t first, int64_t count, int64_t at = 0) const;
+  /// The same for any row.
+  void load_row(Place place, const View& view, int64_t row, int64_t first, int64_t count) const;
   ConstLanes get(Place place, int64_t count) const;
   template <class T = uint32_t>
   std::span<T> put(Place place, int64_t count) const {
@@ -35,8 +39,15 @@ class Line {
   void store(int64_t first, int64_t count) const;
 
  private:
+  void load_rect(const View& view, const Rect& rect, int64_t address) const;
+
   Kernel& kernel_;
   const CallSpecs& tensors_;
+  /// Among all lines, in row-major order.
+  int64_t index_;
+  int64_t end_;
+  /// For each input, the rows that have been read ahead.
+  mutable std::array<Rect, 2> ahead_{};
 };
 
 using LineBody = std::function<void(const Line&)>;

@@ -55,7 +55,7 @@ void cumsum(const OpCall& call) {
       uint32_t whole_total = 0;
       for (int64_t first = 0; first < length; first += kLineLanes) {
         const int64_t count = std::min(kLineLanes, length - first);
-        line.load(Line::operand, view, line.index, first, count);
+        line.load(Line::operand, view, first, count);
         std::ranges::transform(line.get(Line::operand, count),
                                line.put(Line::result, count).begin(), [&](uint32_t lane) {
                                  return floats

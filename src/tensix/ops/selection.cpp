@@ -45,7 +45,7 @@ struct Best {
     int64_t held = 0;
     for (int64_t first = 0; first < length; first += kLineLanes) {
       const int64_t count = std::min(kLineLanes, length - first);
-      line.load(Line::operand, view, line.index, first, count);
+      line.load(Line::operand, view, first, count);
       const ConstLanes values = line.get(Line::operand, count);
       const std::span<Entry> entries = line.put<Entry>(Line::kept, held + count);
       for (int64_t i = 0; i < count; ++i) {
@@ -109,12 +109,11 @@ void gather(const OpCall& call) {
       const int64_t length = indices.axes.back().extent;
       for (int64_t first = 0; first < length; first += kLineLanes) {
         const int64_t count = std::min(kLineLanes, length - first);
-        line.load(Line::operand, indices, line.index, first, count);
+        line.load(Line::operand, indices, first, count);
         std::ranges::fill(line.put(Line::result, count), 0);
         for (int64_t i = 0; i < count; ++i) {
           const int64_t index = line.get(Line::operand, i + 1)[i];
-          if (index < values.axes.back().extent)
-            line.load(Line::result, values, line.index, index, 1, i);
+          if (index < values.axes.back().extent) line.load(Line::result, values, index, 1, i);
         }
         line.store(first, count);
       }
@@ -124,14 +123,14 @@ void gather(const OpCall& call) {
 
 void embedding(const OpCall& call) {
   launch_lines(call, call.output_shape().size() - 1, [&] {
-    return [ids = plain_view(0, {element_count(call.input_shape())}),
+    return [ids = plain_view(0, {element_count(call.input_shape()), 1}),
             table = plain_view(1, call.input_shape(1))](const Line& line) {
-      line.load(Line::operand, ids, 0, line.index, 1);
+      line.load(Line::operand, ids, 0, 1);
       const int64_t row = line.get(Line::operand, 1)[0];
       for (int64_t first = 0; first < table.axes[1].extent; first += kLineLanes) {
         const int64_t count = std::min(kLineLanes, table.axes[1].extent - first);
         std::ranges::fill(line.put(Line::result, count), 0);
-        if (row < table.axes[0].extent) line.load(Line::result, table, row, first, count);
+        if (row < table.axes[0].extent) line.load_row(Line::result, table, row, first, count);
         line.store(first, count);
       }
     };
