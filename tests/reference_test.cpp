@@ -20,6 +20,7 @@ ref::Expected expect(const std::string& steps, size_t result = 0) {
         ref::stored(host_values(step.data, step.shape, step.dtype.value_or(DType::bfloat16))));
   }
   std::vector<const HostTensor*> inputs;
+  inputs.reserve(last.inputs.size());
   for (const TensorId id : last.inputs) inputs.push_back(&tensors[id]);
   EXPECT_EQ(outcome(simulate(test_case)), "pass") << steps;
   return ref::evaluate(

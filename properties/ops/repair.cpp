@@ -51,6 +51,7 @@ void repair_next(OpCase& test_case, Step& step, const Planner& planner) {
   const TensorType* target = step.into ? planner.find(step.out.at(0)) : nullptr;
   if (step.op == Op::write && target != nullptr) repair_data(step.data, *target);
   std::vector<const TensorType*> inputs;
+  inputs.reserve(step.in.size());
   for (const std::string& name : step.in) inputs.push_back(planner.find(name));
   const OpSignature& signature = signature_of(step.op);
   if (!signature.runs_a_program || std::ranges::count(inputs, nullptr) > 0 ||

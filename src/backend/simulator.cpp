@@ -71,6 +71,7 @@ class Session {
     const Step& step = case_.steps[index];
     const PlannedStep& planned = plan_.steps[index];
     std::vector<DeviceTensor> inputs;
+    inputs.reserve(planned.inputs.size());
     for (const TensorId id : planned.inputs) inputs.push_back(tensors_[id]);
     if (step.op == Op::read)
       return device_.read(

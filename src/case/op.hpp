@@ -12,7 +12,7 @@ namespace tilecheck {
 // clang-format off
 /// The number of a row of the registry. These are the ops that code mentions; any other row is
 /// numbered after them as it is added.
-enum class Op : uint16_t {
+enum class Op : uint16_t {  // NOLINT(performance-enum-size): there may be hundreds
   input, reshard, to_memory_config, interleaved_to_sharded, sharded_to_interleaved, to_layout,
   typecast, reshape, permute, transpose, concat, slice, pad, repeat, repeat_interleave,
   convert_to_hwc, upsample, repeat_interleave_multiply, add, subtract, multiply, divide, maximum,
