@@ -40,9 +40,12 @@ std::vector<uint32_t> ranked(const HostTensor& x, const Positions& line, bool la
   std::vector<uint32_t> order(line.size());
   std::iota(order.begin(), order.end(), 0);
   std::vector<double> values;
+  values.reserve(line.size());
   for (const size_t i : line) values.push_back(x.value(i));
-  std::ranges::stable_sort(order, [&](uint32_t a, uint32_t b) {
-    return largest ? is_above(values[a], values[b]) : is_above(values[b], values[a]);
+  std::ranges::sort(order, [&](uint32_t a, uint32_t b) {
+    const auto [first, second] =
+        largest ? std::pair{values[a], values[b]} : std::pair{values[b], values[a]};
+    return is_above(first, second) || (!is_above(second, first) && a < b);
   });
   return order;
 }
