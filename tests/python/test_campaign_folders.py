@@ -102,7 +102,8 @@ def test_campaigns_share_a_folder(tilecheck):
 
     def have_found_both():
         done = [sum(found["shrunk"] for found in record["findings"]) for record in records(out)]
-        return done == [2, 2]
+        # In the long run the reshard fault has further signatures.
+        return len(done) == 2 and min(done) >= 2
 
     with ExitStack() as stack:
         for seed in 1, 2:
