@@ -11,7 +11,7 @@ option(TILECHECK_WARNINGS "Ask for warnings and check format strings, which slow
 option(TILECHECK_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
-  option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
+  option(CMAKE_UNITY_BUILD "Compile the sources as a few large units" ON)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
   endif()

@@ -75,7 +75,14 @@ TEST(Generators, KeepToTheirScope) {
           ASSERT_TRUE(step.op == op ||
                       (step.op == Op::input && element_count(step.shape) <= max_elements));
           if (step.dtype.value_or(DType::float32) == DType::float32) continue;
+          // Only indices may have another dtype. A call that was given up may leave some unused.
           ASSERT_TRUE(std::ranges::count(signature_of(op).inputs, Role::indices, &Input::role));
+          ASSERT_EQ(step.dtype, DType::uint32);
+          for (const Step& call : test_case.ops().steps) {
+            for (size_t i = 0; i < call.in.size(); ++i)
+              ASSERT_TRUE(call.in[i] != step.out[0] ||
+                          signature_of(op).input(i).role == Role::indices);
+          }
         }
       });
     }
@@ -86,7 +93,9 @@ TEST(Mutator, KeepsCasesValidAndChangesThem) {
   Choices choices(1);
   const Case other = load_case("corpus/problems/sgd_two_steps.json");
   int changed = 0;
-  for_each_case({.arch = Arch::wormhole_b0}, 100, [&](Case test_case) {
+  for_each_case({}, 100, [&](Case test_case) {
+    // Loop kernels have a mutator of their own.
+    if (test_case.world() != WorldKind::ops) return;
     for (int round = 0; round < 10; ++round) {
       const Case next = round == 5 ? cross(choices, test_case, other) : mutate(choices, test_case);
       ASSERT_EQ(parse_case(to_json(next)), next) << to_json(next);

@@ -69,13 +69,6 @@ std::string Draft::new_name() {
   return name;
 }
 
-std::vector<const TensorType*> Draft::input_types(const Step& step) const {
-  std::vector<const TensorType*> types(step.in.size());
-  std::ranges::transform(step.in, types.begin(),
-                         [&](const std::string& name) { return planner_.find(name); });
-  return types;
-}
-
 void Draft::add(Step step) {
   planner_.add(step);
   if (!step.into && step.op != Op::read)
@@ -211,8 +204,10 @@ std::string Draft::operand(const Wanted& wanted) {
     const std::string name = choices.percent(70) ? live_.back() : choices.pick(live_);
     const TensorType& type = *planner_.find(name);
     const bool has_own_form = style.model && wanted.usual_form != nullptr;
-    if (suits(type, wanted) && bulk_of(type.shape) <= scope.max_elements && !has_own_form)
-      return name;
+    // Indices are made whatever the scope's dtypes.
+    const bool is_in_scope =
+        scope.dtypes.has(type.dtype) && bulk_of(type.shape) <= scope.max_elements;
+    if (suits(type, wanted) && is_in_scope && !has_own_form) return name;
   }
   return new_input(draw_type(wanted));
 }

@@ -40,7 +40,9 @@ class Draft {
   const Plan& plan() const { return planner_.plan(); }
   TensorType type_of(const std::string& name) const { return *planner_.find(name); }
   /// Valid until the next step is added.
-  std::vector<const TensorType*> input_types(const Step& step) const;
+  std::vector<const TensorType*> input_types(const Step& step) const {
+    return planner_.input_types(step);
+  }
   /// The device tensors that are not freed, oldest first. Indices are left out, so that no later
   /// step puts them out of range.
   const std::vector<std::string>& live() const { return live_; }

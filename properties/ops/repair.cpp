@@ -50,9 +50,7 @@ void repair_next(OpCase& test_case, Step& step, const Planner& planner) {
   if (step.op == Op::input) return repair_input(step, chip);
   const TensorType* target = step.into ? planner.find(step.out.at(0)) : nullptr;
   if (step.op == Op::write && target != nullptr) repair_data(step.data, *target);
-  std::vector<const TensorType*> inputs;
-  inputs.reserve(step.in.size());
-  for (const std::string& name : step.in) inputs.push_back(planner.find(name));
+  const std::vector<const TensorType*> inputs = planner.input_types(step);
   const OpSignature& signature = signature_of(step.op);
   if (!signature.runs_a_program || std::ranges::count(inputs, nullptr) > 0 ||
       std::ssize(inputs) < signature.least_inputs())

@@ -206,7 +206,7 @@ std::vector<TensorType> unplaced_results(const Step& step, InputTypes inputs,
   for (Shape& shape : signature.shapes(step, inputs)) {
     check_shape(shape, "shape");
     check_against_result(step, inputs, shape);
-    const Role role = signature.results[std::min(results.size(), signature.results.size() - 1)];
+    const Role role = signature.result(results.size());
     results.push_back({std::move(shape), role == Role::indices ? DType::uint32 : dtype, layout,
                        layout == Layout::tile ? step.tile.value_or(model.tile) : kDefaultTile});
   }

@@ -165,6 +165,7 @@ struct OpSignature {
   bool takes_memory() const { return runs_a_program || op == Op::input; }
   bool only_places() const { return family == "placement"; }
   const Input& input(size_t index) const { return inputs[std::min(index, inputs.size() - 1)]; }
+  Role result(size_t index) const { return results[std::min(index, results.size() - 1)]; }
   /// Whether it takes or gives any.
   bool has_indices() const;
   int64_t least_inputs() const;

@@ -56,6 +56,13 @@ TensorId Planner::resolve(const char* key, const std::string& name) const {
   return found->second;
 }
 
+std::vector<const TensorType*> Planner::input_types(const Step& step) const {
+  std::vector<const TensorType*> types(step.in.size());
+  std::ranges::transform(step.in, types.begin(),
+                         [&](const std::string& name) { return find(name); });
+  return types;
+}
+
 void Planner::check_names_are_new(const Step& step, size_t results) const {
   if (step.out.size() != results)
     reject("out", "the call has {} results, but the list names {}", results, step.out.size());

@@ -63,6 +63,8 @@ class Planner {
   const Plan& plan() const { return plan_; }
   /// Null for an unknown name. Valid until the next `add`.
   const TensorType* find(const std::string& name) const;
+  /// That for each of the inputs of a step.
+  std::vector<const TensorType*> input_types(const Step& step) const;
 
  private:
   TensorId resolve(const char* key, const std::string& name) const;

@@ -189,8 +189,7 @@ class Briefing {
         is_block_float(dtype) ? ref::unrounded({step, inputs, dtype, result}) : expected.nearest;
     std::vector<double> distances(centre.words.size());
     add_distances(distances, expected, centre);
-    const std::vector<Role>& roles = signature_of(step.op).results;
-    const bool picks = roles[std::min(result, roles.size() - 1)] == Role::indices;
+    const bool picks = signature_of(step.op).result(result) == Role::indices;
     entry["picks"] = picks;
     if (arithmetic_ == Arithmetic::float32) {
       entry["expected"] = listed(expected.nearest, picks ? SIZE_MAX : kMostListed);
