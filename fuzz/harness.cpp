@@ -12,6 +12,7 @@
 #include "case/case_file.hpp"
 #include "properties/loops/oracles.hpp"
 #include "properties/ops/oracles.hpp"
+#include "case/declaration.hpp"
 
 namespace tilecheck::fuzz {
 namespace {
@@ -42,7 +43,10 @@ void print_refused() { fmt::print(stderr, "tilecheck refused: {}\n", settings().
 
 std::optional<Case> case_in(const uint8_t* data, size_t size) {
   try {
-    return parse_case({reinterpret_cast<const char*>(data), size});
+    Case test_case = parse_case({reinterpret_cast<const char*>(data), size});
+    // The simulator has no declared op.
+    if (test_case.world() == WorldKind::ops && has_declared_call(test_case.ops())) return std::nullopt;
+    return test_case;
   } catch (const InvalidInput&) {
     return std::nullopt;
   }

@@ -19,6 +19,11 @@ std::string unless(bool holds, std::string obstacle) { return holds ? "" : std::
 std::string why_unusable(Op op, const Scope& scope) {
   const std::string name(name_of(op));
   if (!is_device_op(op)) return name + " runs no program";
+  if (signature_of(op).declaration) {
+    return scope.backend.declared_ops.contains(name)
+               ? name + " is declared for no dtype, layout or memory that is left in"
+               : scope.backend.name + " has no " + name;
+  }
 
   if (!Capabilities{.op_set = scope.backend.op_set, .ops = scope.backend.ops}.takes(op))
     return scope.backend.name + " has no " + name;
@@ -76,7 +81,7 @@ std::string for_reversible_ops(const Scope& scope) {
 std::string for_commands(const Scope& scope) {
   const auto is_allowed = [&](Op op) { return scope.allows(op); };
   return first_of(
-      {for_ops(scope),
+      {for_ops(scope), unless(!scope.usable_built_in_ops().empty(), "it takes no declared op"),
        unless(
            std::ranges::any_of(
                std::array{Op::write, Op::read, Op::wait_for_event, Op::execute_trace}, is_allowed),

@@ -24,8 +24,9 @@ const std::map<std::string, Prefixes>& layers() {
   static const Prefixes schedule = kernel + Prefixes{"faults/faults.hpp", "neuron/schedule/"};
   static const Prefixes backend = tensix + Prefixes{"neuron/", "backend/"};
   // The vocabulary of a case, but none of the rules that work out shapes and sizes.
-  static const Prefixes vocabulary{"core/",           "case/accounts.hpp", "case/chip.hpp",
-                                   "case/limits.hpp", "case/op_table.hpp", "case/step.hpp"};
+  static const Prefixes vocabulary{"core/",           "case/accounts.hpp",    "case/chip.hpp",
+                                   "case/limits.hpp", "case/measurement.hpp", "case/op_table.hpp",
+                                   "case/step.hpp"};
   // What a backend offers, but not what stands behind it, nor the planted faults.
   static const Prefixes search =
       base + Prefixes{"backend/backend.hpp", "backend/capabilities.hpp", "properties/engine/"};

@@ -161,7 +161,7 @@ class Power : public ::testing::TestWithParam<std::tuple<Arithmetic, DType>> {
 };
 
 TEST_P(Power, EveryOpRejectsPlainMistakesOnOrdinaryData) {
-  for (const Op op : device_ops()) {
+  for (const Op op : built_in_ops()) {
     SCOPED_TRACE(name_of(op));
     const Judged call = judged(op, false);
     EXPECT_EQ(call.expected.lack_of_power(), std::nullopt);
@@ -310,7 +310,7 @@ TEST(Unjudged, IsSaidOfOpenResultsAndOfBoundsThatZerosMeet) {
 }
 
 TEST(Carried, BoundsHoldForAnyUnseenInputAndStillRejectMistakes) {
-  for (const Op op : device_ops()) {
+  for (const Op op : built_in_ops()) {
     SCOPED_TRACE(name_of(op));
     const Judged call(model_case(op, DType::float32, false), Arithmetic::float32);
     std::vector<ref::Belief> beliefs;

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "tests/support.hpp"
+#include "case/declaration.hpp"
 
 namespace tilecheck {
 namespace {
@@ -122,8 +123,10 @@ TEST(Corpus, EveryCasePasses) {
   int count = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator("corpus")) {
     if (entry.path().extension() != ".json") continue;
-    const bool refused = entry.path().stem().string().ends_with("refused");
-    EXPECT_EQ(outcome(simulate(load_case(entry.path()))), refused ? "refused" : "pass")
+    const Case test_case = load_case(entry.path());
+    const bool refused = entry.path().stem().string().ends_with("refused") ||
+                         (test_case.world() == WorldKind::ops && has_declared_call(test_case.ops()));
+    EXPECT_EQ(outcome(simulate(test_case)), refused ? "refused" : "pass")
         << entry.path();
     ++count;
   }

@@ -64,7 +64,7 @@ TEST(Generators, DoNotStretchARowsShardOverAColumn) {
 }
 
 TEST(Generators, KeepToTheirScope) {
-  for (const Op op : device_ops()) {
+  for (const Op op : built_in_ops()) {
     for (const int64_t max_elements : {1, 50}) {
       const Scope scope{{op}, {DType::float32}, Arch::blackhole, 3, max_elements};
       for_each_case(scope, 60, [&](const Case& test_case) {

@@ -224,10 +224,12 @@ class Campaign {
                                  .message = std::move(*report)};
       return true;
     }
-    if (!guide_->supplies(trial))
-      trial.test_case = draw_case(property, scope_, trial.seed);
-    else if (trial.test_case.is_empty())
+    if (!guide_->supplies(trial)) {
+      const std::optional<Scope> focus = guide_->focus(trial);
+      trial.test_case = draw_case(property, focus ? *focus : scope_, trial.seed);
+    } else if (trial.test_case.is_empty()) {
       return false;
+    }
     if (!admits(trial, worker)) return false;
     const double began = external_ ? elapsed() : 0;
     trial.verdict = judge(trial.test_case, worker.backend, {.twins = property.twins});

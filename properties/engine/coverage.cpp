@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "case/declaration.hpp"
 #include "case/rules.hpp"
 
 namespace tilecheck {
@@ -23,6 +24,15 @@ bool Coverage::is_possible(Op op, size_t placement, const Capabilities& backend)
       !backend.buffer_types.has(static_cast<BufferType>(placement / 4 % 2)) ||
       !backend.memory_layouts.has(static_cast<MemoryLayout>(placement % 4)))
     return false;
+  if (const Declaration* declaration = declaration_of(op);
+      declaration != nullptr && is_loaded(op)) {
+    const DeclaredInput& first = declaration->inputs[0];
+    return !misfit(*declaration, first,
+                   {.dtype = first.dtypes[0],
+                    .layout = static_cast<Layout>(placement / 8),
+                    .memory = {static_cast<BufferType>(placement / 4 % 2),
+                               static_cast<MemoryLayout>(placement % 4)}});
+  }
   const bool sharded = placement % 4 != 0;
   return signature_of(op).from_sharded.value_or(sharded) == sharded;
 }
@@ -39,6 +49,7 @@ void Coverage::add(const Coverage& other) {
   };
   for (const auto& count : kCoverageCounts) this->*count.member += other.*count.member;
   for (const auto& [op, counts] : other.calls) add_each(calls[op], counts);
+  for (const auto& [op, count] : other.judged) judged[op] += count;
   add_each(dtypes, other.dtypes);
   add_each(archs, other.archs);
   kernels.add(other.kernels);

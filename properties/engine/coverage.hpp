@@ -64,6 +64,8 @@ struct Coverage {
 
   /// Calls, by the placement of the first input.
   std::map<Op, std::array<int64_t, kPlacements>> calls;
+  /// The calls of each declared op that were judged, in any case.
+  std::map<Op, int64_t> judged;
   int64_t calls_of(Op op, size_t placement) const {
     return calls.contains(op) ? calls.at(op).at(placement) : 0;
   }

@@ -12,6 +12,12 @@ bool has_last_words(const Finding& finding) {
          !finding.detail.starts_with("signal_");
 }
 
+/// Two declared ops that are both wrong wherever their tensors lie share no bug.
+bool has_its_own_formula(const Finding& finding, const Needs& needs) {
+  return is_of_a_declared_op(finding) && needs.size() == needs.count("dtype") &&
+         (finding.kind == FindingKind::wrong_value || finding.kind == FindingKind::wrong_golden);
+}
+
 /// The op matters little then: it is the code beneath that spoke.
 bool dies_alike(const std::string& signature, const Finding& finding) {
   return has_last_words(finding) && signature.starts_with("crash:") &&
@@ -24,7 +30,10 @@ bool Group::includes(const Failure& failure) const {
   const bool same = signature == failure.finding.signature();
   if (!same && !dies_alike(signature, failure.finding)) return false;
   if (witness && witness->is_elusive() && !failure.test_case.is_elusive()) return false;
-  if (needs.empty() || (same && has_last_words(failure.finding))) return true;
+  // What matters to a declared op's failure is mostly its own attributes, which no trait tells.
+  if (needs.empty() ||
+      (same && (has_last_words(failure.finding) || is_of_a_declared_op(failure.finding))))
+    return true;
   return meets(traits_of(failure), needs);
 }
 
@@ -147,7 +156,7 @@ std::vector<FailureGroups::Probe> FailureGroups::sibling_probes(const Failure& f
   for (size_t i = 0; i < entries_.size(); ++i) {
     const auto& [signature, needs, witness] = entries_[i].group;
     if (!witness || witness->is_elusive() || witness->world() != failure.test_case.world() ||
-        !meets(traits, needs))
+        !meets(traits, needs) || has_its_own_formula(failure.finding, needs))
       continue;
     if (auto probe = world_of(*witness).sibling(*witness, signature, failure))
       probes.push_back({i, std::move(*probe)});

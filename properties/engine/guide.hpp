@@ -20,6 +20,8 @@ struct Trial {
   /// The guide expects it to take next to no time.
   bool is_cheap = false;
   Verdict verdict{};
+  /// The guide has chosen its op as the one that is due.
+  bool is_due = false;
 };
 
 /// Chooses how a backend's time is spent. This one leaves all to chance, which suits our own
@@ -30,6 +32,8 @@ class Guide {
 
   /// True if the guide supplies the trial's case in place of the property. An empty one is not run.
   virtual bool supplies(Trial& /*trial*/) { return false; }
+  /// The scope to draw the trial's case from, if the guide wants a narrower one.
+  virtual std::optional<Scope> focus(Trial& /*trial*/) { return std::nullopt; }
   /// What the backend would need to run the case, if it lacks something.
   virtual std::optional<std::string> lack(const Trial& /*trial*/) const { return std::nullopt; }
   virtual bool admits(const Trial& /*trial*/) { return true; }

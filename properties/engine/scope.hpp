@@ -42,6 +42,12 @@ struct Scope {
                   [&](Op op) { return !allows(op) || (signature_of(op).dtypes & dtypes).empty(); });
     return usable;
   }
+  std::vector<Op> usable_built_in_ops() const {
+    std::vector<Op> usable = usable_ops();
+    std::erase_if(usable, [](Op op) { return signature_of(op).declaration != nullptr; });
+    return usable;
+  }
+
   /// Whether any layout, memory or size is left out.
   bool is_filtered() const {
     return min_elements > 0 || tile_aligned || backend.layouts.listed ||

@@ -36,6 +36,8 @@ struct Discovery {
   std::string file{};
   /// Before shrinking, if it had more wrong elements then: their pattern often shows the cause.
   std::optional<Failure> first_seen{};
+  /// For a declared op, a pytest that shows it. A report cannot make one, as it runs no code.
+  std::string reproducer{};
   /// What the backend's process had run before it. It is kept only until the failure is worked out.
   History earlier{};
 

@@ -1,4 +1,5 @@
 #include "properties/ops/attributes.hpp"
+#include "properties/ops/declared.hpp"
 #include "properties/ops/edits.hpp"
 
 namespace tilecheck {
@@ -15,7 +16,8 @@ double weight_of(const MemoryConfig& memory) {
 }
 
 double weight_of(const Step& step) {
-  double weight = weight_of_attributes(step) + (step.memory ? weight_of(*step.memory) : 0);
+  double weight = weight_of_attributes(step) + weight_of_arguments(step) +
+                  (step.memory ? weight_of(*step.memory) : 0);
   for (const int64_t extent : step.shape) weight += 1 + std::abs(static_cast<double>(extent)) / 64;
   const bool is_iota = step.data.fill == Fill::iota;
   for (const bool unusual :

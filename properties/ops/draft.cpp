@@ -71,7 +71,9 @@ std::string Draft::new_name() {
 
 void Draft::add(Step step) {
   planner_.add(step);
-  if (!step.into && step.op != Op::read)
+  for (const TensorId id : plan().steps.back().overwritten)
+    std::erase(live_, plan().tensors[id].name);
+  if (!step.into && step.op != Op::read && !signature_of(step.op).declaration)
     live_.insert(live_.end(), step.out.begin(), step.out.end());
   for (size_t i = 0; i < step.in.size(); ++i) {
     if (step.op == Op::deallocate || signature_of(step.op).input(i).role == Role::indices)

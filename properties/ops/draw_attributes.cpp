@@ -11,7 +11,7 @@ using enum AttributeType;
 
 int64_t draw_activation(Choices& choices, DType dtype) {
   for (;;) {
-    const Op op = choices.pick(device_ops());
+    const Op op = choices.pick(built_in_ops());
     if (family_of(op) == "unary" && signature_of(op).dtypes.has(dtype))
       return static_cast<int64_t>(op);
   }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "properties/ops/attributes.hpp"
+#include "properties/ops/declared.hpp"
 
 namespace tilecheck {
 namespace {
@@ -47,6 +48,8 @@ class StepEdits {
     add_wholesale_changes();
     add_extent_changes();
     for (size_t index = 0; index < case_.steps.size(); ++index) {
+      if (declaration_of(case_.steps[index].op) != nullptr)
+        add_declared_edits(whole_, index, edits_);
       add_placement_changes(index);
       add_attribute_changes(index);
       add_operand_changes(index);

@@ -70,6 +70,8 @@ Facets facets_of(const Case& test_case, size_t index) {
   for (const Attribute& attribute : signature_of(step.op).attributes)
     std::visit([&](const auto& value) { mixer(facet_of(attribute)).add(value); },
                step.get(attribute.key));
+  for (const auto& [name, value] : step.arguments)
+    mixer(value.find('.') == std::string::npos ? Facet::attributes : Facet::scalar).add(value);
   return facets;
 }
 

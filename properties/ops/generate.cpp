@@ -4,6 +4,7 @@
 
 #include "case/rules.hpp"
 #include "properties/ops/attributes.hpp"
+#include "properties/ops/declared.hpp"
 #include "properties/ops/edits.hpp"
 #include "properties/ops/oracles.hpp"
 
@@ -22,6 +23,34 @@ Draft start(Choices& choices, const Scope& scope) {
   return {choices,
           scope,
           {.device = draw_device(choices, scope.arch), .timing_seed = choices.word() % 1000}};
+}
+
+/// As often as the scope's ops are declared ones. A case tests either those or built-in ones.
+std::optional<Op> draw_declared_op(Choices& choices, const Scope& scope) {
+  if (!scope.backend.external || device_ops().size() == built_in_ops().size()) return std::nullopt;
+  const Op op = choices.pick(scope.usable_ops());
+  return declaration_of(op) != nullptr ? std::optional(op) : std::nullopt;
+}
+
+Case declared_call(Choices& choices, const Scope& scope, Op op) {
+  Draft draft = start(choices, scope);
+  add_declared_call(draft, op);
+  return std::move(draft).finish();
+}
+
+Case similar_declared_calls(Choices& choices, const Scope& scope, Op op) {
+  constexpr int kMostTries = 8;
+  Case calls = declared_call(choices, scope, op);
+  std::optional<Case> last = isolated_call(calls, calls.ops().steps.size() - 1);
+  int64_t left = std::min<int64_t>(choices.one_of({1, 1, 2}), scope.max_steps - 1);
+  for (int tries = 0; last && left > 0 && tries < kMostTries; ++tries) {
+    if (std::optional<Case> next = vary_call(choices, scope, *last)) {
+      calls = one_after_the_other(calls, *next);
+      last = std::move(next);
+      --left;
+    }
+  }
+  return calls;
 }
 
 void maybe_free(Draft& draft, int64_t percent) {
@@ -190,7 +219,17 @@ Case spread_over_queues(Choices& choices, const Scope& scope, const Case& on_one
 
 }  // namespace
 
-int64_t family_size(Op op) { return std::ranges::count(device_ops(), family_of(op), family_of); }
+int64_t family_size(Op op) {
+  // Counted again only if the registry has grown.
+  thread_local std::vector<int64_t> sizes;
+  if (sizes.size() != names_of(Op{}).size()) {
+    sizes.assign(names_of(Op{}).size(), 0);
+    for (const Op each : device_ops())
+      sizes[static_cast<size_t>(each)] =
+          std::ranges::count(device_ops(), family_of(each), family_of);
+  }
+  return sizes[static_cast<size_t>(op)];
+}
 
 void add_random_op(Draft& draft, const std::vector<Op>& ops) {
   // A large family, such as the unary ops, must not crowd out the rest.
@@ -237,8 +276,10 @@ void add_similar_call(Draft& draft) {
 }
 
 Case generate_program(Choices& choices, const Scope& scope) {
+  if (const std::optional<Op> op = draw_declared_op(choices, scope))
+    return declared_call(choices, scope, *op);
   Draft draft = start(choices, scope);
-  const std::vector<Op> ops = scope.usable_ops();
+  const std::vector<Op> ops = scope.usable_built_in_ops();
   for (int64_t left = draw_length(choices, scope.max_steps); left > 0; --left) {
     add_random_op(draft, ops);
     maybe_free(draft, 10);
@@ -285,8 +326,10 @@ Case generate_round_trip(Choices& choices, const Scope& scope) {
 }
 
 Case generate_similar_calls(Choices& choices, const Scope& scope) {
+  if (const std::optional<Op> op = draw_declared_op(choices, scope))
+    return similar_declared_calls(choices, scope, *op);
   Draft draft = start(choices, scope);
-  add_random_op(draft, scope.usable_ops());
+  add_random_op(draft, scope.usable_built_in_ops());
   for (int64_t left = draw_length(choices, scope.max_steps - 1); left > 0; --left) {
     maybe_free(draft, 30);
     add_similar_call(draft);
@@ -296,7 +339,7 @@ Case generate_similar_calls(Choices& choices, const Scope& scope) {
 
 Case generate_queued_program(Choices& choices, const Scope& scope) {
   Draft draft = start(choices, scope);
-  const std::vector<Op> ops = scope.usable_ops();
+  const std::vector<Op> ops = scope.usable_built_in_ops();
   const bool traces = scope.allows(Op::execute_trace) && scope.max_steps > 1 && choices.percent(60);
   const int64_t traced = traces ? draw_length(choices, scope.max_steps / 2) : 0;
   for (int64_t left = choices.between(traces ? 0 : 1, scope.max_steps - 2 * traced); left > 0;

@@ -13,16 +13,31 @@ class OpGuide : public Guide {
   OpGuide(Scope scope, bool shares_time, bool varies)
       : scope_(std::move(scope)),
         varies_(varies && scope_.backend.compiles),
-        steering_(shares_time) {}
+        steering_(shares_time) {
+    if (shares_time && scope_.usable_ops() != scope_.usable_built_in_ops())
+      ops_to_serve_ = scope_.usable_ops();
+  }
 
   bool supplies(Trial& trial) override {
     if (!varies_) return false;
     Choices choices(trial.seed);
     trial.is_cheap = variations_.are_due();
-    if (!trial.is_cheap && !choices.percent(kProbingPercent)) return false;
+    if (!trial.is_cheap &&
+        (!choices.percent(kProbingPercent) || steering_.has_untried(ops_to_serve_)))
+      return false;
     trial.property = "variations";
     variations_.draw(choices, trial);
     return true;
+  }
+
+  /// Drawing a declared op's call runs its reference, so it is not drawn only to be passed over.
+  std::optional<Scope> focus(Trial& trial) override {
+    if (ops_to_serve_.empty() || (trial.property != "values" && trial.property != "cache"))
+      return std::nullopt;
+    Scope scope = scope_;
+    scope.ops = {steering_.most_due(ops_to_serve_, trial.seed)};
+    trial.is_due = true;
+    return scope;
   }
 
   std::optional<std::string> lack(const Trial& trial) const override {
@@ -34,7 +49,7 @@ class OpGuide : public Guide {
 
   bool admits(const Trial& trial) override {
     return !scope_.backend.external ||
-           ((trial.is_cheap || steering_.has_time_for(trial.test_case)) &&
+           ((trial.is_cheap || trial.is_due || steering_.has_time_for(trial.test_case)) &&
             steering_.admits(trial.test_case, scramble(trial.seed)));
   }
 
@@ -61,6 +76,7 @@ class OpGuide : public Guide {
   Scope scope_;
   bool varies_;
   Steering steering_;
+  std::vector<Op> ops_to_serve_;
   CompileCosts costs_;
   Variations variations_{scope_, costs_};
 };

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "case/limits.hpp"
+#include "properties/ops/declared_oracles.hpp"
 #include "properties/ops/oracles.hpp"
 
 namespace tilecheck {
@@ -45,10 +46,27 @@ Verdict screen(const Case& test_case, const Capabilities& offer) {
   if (const std::string& custom_op = test_case.ops().custom_op;
       !custom_op.empty() && !offer.own_op) {
     verdict.refusal = {.reason = needs_own_program(custom_op), .setup_error = true};
-  } else if (const auto lacking = offer.is_ours() ? std::nullopt : offer.lack(test_case)) {
+  } else if (const auto lacking = offer.is_ours() && !has_declared_call(test_case.ops())
+                                      ? std::nullopt
+                                      : offer.lack(test_case)) {
     verdict.refusal = {.reason = fmt::format("{} does not take {}", offer.name, *lacking)};
   }
   return verdict;
+}
+
+/// The steps that make a declared op's inputs are not under test.
+void keep_blame_on_declared_ops(const OpCase& test_case, const Capabilities& offer,
+                                Verdict& verdict) {
+  Finding& finding = verdict.finding.value();
+  finding.library = offer.version.empty() ? offer.name : offer.name + " " + offer.version;
+  const auto is_declared = [](const Step& step) { return declaration_of(step.op) != nullptr; };
+  if (!finding.step || finding.lost_device || is_declared(test_case.steps[*finding.step]) ||
+      std::ranges::none_of(std::span(test_case.steps).subspan(*finding.step), is_declared))
+    return;
+  verdict.refusal = {finding.step,
+                     fmt::format("an input could not be made: {}", finding.signature())};
+  verdict.finding.reset();
+  verdict.calls.clear();
 }
 
 Verdict run_and_judge(const Case& test_case, Backend& backend, const JudgeOptions& options) {
@@ -62,6 +80,10 @@ Verdict run_and_judge(const Case& test_case, Backend& backend, const JudgeOption
   verdict.finding = earliest_finding(evidence, values.finding);
   verdict.calls = std::move(values.calls);
   if (!verdict.finding) verdict.refusal = run.refusal;
+  if (offer.external && has_declared_call(test_case.ops())) {
+    if (!verdict.finding && !verdict.refusal) judge_by_twins(test_case, run, backend, verdict);
+    if (verdict.finding) keep_blame_on_declared_ops(test_case.ops(), offer, verdict);
+  }
   verdict.steps = std::move(run.steps);
   verdict.tensors = std::move(run.tensors);
   if (options.keep_values) verdict.final_values = std::move(run.final_values);

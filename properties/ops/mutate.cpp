@@ -75,7 +75,7 @@ void change_step(Draft& draft, OpCase& test_case) {
     change_input(draft, test_case, step);
   } else if (is_device_op(step.op)) {
     const std::vector<const TensorType*> inputs = draft.input_types(step);
-    const Op sibling = choices.pick(device_ops());
+    const Op sibling = choices.pick(built_in_ops());
     if (family_of(sibling) == family_of(step.op)) step.op = sibling;
     if (step.op == Op::typecast) step.dtype = draw_dtype(choices, kAllDTypes);
     redraw_scalars(choices, step, first_values(step, inputs).dtype);
@@ -88,7 +88,7 @@ OpCase edited(Choices& choices, OpCase test_case) {
   Draft draft(choices, kFuzzScope, test_case);
   const int64_t kind = choices.between(0, 9);
   if (kind < 2 || test_case.steps.empty()) {
-    add_random_op(draft, device_ops());
+    add_random_op(draft, {built_in_ops().begin(), built_in_ops().end()});
     return draft.so_far();
   }
   if (kind == 2) {

@@ -7,6 +7,7 @@
 #include "case/validate.hpp"
 #include "case/whole_units.hpp"
 #include "properties/ops/attributes.hpp"
+#include "properties/ops/declared.hpp"
 #include "properties/ops/edits.hpp"
 #include "properties/ops/oracles.hpp"
 
@@ -65,6 +66,21 @@ void repair_next(OpCase& test_case, Step& step, const Planner& planner) {
         fit_indices(upload.data, *inputs[i], index_limit(step, inputs));
     }
   }
+}
+
+/// False if a declared call has changed the steps before it.
+bool plan_with_repairs(OpCase& test_case, Planner& planner) {
+  for (size_t index = 0; index < test_case.steps.size(); ++index) {
+    Step& step = test_case.steps[index];
+    if (declaration_of(step.op) != nullptr && is_loaded(step.op)) {
+      const std::vector<const TensorType*> inputs = planner.input_types(step);
+      if (std::ranges::count(inputs, nullptr) == 0 && refit_declared_call(test_case, index, inputs))
+        return false;
+    }
+    repair_next(test_case, step, planner);
+    planner.add(step);
+  }
+  return true;
 }
 
 std::vector<TensorType> fit_step(Step& step, InputTypes inputs, const Chip& chip) {
@@ -133,15 +149,16 @@ std::vector<TensorType> repair_step(Step& step, InputTypes inputs, const Chip& c
 
 std::optional<Case> repaired(OpCase test_case) {
   try {
-    Planner planner(test_case.device);
-    for (Step& step : test_case.steps) {
-      repair_next(test_case, step, planner);
-      planner.add(step);
+    // Two declared calls may want different things of one input, so the rounds are counted.
+    for (size_t round = 0; round <= 2 * test_case.steps.size(); ++round) {
+      Planner planner(test_case.device);
+      if (plan_with_repairs(test_case, planner))
+        return Case(std::move(test_case), std::move(planner).finish());
     }
-    return Case(std::move(test_case), std::move(planner).finish());
   } catch (const InvalidInput&) {
     return std::nullopt;
   }
+  return std::nullopt;
 }
 
 }  // namespace tilecheck

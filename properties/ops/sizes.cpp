@@ -83,6 +83,15 @@ std::optional<Finding> check_claims(const Evidence& evidence, const PlannedTenso
   TensorType type = tensor.type;
   type.layout = report.claimed_layout.value_or(type.layout);
   type.memory = report.claimed_memory.value_or(type.memory);
+  if (const Step& step = evidence.test_case.steps[tensor.origin];
+      signature_of(step.op).declaration) {
+    // The op has chosen its result's dtype, and perhaps its shape.
+    const auto result =
+        static_cast<size_t>(std::ranges::find(step.out, tensor.name) - step.out.begin());
+    const auto seen = evidence.run.snapshots.find({tensor.origin, tensor.origin, result});
+    if (seen == evidence.run.snapshots.end()) return std::nullopt;
+    type = {seen->second->shape, seen->second->dtype, type.layout, kDefaultTile, type.memory};
+  }
   if (report.claimed_memory && is_device_op(evidence.test_case.steps[tensor.origin].op))
     keep_extra_padding(claims, type, chip);
   // The reference has no sizes for a placement that no case could name.

@@ -1,6 +1,7 @@
 #include "properties/ops/steering.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/random.hpp"
@@ -14,6 +15,7 @@ constexpr int64_t kPatience = 12;
 /// A lost process costs a restart, so it counts as this many refusals.
 constexpr int64_t kLossWeight = 5;
 constexpr double kAllowancePerSkip = 0.0005;
+constexpr double kSecondsOfADraw = 0.01;
 /// A first judged call of each op comes before more of the others.
 constexpr double kShareUntilJudged = 8;
 
@@ -40,6 +42,8 @@ std::vector<Op> accounts_of(const Case& test_case) {
   for (const Step& step : test_case.ops().steps) {
     if (is_device_op(step.op)) ops.push_back(step.op);
   }
+  // The others only make its inputs.
+  if (!ops.empty() && signature_of(ops.back()).declaration) return {ops.back()};
   return ops.empty() ? std::vector{Op::input} : ops;
 }
 
@@ -53,6 +57,8 @@ bool lost_the_process(const Verdict& verdict) {
 double share_of(Op op) {
   // The ops of a large family share their kernels but for one line.
   const auto relatives = static_cast<double>(family_size(op));
+  // Those of a declared family have less in common.
+  if (signature_of(op).declaration) return std::min(4 / std::sqrt(relatives), 1.0);
   return relatives > 4 ? 2 / relatives : 1;
 }
 
@@ -86,11 +92,29 @@ void Steering::avoid(const Finding& finding, const Needs& needs) {
   if (ends_the_process(finding)) hazards_[finding.op].try_emplace(needs);
 }
 
+double Steering::share_now(Op op) const {
+  return judged_ops_.contains(op) ? share_of(op) : kShareUntilJudged;
+}
+
+Op Steering::most_due(const std::vector<Op>& ops, uint64_t chance) {
+  const std::scoped_lock lock(mutex_);
+  const Op op = std::ranges::min(ops, {}, [&](Op each) {
+    return std::pair{spent_[each] / share_now(each),
+                     random_word(chance, static_cast<uint64_t>(each))};
+  });
+  // Its case may yet be passed over, and it must not stay the most due for ever.
+  spent_[op] += kSecondsOfADraw;
+  return op;
+}
+
+bool Steering::has_untried(const std::vector<Op>& ops) {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(ops, [&](Op op) { return spent_[op] == 0; });
+}
+
 bool Steering::has_time_for(const Case& test_case) {
   const std::scoped_lock lock(mutex_);
-  const auto has_had_its_share = [&](Op op) {
-    return spent_[op] > allowance_ * (judged_ops_.contains(op) ? share_of(op) : kShareUntilJudged);
-  };
+  const auto has_had_its_share = [&](Op op) { return spent_[op] > allowance_ * share_now(op); };
   if (!shares_time_ || std::ranges::none_of(accounts_of(test_case), has_had_its_share)) return true;
   allowance_ += kAllowancePerSkip;
   return false;

@@ -24,6 +24,9 @@ class Steering {
 
   /// Whether none of the case's ops has had more than its share of the time.
   bool has_time_for(const Case& test_case);
+  /// The op that has had the least of its share. `chance` decides between equals.
+  Op most_due(const std::vector<Op>& ops, uint64_t chance);
+  bool has_untried(const std::vector<Op>& ops);
   /// False for most cases like those that came to nothing. `chance` is a random word.
   bool admits(const Case& test_case, uint64_t chance);
   void learn(const Case& test_case, const Verdict& verdict);
@@ -46,6 +49,7 @@ class Steering {
     int64_t survivals = 0;
   };
 
+  double share_now(Op op) const;
   bool is_hopeless(const Case& test_case, uint64_t chance) const;
   /// The records of the known losses that a step of the case is like.
   std::vector<Hazard*> hazards_of(const Case& test_case);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "case/step.hpp"
+#include "properties/ops/declared_oracles.hpp"
 #include "properties/ops/oracles.hpp"
 #include "ref/ops/reference.hpp"
 
@@ -108,6 +109,10 @@ class ValueChecker {
 
   ValueReport check() && {
     for_each_execution(evidence_.plan, [&](size_t at, size_t step) {
+      if (declaration_of(evidence_.test_case.steps[step].op) != nullptr) {
+        if (!report_.finding) follow_declared(at, step);
+        return;
+      }
       const std::vector<size_t> behind = calls_behind(step);
       for (size_t result = 0;
            result < evidence_.plan.steps[step].results.size() && !report_.finding; ++result)
@@ -178,6 +183,35 @@ class ValueChecker {
     report_.finding = compare(evidence_, id, *expected, *snapshot->second);
     if (!calls.empty()) note(calls, report_.finding ? std::nullopt : expected->lack_of_power());
     if (report_.finding) blame(at, step, calls);
+  }
+
+  /// Its results are judged together, as one may say which answer another has to be.
+  void follow_declared(size_t at, size_t index) {
+    const PlannedStep& planned = evidence_.plan.steps[index];
+    std::vector<const HostTensor*> inputs;
+    std::vector<const HostTensor*> results;
+    for (const TensorId id : planned.inputs)
+      inputs.push_back(tensors_[id].belief.radius ? nullptr : tensors_[id].belief.centre.get());
+    for (size_t result = 0; result < planned.results.size(); ++result) {
+      const auto seen = evidence_.run.snapshots.find({at, index, result});
+      if (seen == evidence_.run.snapshots.end() && evidence_.cut_off(at)) return;
+      tensors_[planned.results[result]] = {
+          {seen == evidence_.run.snapshots.end() ? nullptr : seen->second}};
+      results.push_back(tensors_[planned.results[result]].belief.centre.get());
+    }
+    DeclaredExpectation outcome{.doubt = "it or one of its inputs was never read back"};
+    if (std::ranges::count(inputs, nullptr) + std::ranges::count(results, nullptr) == 0)
+      outcome =
+          expect_declared(evidence_.test_case.steps[index], inputs, results, evidence_.arithmetic);
+    for (size_t i = 0; i < outcome.expected.size() && !report_.finding; ++i) {
+      report_.finding = compare(evidence_, planned.results[i], outcome.expected[i], outcome.got[i]);
+      if (outcome.doubt.empty()) outcome.doubt = outcome.expected[i].lack_of_power().value_or("");
+    }
+    if (report_.finding && !outcome.golden_says.empty())
+      report_.finding->message += "\n" + outcome.golden_says;
+    if (!report_.finding) report_.finding = outcome.wrong_golden;
+    outcomes_.emplace_back(Execution{at, index}, report_.finding ? "" : outcome.doubt);
+    if (report_.finding) blame(at, index, {});
   }
 
   /// A call is judged only if all its results are.

@@ -72,7 +72,7 @@ void Variations::keep(Case call, bool is_cheap) {
 }
 
 void Variations::learn(const Trial& trial, double seconds) {
-  const auto& [property, seed, test_case, source, is_cheap, verdict] = trial;
+  const auto& [property, seed, test_case, source, is_cheap, verdict, is_due] = trial;
   const std::vector<Step>& steps = test_case.ops().steps;
   if (source) costs_.learn(*source, test_case, verdict);
   const std::scoped_lock lock(mutex_);
@@ -83,7 +83,9 @@ void Variations::learn(const Trial& trial, double seconds) {
   for (const auto& [step, doubt] : verdict.calls) {
     const bool is_blamed = verdict.finding && step >= verdict.finding->step.value_or(0);
     const bool is_repeated = source && step + 1 < steps.size();
-    if (is_blamed || is_repeated || steps[step].into) continue;
+    const bool makes_an_input =
+        signature_of(steps.back().op).declaration && !signature_of(steps[step].op).declaration;
+    if (is_blamed || is_repeated || makes_an_input || steps[step].into) continue;
     if (std::optional<Case> call = isolated_call(test_case, step)) keep(std::move(*call), is_cheap);
   }
 }

@@ -2,6 +2,7 @@
 
 #include "case/validate.hpp"
 #include "properties/ops/attributes.hpp"
+#include "properties/ops/declared.hpp"
 #include "properties/ops/draft.hpp"
 #include "properties/ops/draw_types.hpp"
 #include "properties/ops/edits.hpp"
@@ -77,6 +78,13 @@ std::optional<OpCase> changed(Draft& draft, OpCase call) {
   Step& input = call.steps[choices.between(0, std::ssize(call.steps) - 2)];
   Step& op = call.steps.back();
   const int64_t kind = choices.between(0, 9);
+  if (kind < 3 && declaration_of(op.op) != nullptr) {
+    if (!op.arguments.empty() && kind < 2)
+      redraw_an_argument(choices, op, nearest_call(op, shapes_of(draft.input_types(op))));
+    else if (input.shape.size() > 1)
+      std::swap(input.shape.back(), input.shape[input.shape.size() - 2]);
+    return call;
+  }
   if (kind < 2) return redrawn(choices, draft.scope, call);
   if (kind < 4) {
     change_type(draft, call, input);
@@ -85,6 +93,23 @@ std::optional<OpCase> changed(Draft& draft, OpCase call) {
   }
   if (choices.percent(30)) redraw_scalars(choices, op, input.dtype.value());
   return call;
+}
+
+void redraw_data(Draft& draft, OpCase& call, const Plan& plan) {
+  if (const Declaration* declaration = declaration_of(call.steps.back().op)) {
+    const std::vector<TensorId>& ids = plan.steps.back().inputs;
+    const std::vector<const TensorType*> types = plan.types(ids);
+    std::vector<Data> data = draw_declared_data(
+        draft.choices, *declaration, nearest_call(call.steps.back(), shapes_of(types)), types);
+    for (size_t i = 0; i < ids.size(); ++i)
+      call.steps[plan.tensors[ids[i]].origin].data = std::move(data[i]);
+    return;
+  }
+  for (Step& step : call.steps) {
+    if (step.op == Op::input && step.data.fill != Fill::mask)
+      step.data = draw_data(draft.choices, draft.style, step.dtype.value());
+  }
+  choose_telling_data(draft.choices, draft.style, call, plan, call.steps.size() - 1);
 }
 
 bool is_affordable(const Draft& draft, const OpCase& call, const Plan& plan) {
@@ -109,11 +134,7 @@ std::optional<Case> vary_call(Choices& choices, const Scope& scope, const Case& 
       !op_world().is_within(*valid, scope))
     return std::nullopt;
   OpCase varied = valid->ops();
-  for (Step& step : varied.steps) {
-    if (step.op == Op::input && step.data.fill != Fill::mask)
-      step.data = draw_data(choices, draft.style, step.dtype.value());
-  }
-  choose_telling_data(choices, draft.style, varied, valid->plan(), varied.steps.size() - 1);
+  redraw_data(draft, varied, valid->plan());
   varied.timing_seed = choices.word() % 1000;
   return Case(std::move(varied));
 }

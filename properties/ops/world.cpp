@@ -52,6 +52,7 @@ bool is_small_by_nature(const OpCase& test_case, const std::string& name) {
   return std::ranges::any_of(test_case.steps, [&](const Step& step) {
     const size_t place = std::ranges::find(step.in, name) - step.in.begin();
     if (place == step.in.size()) return false;
+    if (signature_of(step.op).declaration) return place > 0;
     const Role role = signature_of(step.op).input(place).role;
     return role == Role::per_column || role == Role::indices;
   });
@@ -83,7 +84,10 @@ class OpWorld : public World {
   void count(const Case& test_case, const Verdict& verdict, CampaignTotals& totals) const override {
     for (const auto& [step, doubt] : verdict.calls) {
       ++(doubt.empty() ? totals.judged_calls : totals.unjudged_calls);
-      if (doubt.empty()) totals.distinct_calls.add(hash_of(facets_of(test_case, step)));
+      if (!doubt.empty()) continue;
+      totals.distinct_calls.add(hash_of(facets_of(test_case, step)));
+      if (const Op op = test_case.ops().steps[step].op; signature_of(op).declaration)
+        ++totals.coverage.judged[op];
     }
     if (!verdict.refusal && !verdict.steps.empty())
       add_coverage(test_case.ops(), test_case.plan(), verdict, totals.coverage);
@@ -125,6 +129,8 @@ class OpWorld : public World {
   }
 
   Traits traits(const Failure& failure) const override {
+    // A golden function knows nothing of layouts and memories.
+    if (failure.finding.kind == FindingKind::wrong_golden) return {};
     return traits_of(failure.test_case, failure.finding.step);
   }
 

@@ -10,38 +10,6 @@ namespace {
 /// From this many terms on, the worst case of a float32 sum says too little.
 constexpr int64_t kLongSum = 4096;
 
-/// The results that an estimate allows once they are packed to the dtype, which may round either
-/// way.
-Expected packed(Expected exact, Estimate estimate) {
-  const size_t count = estimate.bounds.size();
-  std::vector<double> sizes(count);
-  std::ranges::transform(estimate.bounds, sizes.begin(), &Bounded::size);
-  const std::vector<double> spacing = spacings(sizes, exact.nearest);
-  const bool shares_exponents = is_block_float(exact.nearest.dtype);
-  Expected result{.nearest = std::move(exact.nearest),
-                  .low = std::vector<float>(count, NAN),
-                  .high = std::vector<float>(count, NAN),
-                  .zero_has_either_sign = true,
-                  .overall = std::move(estimate.overall)};
-  for (size_t i = 0; i < count; ++i) {
-    const Bounded& bounds = estimate.bounds[i];
-    const bool must_be_kept = !estimate.exact.empty() && estimate.exact[i] &&
-                              !bounds.is_anything() && result.nearest.value(i) == bounds.nearest;
-    if (must_be_kept && !shares_exponents) continue;
-    if (std::isnan(spacing[i])) {
-      result.leave_open(i);
-      continue;
-    }
-    const double rounding = shares_exponents || !estimate.is_rounded ? spacing[i] : 0;
-    result.low[i] = static_cast<float>(bounds.low - rounding);
-    result.high[i] = static_cast<float>(bounds.high + rounding);
-    if (result.overall.ideal.empty()) continue;
-    result.overall.spread[i] += static_cast<float>(spacing[i]);
-    result.overall.bias[i] += static_cast<float>(spacing[i]);
-  }
-  return result;
-}
-
 /// Moved values keep their bits. Only a block float in a new group, or a pad value that the dtype
 /// lacks, is rounded, and that may go either way.
 Expected moved(const Question& question, Expected expected) {
@@ -106,6 +74,36 @@ Expected in_float32(const Meaning& meaning, const Question& question, Expected e
 }
 
 }  // namespace
+
+Expected packed(Expected exact, Estimate estimate) {
+  const size_t count = estimate.bounds.size();
+  std::vector<double> sizes(count);
+  std::ranges::transform(estimate.bounds, sizes.begin(), &Bounded::size);
+  const std::vector<double> spacing = spacings(sizes, exact.nearest);
+  const bool shares_exponents = is_block_float(exact.nearest.dtype);
+  Expected result{.nearest = std::move(exact.nearest),
+                  .low = std::vector<float>(count, NAN),
+                  .high = std::vector<float>(count, NAN),
+                  .zero_has_either_sign = true,
+                  .overall = std::move(estimate.overall)};
+  for (size_t i = 0; i < count; ++i) {
+    const Bounded& bounds = estimate.bounds[i];
+    const bool must_be_kept = !estimate.exact.empty() && estimate.exact[i] &&
+                              !bounds.is_anything() && result.nearest.value(i) == bounds.nearest;
+    if (must_be_kept && !shares_exponents) continue;
+    if (std::isnan(spacing[i])) {
+      result.leave_open(i);
+      continue;
+    }
+    const double rounding = shares_exponents || !estimate.is_rounded ? spacing[i] : 0;
+    result.low[i] = static_cast<float>(bounds.low - rounding);
+    result.high[i] = static_cast<float>(bounds.high + rounding);
+    if (result.overall.ideal.empty()) continue;
+    result.overall.spread[i] += static_cast<float>(spacing[i]);
+    result.overall.bias[i] += static_cast<float>(spacing[i]);
+  }
+  return result;
+}
 
 Expected evaluate(const Question& question, Arithmetic arithmetic) {
   const Meaning& meaning = meaning_of(question.step);

@@ -61,6 +61,10 @@ struct Estimate {
   void add(const Bounded& value, double spread, double bias, bool is_exact = false);
 };
 
+/// The results that an estimate allows once they are packed to the dtype, which may round either
+/// way.
+Expected packed(Expected exact, Estimate estimate);
+
 /// How far each exact result moves, at most, when the inputs move within their radii.
 using Movements = std::vector<double>;
 

@@ -1,6 +1,7 @@
 #include "backend/capabilities.hpp"
 
 #include <fmt/format.h>
+#include "case/declaration.hpp"
 #include "case/signature.hpp"
 
 namespace tilecheck {
@@ -16,6 +17,11 @@ std::optional<std::string> lack_of(const Capabilities& offer, const TensorType& 
   if (!offer.memory_layouts.has(memory.memory_layout))
     return fmt::format("{} memory", name_of(memory.memory_layout));
   return std::nullopt;
+}
+
+template <class T>
+bool takes_any(const Accepted<T>& accepted, const std::vector<T>& values) {
+  return std::ranges::any_of(values, [&](const T& value) { return accepted.has(value); });
 }
 
 bool is_in_first_op_set(Op op) { return op <= Op::execute_trace; }
@@ -42,6 +48,16 @@ bool Capabilities::shards() const {
 
 bool Capabilities::takes(Op op) const {
   const OpSignature& signature = signature_of(op);
+  if (signature.declaration) {
+    const auto can_be_given = [&](const DeclaredInput& input) {
+      return !input.count.empty() ||
+             (takes_any(dtypes, input.dtypes) && takes_any(layouts, input.layouts) &&
+              takes_any(buffer_types, input.buffer_types) &&
+              takes_any(memory_layouts, input.memory_layouts));
+    };
+    return (declared_ops.contains(signature.name) || (ops.listed && ops.has(op))) &&
+           std::ranges::all_of(signature.declaration->inputs, can_be_given);
+  }
   const auto suits = [&](std::optional<bool> sharded) {
     return !sharded || (*sharded ? shards() : memory_layouts.has(MemoryLayout::interleaved));
   };
@@ -72,6 +88,7 @@ std::optional<std::string> Capabilities::lack(const Case& test_case) const {
     if (step.queue != 0 && !takes(Op::wait_for_event)) return "a second queue";
   }
   for (const PlannedTensor& tensor : plan.tensors) {
+    if (declaration_of(test_case.ops().steps[tensor.origin].op) != nullptr) continue;
     if (auto lacking = lack_of(*this, tensor.type)) return lacking;
   }
   for (size_t index = 0; own_op && index < plan.steps.size(); ++index) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,7 @@ struct Capabilities {
   /// Another process: slow, with state of its own, and without schedules or counters.
   bool external = false;
   std::string name = "sim";
+  std::string version{};
   Arithmetic arithmetic = Arithmetic::float32;
   /// A new kind of call costs seconds of compiling, and a similar one next to nothing.
   bool compiles = false;
@@ -53,6 +55,8 @@ struct Capabilities {
   std::optional<DeviceConfig> device{};
   int64_t op_set = kLatestOpSet;
   Accepted<Op> ops{};
+  /// By name, the declared ops that it takes beside those.
+  std::set<std::string> declared_ops{};
   Accepted<DType> dtypes{};
   Accepted<Layout> layouts{};
   Accepted<Size2> tiles{};

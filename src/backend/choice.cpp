@@ -23,6 +23,7 @@ std::vector<std::string> backend_command(const BackendChoice& choice) {
   if (name == "sim") return {};
   std::vector<std::string> command = python_command(choice, "_adapters");
   command.push_back(name);
+  command.insert(command.end(), choice.op_files.begin(), choice.op_files.end());
   return command;
 }
 
@@ -52,6 +53,10 @@ Faults faults_of(const BackendChoice& choice) {
 
 BackendFactory backend_factory(const BackendChoice& choice) {
   if (choice.own_backend) return choice.own_backend;
+  if (!choice.peers.empty())
+    return [choice] {
+      return make_peer(choice.peers.at(1), choice.timeout.value_or(kDefaultTimeout));
+    };
   if (const std::vector<std::string> command = backend_command(choice); !command.empty()) {
     if (!choice.faults.empty())
       throw InvalidInput("--fault", "planted faults exist only in the simulator");
@@ -75,6 +80,7 @@ std::string replay_command(const BackendChoice& choice, const std::string& file)
   std::string command = launcher(choice);
   command += " replay " + shell_word(file.starts_with('-') ? "./" + file : file);
   for (const std::string& name : choice.faults) command += " --fault " + shell_word(name);
+  for (const std::string& path : choice.op_files) command += " --ops " + shell_word(path);
   const BackendChoice defaults;
   if (choice.backend != defaults.backend) command += " --backend " + shell_word(choice.backend);
   if (choice.python != defaults.python) command += " --python " + shell_word(choice.python);

@@ -24,6 +24,8 @@ std::unique_ptr<Backend> make_simulator(Capabilities offer, OpRunner runner);
 /// lost. `timeout` is the seconds that one reply may take in a small case. Throws HarnessError if
 /// it cannot start.
 std::unique_ptr<Backend> make_external(std::vector<std::string> command, double timeout);
+/// The same, for the process that started us and holds the other end of this socket.
+std::unique_ptr<Backend> make_peer(int socket, double timeout);
 
 /// The options that say what to test, as they were typed.
 struct BackendChoice {
@@ -31,6 +33,10 @@ struct BackendChoice {
   std::string python = "python3";
   std::optional<double> timeout{};
   std::vector<std::string> faults{};
+  /// The Python files that declare ops.
+  std::vector<std::string> op_files{};
+  /// From `tilecheck.check`, which serves them itself: sockets to the declarations and the backend.
+  std::vector<int> peers{};
   /// Set by a kernel author's executable, in place of --backend.
   BackendFactory own_backend{};
   /// The name of such an executable, where the commands that are shown are for it and not for us.

@@ -72,6 +72,7 @@ void Conversation::issue(size_t index) {
 void Conversation::note_execution(size_t at, size_t step) {
   const PlannedStep& planned = plan_.steps[step];
   for (size_t i = 0; i < planned.results.size(); ++i) unseen_[planned.results[i]] = {at, step, i};
+  for (const TensorId id : planned.overwritten) latest_.erase(id);
   if (case_.steps[step].op != Op::deallocate) return;
   for (const TensorId id : planned.inputs) {
     freed_.push_back(id);

@@ -33,9 +33,11 @@ double timeout_for(const Case& test_case, double timeout) {
     if (type.layout == Layout::row_major)
       rows += element_count(type.shape) / std::max<int64_t>(extent_from_end(type.shape, 1), 1);
   }
-  // Libraries work on indices one element at a time, which takes ttsim 0.1 ms each.
-  const bool has_indices = std::ranges::any_of(
-      test_case.ops().steps, [](const Step& step) { return signature_of(step.op).has_indices(); });
+  // Libraries work on indices one element at a time, which takes ttsim 0.1 ms each. A
+  // declared op may be as slow.
+  const bool has_indices = std::ranges::any_of(test_case.ops().steps, [](const Step& step) {
+    return signature_of(step.op).has_indices() || signature_of(step.op).declaration;
+  });
   const int64_t times =
       1 + (work.stored_elements >> (has_indices ? 15 : 21)) + (work.products >> 28) + (rows >> 15);
   return timeout * static_cast<double>(times);
@@ -79,8 +81,10 @@ Finding post_mortem(ChildProcess& child, const ChildLost& lost, double timeout) 
 
 class External : public Backend {
  public:
-  External(std::vector<std::string> command, double timeout)
-      : command_(std::move(command)), timeout_(timeout), greeting_(start()) {}
+  using Connect = std::function<std::unique_ptr<ChildProcess>()>;
+
+  External(Connect connect, double timeout)
+      : connect_(std::move(connect)), timeout_(timeout), greeting_(start()) {}
 
   const Capabilities& capabilities() const override { return greeting_.capabilities; }
   void start_afresh() override { needs_restart_ = needs_restart_ || !is_new_; }
@@ -113,7 +117,7 @@ class External : public Backend {
  private:
   protocol::Greeting start() {
     child_.reset();
-    child_ = std::make_unique<ChildProcess>(command_);
+    child_ = connect_();
     const double seconds = std::max(timeout_, kSecondsToStart);
     child_->allow(seconds);
     try {
@@ -187,7 +191,7 @@ class External : public Backend {
     run.fault = std::move(finding);
   }
 
-  std::vector<std::string> command_;
+  Connect connect_;
   double timeout_;
   std::unique_ptr<ChildProcess> child_;
   bool needs_restart_ = false;
@@ -200,7 +204,16 @@ class External : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_external(std::vector<std::string> command, double timeout) {
-  return std::make_unique<External>(std::move(command), timeout);
+  return std::make_unique<External>(
+      [command = std::move(command)] { return std::make_unique<ChildProcess>(command); }, timeout);
+}
+
+std::unique_ptr<Backend> make_peer(int socket, double timeout) {
+  const auto connect = [socket, is_used = false]() mutable {
+    if (std::exchange(is_used, true)) throw HarnessError("it was the test's own process");
+    return std::make_unique<ChildProcess>(socket);
+  };
+  return std::make_unique<External>(connect, timeout);
 }
 
 }  // namespace tilecheck

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "case/case_file.hpp"
+#include "case/declaration.hpp"
 #include "case/json.hpp"
 #include "case/limits.hpp"
 #include "case/signature.hpp"
@@ -104,6 +105,11 @@ Greeting read_greeting(const std::string& line) {
   if (root.has("device")) offer.device = plainest(read_device(root["device"]));
   offer.op_set = root.has("op_set") ? root["op_set"].integer() : 1;
   read_names(root, "ops", "op", offer.ops);
+  if (root.has("version")) offer.version = without_controls(root["version"].text());
+  if (root.has("declared_ops")) {
+    for (std::string& name : root["declared_ops"].map(&JsonNode::text))
+      offer.declared_ops.insert(std::move(name));
+  }
   read_names(root, "dtypes", "dtype", offer.dtypes);
   read_names(root, "layouts", "layout", offer.layouts);
   read_names(root, "buffer_types", "buffer type", offer.buffer_types);
@@ -117,6 +123,7 @@ Greeting read_greeting(const std::string& line) {
 Reply read_reply(const std::string& line, bool has_tensor) {
   const JsonDocument document = parse_json_line(line);
   const JsonNode root = document.root("reply");
+  if (root.has("mistake")) throw DeclarationMistake(without_controls(root["mistake"].text()));
   if (root.has("refused")) return {Refusal{.reason = without_controls(root["refused"].text())}};
   if (root.has("error"))
     return {Refusal{.reason = without_controls(root["error"].text()), .setup_error = true}};
@@ -141,10 +148,13 @@ Json step_members(const OpCase& test_case, const Plan& plan, size_t index) {
   Step step = test_case.steps[index];
   step.data = {};
   Json members{{"step", json_of(step)}};
+  if (declaration_of(step.op) != nullptr && is_loaded(step.op)) {
+    const DeclaredCall call = nearest_call(step, shapes_of(plan.types(plan.steps[index].inputs)));
+    for (const auto& [key, value] : call.arguments) members["step"][key] = Json::parse(value);
+  }
   for (const TensorId id : plan.steps[index].results) {
     const TensorType& type = plan.type(id);
-    Json& place = signature_of(step.op).has_several_results ? members["result"].emplace_back()
-                                                            : members["result"];
+    Json& place = lists_its_results(step) ? members["result"].emplace_back() : members["result"];
     place = type_json(
         type, is_upload(step.op) ? padding_value(type, test_case.timing_seed) : std::nullopt);
   }

@@ -27,6 +27,9 @@ class CheckRun {
       known_.replay(make_backend_);
       CampaignTotals totals = run_campaign(options(), make_backend_, listener());
       const bool finished = !interrupted && totals.lost.empty();
+      for (Discovery& found : totals.discoveries) {
+        if (observer_.reproducer) found.reproducer = observer_.reproducer(found);
+      }
       recorder_.finish(std::move(totals), finished);
     } catch (const HarnessError& error) {
       RunOutcome outcome{record(), recorder_.trouble(), false, earlier_.fixed(), known_};

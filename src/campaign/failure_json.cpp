@@ -23,7 +23,8 @@ Json finding_json(const Finding& finding) {
   for (const auto& [key, text] : {std::pair{"core", &finding.core},
                                   {"kernel", &finding.kernel},
                                   {"buffer", &finding.buffer},
-                                  {"source", &finding.source}}) {
+                                  {"source", &finding.source},
+                                  {"library", &finding.library}}) {
     if (!text->empty()) json[key] = *text;
   }
   return json;

@@ -30,6 +30,7 @@ struct RunSettings {
   int64_t max_steps = 0;
   int64_t max_elements = 0;
   Filters filters{};
+  std::vector<std::string> op_files{};
 };
 
 struct RunRecord {

@@ -7,6 +7,7 @@
 #include "campaign/failure_json.hpp"
 #include "campaign/record.hpp"
 #include "case/case_file.hpp"
+#include "case/declaration.hpp"
 #include "case/limits.hpp"
 #include "core/files.hpp"
 
@@ -61,19 +62,21 @@ RunSettings read_settings(const JsonNode& node) {
   const int64_t shards = read_count(node["shards"], 1, kMostShards);
   const std::string& command = node["command"].text();
   if (command != "check" && command != "fuzz") node["command"].fail("expected check or fuzz");
-  return {.command = command,
-          .seed = node["seed"].seed(),
-          .shard = {read_count(node["shard"], 1, shards), shards},
-          .backend = node["backend"].text(),
-          .python = node["python"].text(),
-          .faults = read_texts(node["faults"]),
-          .properties = read_texts(node["properties"]),
-          .ops = read_texts(node["ops"]),
-          .dtypes = read_texts(node["dtypes"]),
-          .arch = node["arch"].text(),
-          .max_steps = read_count(node["max_steps"], 0, kMostGeneratedSteps),
-          .max_elements = read_count(node["max_elements"], 1, kMostGeneratedElements),
-          .filters = node.has("filters") ? read_filters(node["filters"]) : Filters{}};
+  return {
+      .command = command,
+      .seed = node["seed"].seed(),
+      .shard = {read_count(node["shard"], 1, shards), shards},
+      .backend = node["backend"].text(),
+      .python = node["python"].text(),
+      .faults = read_texts(node["faults"]),
+      .properties = read_texts(node["properties"]),
+      .ops = read_texts(node["ops"]),
+      .dtypes = read_texts(node["dtypes"]),
+      .arch = node["arch"].text(),
+      .max_steps = read_count(node["max_steps"], 0, kMostGeneratedSteps),
+      .max_elements = read_count(node["max_elements"], 1, kMostGeneratedElements),
+      .filters = node.has("filters") ? read_filters(node["filters"]) : Filters{},
+      .op_files = node.has("op_files") ? read_texts(node["op_files"]) : std::vector<std::string>{}};
 }
 
 void read_options(const JsonNode& node, RunRecord& record) {
@@ -114,9 +117,12 @@ CampaignTotals read_totals(const JsonNode& node) {
 }
 
 Scope read_scope(const JsonNode& node) {
+  std::vector<Op> ops = read_names<Op>(node["ops"], "op");
+  for (size_t i = 0; node.has("declared_ops") && i < node["declared_ops"].size(); ++i)
+    ops.push_back(stored_op(node["declared_ops"].item(i).text()));
   return {
       .backend = {.external = node["external"].boolean(),
-                  .ops = {read_names<Op>(node["ops"], "op")},
+                  .ops = {ops},
                   .layouts = {read_names<Layout>(node["layouts"], "layout")},
                   .buffer_types = {read_names<BufferType>(node["buffer_types"], "buffer type")},
                   .memory_layouts = {read_names<MemoryLayout>(node["memory_layouts"], "layout")}}};
@@ -142,14 +148,22 @@ void read_calls(const JsonNode& node, Coverage& coverage) {
     columns.push_back(std::ranges::find(names, name) - names.begin());
     if (columns.back() == names.size()) node.fail("unknown placement " + in_quotes(name));
   }
+  const auto read_row = [&](Op op, const JsonNode& row) {
+    if (row.size() != columns.size()) row.fail("expected a count for each placement");
+    for (size_t i = 0; i < columns.size(); ++i)
+      coverage.calls[op].at(columns[i]) = read_count(row.item(i));
+  };
   const JsonNode calls = node["calls"];
   calls.allow_keys(names_of(Op{}));
-  for (const std::string& op : calls.keys()) {
-    const JsonNode row = calls[op];
-    if (row.size() != columns.size()) row.fail("expected a count for each placement");
-    auto& counts = coverage.calls[parse_name<Op>(op, "op", row.place())];
-    for (size_t i = 0; i < columns.size(); ++i) counts.at(columns[i]) = read_count(row.item(i));
+  for (const std::string& op : calls.keys())
+    read_row(parse_name<Op>(op, "op", calls.place()), calls[op]);
+  if (node.has("declared_calls")) {
+    for (const std::string& op : node["declared_calls"].keys())
+      read_row(stored_op(op), node["declared_calls"][op]);
   }
+  if (!node.has("judged_calls")) return;
+  for (const auto& [op, count] : read_counts(node["judged_calls"]))
+    coverage.judged[stored_op(op)] = count;
 }
 
 Coverage read_coverage(const JsonNode& node) {
@@ -175,7 +189,8 @@ Failure read_failure(const JsonNode& node) {
                                   {"core", &finding.core},
                                   {"kernel", &finding.kernel},
                                   {"buffer", &finding.buffer},
-                                  {"source", &finding.source}}) {
+                                  {"source", &finding.source},
+                                  {"library", &finding.library}}) {
     if (node.has(key)) *text = node[key].text();
   }
   const Case& test_case = failure.test_case;
@@ -213,7 +228,8 @@ Discovery read_discovery(const JsonNode& node) {
           .shrunk = node["shrunk"].boolean(),
           .file = file,
           .first_seen = node.has("first_seen") ? std::optional(read_failure(node["first_seen"]))
-                                               : std::nullopt};
+                                               : std::nullopt,
+          .reproducer = node.has("reproducer") ? node["reproducer"].text() : ""};
 }
 
 }  // namespace

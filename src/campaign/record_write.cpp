@@ -44,7 +44,8 @@ Json settings_record(const RunSettings& settings) {
           {"arch", settings.arch},
           {"max_steps", settings.max_steps},
           {"max_elements", settings.max_elements},
-          {"filters", filters_record}};
+          {"filters", filters_record},
+          {"op_files", settings.op_files}};
 }
 
 Json options_record(const RunRecord& record) {
@@ -77,9 +78,14 @@ Json totals_record(const RunRecord& record) {
 /// As much of it as tells which cells of the coverage table could be filled.
 Json scope_record(const Scope& scope) {
   Json ops = Json::array();
-  for (const Op op : scope.usable_ops()) ops.push_back(name_of(op));
+  for (const Op op : scope.usable_built_in_ops()) ops.push_back(name_of(op));
+  Json declared = Json::array();
+  for (const Op op : scope.usable_ops()) {
+    if (signature_of(op).declaration) declared.push_back(name_of(op));
+  }
   return {{"external", scope.backend.external},
           {"ops", ops},
+          {"declared_ops", declared},
           {"layouts", names_taken(scope.backend.layouts)},
           {"buffer_types", names_taken(scope.backend.buffer_types)},
           {"memory_layouts", names_taken(scope.backend.memory_layouts)}};
@@ -93,7 +99,11 @@ Json coverage_record(const Coverage& coverage) {
   for (size_t i = 0; i < Coverage::kPlacements; ++i)
     json["placements"].push_back(Coverage::placement_name(i));
   json["calls"] = Json::object();
-  for (const auto& [op, counts] : coverage.calls) json["calls"][std::string(name_of(op))] = counts;
+  for (const auto& [op, counts] : coverage.calls)
+    json[signature_of(op).declaration ? "declared_calls" : "calls"][std::string(name_of(op))] =
+        counts;
+  for (const auto& [op, count] : coverage.judged)
+    json["judged_calls"][std::string(name_of(op))] = count;
   const LoopCoverage& kernels = coverage.kernels;
   Json& loops = json["loops"];
   for (const auto& [name, member] : kLoopCoverageCounts) loops[std::string(name)] = kernels.*member;
@@ -126,6 +136,7 @@ Json discovery_record(const Discovery& found) {
                {"shrunk", found.shrunk},
                {"file", found.file}});
   if (found.index) json["index"] = *found.index;
+  if (!found.reproducer.empty()) json["reproducer"] = found.reproducer;
   if (found.first_seen) json["first_seen"] = failure_record(*found.first_seen);
   return json;
 }

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "campaign/op_choice.hpp"
 #include "case/json.hpp"
 #include "faults/faults.hpp"
 #include "properties/engine/property.hpp"
@@ -100,6 +102,7 @@ std::map<std::string, std::string> flags_of(const RunSettings& settings) {
   add_list("--fault", settings.faults);
   add_list("--property", settings.properties);
   add_list("--op", settings.ops);
+  add_list("--ops", settings.op_files);
   add_list("--dtype", settings.dtypes);
   add("--arch", settings.arch, "");
   add("--max-steps", settings.max_steps, Scope{}.max_steps);
@@ -120,8 +123,7 @@ uint64_t seed_of(const RunRequest& request) {
 
 Scope scope_of(const RunRequest& request) {
   Scope scope;
-  for (const std::string& name : proper_names(request.ops, names_of(Op{}), "op"))
-    scope.ops.push_back(parse_name<Op>(name, "op", "--op"));
+  scope.ops = ops_meant_by(request.ops);
   if (!request.dtypes.empty()) scope.dtypes = {};
   for (const std::string& name : request.dtypes)
     scope.dtypes.add(parse_name<DType>(name, "dtype", "--dtype"));
@@ -148,12 +150,13 @@ RunRecord new_record(const RunRequest& request, uint64_t seed) {
       .python = request.python,
       .faults = proper_names(request.faults, names_of(Fault{}), "fault"),
       .properties = proper_names(request.properties, properties, "property"),
-      .ops = proper_names(request.ops, names_of(Op{}), "op"),
+      .ops = proper_op_words(request.ops),
       .dtypes = proper_names(request.dtypes, kDTypeNames, "dtype"),
       .arch = arch_name(scope),
       .max_steps = scope.max_steps,
       .max_elements = scope.max_elements,
-      .filters = proper_filters(request.filters)};
+      .filters = proper_filters(request.filters),
+      .op_files = request.op_files};
   return {.settings = settings,
           .cases = request.cases,
           .seconds = request.seconds,
@@ -174,6 +177,7 @@ RunRequest request_of(const RunRecord& record) {
       std::tie(settings.arch, settings.max_steps, settings.max_elements, settings.filters);
   std::tie(request.cases, request.seconds, request.shrink_seconds, request.timeout, request.known) =
       std::tie(record.cases, record.seconds, record.shrink_seconds, record.timeout, record.known);
+  request.op_files = settings.op_files;
   if (settings.backend.starts_with(kOwnBackend)) {
     request.program = settings.backend.substr(kOwnBackend.size());
   } else {
@@ -185,6 +189,7 @@ RunRequest request_of(const RunRecord& record) {
 RunSettings common_to_shards(RunSettings settings) {
   settings.shard = {};
   settings.python = RunSettings{}.python;
+  for (std::string& path : settings.op_files) path = std::filesystem::path(path).filename();
   if (settings.backend.starts_with("exec:")) settings.backend = "exec:";
   return settings;
 }
@@ -213,6 +218,7 @@ std::string run_id(const RunSettings& settings) {
                   settings.max_steps, settings.max_elements);
   // Appended only where given, so that a run with none keeps its id from release to release.
   for (const auto& [flag, value] : filter_flags(settings.filters)) text += flag + value;
+  for (const std::string& path : settings.op_files) text += "--ops" + path;
   const RunPart& shard = settings.shard;
   // A command's bytes that are not UTF-8 do not survive a record, so they must not count.
   return fmt::format("{}-seed{}-{:012x}{}", settings.command, settings.seed,

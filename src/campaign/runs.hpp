@@ -17,6 +17,8 @@ struct RunObserver {
   std::function<void(const std::string&)> passed;
   /// `seconds` is the time that this process has spent, and `done` runs from 0 to 1.
   std::function<void(const CampaignTotals&, double seconds, double done)> progressed;
+  /// Gives `Discovery::reproducer`.
+  std::function<std::string(const Discovery&)> reproducer{};
 };
 
 struct RunOutcome {

@@ -38,7 +38,8 @@ bool read_note(const std::string& note, Discovery& saved) {
   const size_t colon = signature.find(':');
   saved.failure.finding = {.kind = *kind,
                            .detail = colon == std::string::npos ? "" : signature.substr(colon + 1)};
-  const std::string origin = note.substr(end + kFoundBy.size());
+  std::string origin = note.substr(end + kFoundBy.size());
+  origin = origin.substr(0, origin.find('\n'));
   const size_t place = origin.find(" in case ");
   saved.property = origin.substr(0, place);
   if (place == std::string::npos) return true;
@@ -99,10 +100,18 @@ bool has_fixed(const RunRecord& run, const Case& test_case) {
   });
 }
 
+std::string observation_of(const Finding& finding) {
+  constexpr size_t kLongestObservation = 2000;
+  return finding.library.empty() ? ""
+                                 : fmt::format("\nObserved on {}: {}", finding.library,
+                                               finding.message.substr(0, kLongestObservation));
+}
+
 Case noted_case(const Discovery& discovery) {
   Case test_case = discovery.failure.test_case;
   test_case.note =
-      fmt::format("{}, {}", discovery.failure.finding.signature(), origin_of(discovery));
+      fmt::format("{}, {}", discovery.failure.finding.signature(), origin_of(discovery)) +
+      observation_of(discovery.failure.finding);
   return test_case;
 }
 

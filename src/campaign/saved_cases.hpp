@@ -17,6 +17,8 @@ bool same_but_for_note(Case first, const Case& second);
 /// Whether the run replayed this case, and it passed.
 bool has_fixed(const RunRecord& run, const Case& test_case);
 
+/// For a finding of a declared op, a further line for its case's note: the error and the library.
+std::string observation_of(const Finding& finding);
 /// The case as it is saved, with a note that gives its signature and origin.
 Case noted_case(const Discovery& discovery);
 

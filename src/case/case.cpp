@@ -1,8 +1,22 @@
 #include "case/case.hpp"
+#include "case/signature.hpp"
 
 #include <tuple>
 
 namespace tilecheck {
+
+namespace {
+
+void keep_result_shapes(OpCase& ops, const Plan& plan) {
+  for (size_t index = 0; index < ops.steps.size(); ++index) {
+    Step& step = ops.steps[index];
+    if (!signature_of(step.op).declaration || !step.result_shapes.empty()) continue;
+    for (const TensorId id : plan.steps[index].results)
+      step.result_shapes.push_back(plan.type(id).shape);
+  }
+}
+
+}  // namespace
 
 Case::Case() {
   static const auto nothing = std::make_shared<const PlannedOps>(PlannedOps{{}, validate({})});
@@ -11,11 +25,14 @@ Case::Case() {
 
 Case::Case(OpCase ops) {
   Plan plan = validate(ops);
+  keep_result_shapes(ops, plan);
   subject_ = std::make_shared<const PlannedOps>(PlannedOps{std::move(ops), std::move(plan)});
 }
 
-Case::Case(OpCase ops, Plan plan)
-    : subject_(std::make_shared<const PlannedOps>(PlannedOps{std::move(ops), std::move(plan)})) {}
+Case::Case(OpCase ops, Plan plan) {
+  keep_result_shapes(ops, plan);
+  subject_ = std::make_shared<const PlannedOps>(PlannedOps{std::move(ops), std::move(plan)});
+}
 
 Case Case::with_subject_of(Case other) const {
   std::tie(other.note, other.history, other.repeat) = std::tie(note, history, repeat);

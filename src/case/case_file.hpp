@@ -16,6 +16,8 @@ using CaseFolder = std::optional<std::string>;
 
 /// Reads and validates. Throws InvalidInput naming the file, line and key.
 Case load_case(const std::string& path);
+/// The same, but every op must be built in or have its declaration loaded.
+Case load_runnable_case(const std::string& path);
 Case parse_case(std::string_view text, const std::string& file = "case",
                 const CaseFolder& folder = {});
 /// A case that is part of another document.

@@ -12,6 +12,7 @@ inline constexpr int64_t kNesting = 64;
 inline constexpr int64_t kSteps = 20'000;
 inline constexpr int64_t kInputsPerStep = 4096;
 inline constexpr int64_t kActivations = 16;
+inline constexpr int64_t kOps = 8192;
 inline constexpr int64_t kHistory = 4096;
 inline constexpr int64_t kRepeat = 1000;
 inline constexpr int64_t kNameBytes = 80;

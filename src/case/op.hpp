@@ -29,6 +29,8 @@ std::string_view family_of(Op op);
 /// Whether the op runs a program on the device.
 bool is_device_op(Op op);
 const std::vector<Op>& device_ops();
+/// The device ops that are our own.
+std::span<const Op> built_in_ops();
 inline bool is_upload(Op op) { return op == Op::input || op == Op::write; }
 
 /// A number as the case wrote it: an integer is exact, and anything else counts as a float32.

@@ -135,6 +135,18 @@ const TensorType& model_input(const Step& step, InputTypes inputs) {
   return *inputs[signature_of(step.op).inputs[0].role == Role::indices ? 1 : 0];
 }
 
+/// A declared op chooses its results' dtypes and layouts. Planning takes them to be the input's.
+std::vector<TensorType> guessed_results(const Step& step, InputTypes inputs) {
+  const auto found = std::ranges::find_if(inputs, is_float, &TensorType::dtype);
+  const TensorType& model = **(found == inputs.end() ? inputs.begin() : found);
+  std::vector<TensorType> results;
+  for (Shape& shape : signature_of(step.op).shapes(step, inputs)) {
+    check_shape(shape, "result_shapes");
+    results.push_back({std::move(shape), model.dtype, model.layout, model.tile});
+  }
+  return results;
+}
+
 MemoryConfig result_memory(const Step& step, const TensorType& model, const TensorType& result) {
   if (step.memory) return *step.memory;
   const OpSignature& signature = signature_of(step.op);
@@ -193,6 +205,7 @@ int64_t slice_bound(int64_t index, int64_t extent) {
 std::vector<TensorType> unplaced_results(const Step& step, InputTypes inputs,
                                          const TensorType* target) {
   const OpSignature& signature = signature_of(step.op);
+  if (signature.declaration) return guessed_results(step, inputs);
   const TensorType& model = model_input(step, inputs);
   const DType values = first_values(step, inputs).dtype;
   check_inputs(signature, inputs, values);

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "case/case_file.hpp"
+#include "case/declaration.hpp"
 #include "case/json.hpp"
 #include "case/limits.hpp"
 #include "case/rules.hpp"
@@ -186,9 +187,30 @@ void read_results(const JsonNode& node, const OpSignature& signature, Step& step
   read_if_given(node, "data", step.data);
 }
 
+/// Any key that no step has is an attribute, which validation looks into.
+Step read_declared_step(const JsonNode& node, Op op) {
+  constexpr std::array kStepKeys{"op", "in", "out", "memory", "queue", "note", "result_shapes"};
+  Step step{op};
+  read(node["in"], step.in);
+  step.out =
+      node["out"].is_list() ? node["out"].map(&JsonNode::text) : std::vector{node["out"].text()};
+  read_if_given(node, "memory", step.memory);
+  read_if_given(node, "queue", step.queue);
+  read_if_given(node, "result_shapes", step.result_shapes);
+  for (const std::string& key : node.keys()) {
+    if (std::ranges::count(kStepKeys, key) == 0)
+      step.arguments.emplace_back(key, node.has(key) ? node[key].dump() : "null");
+  }
+  std::ranges::sort(step.arguments);
+  return step;
+}
+
 Step read_step(const JsonNode& node, const CaseFolder& folder) {
+  // Without this key, "ttnn.add" is another spelling of the built-in op.
+  if (node.has("result_shapes")) return read_declared_step(node, stored_op(node["op"].text()));
   Step step{node["op"].name<Op>("op")};
   const OpSignature& signature = signature_of(step.op);
+  if (signature.declaration) return read_declared_step(node, step.op);
   check_step_keys(node, signature);
   read_if_given(node, "in", step.in);
   read_if_given(node, "queue", step.queue);
@@ -303,6 +325,12 @@ Case parse_case(std::string_view text, const std::string& file, const CaseFolder
   } catch (const InvalidInput& error) {
     throw InvalidInput(file, error.what());
   }
+}
+
+Case load_runnable_case(const std::string& path) {
+  Case test_case = load_case(path);
+  if (test_case.world() == WorldKind::ops) require_declarations(test_case.ops(), path);
+  return test_case;
 }
 
 Case load_case(const std::string& path) {

@@ -38,11 +38,22 @@ bool is_identifier(const std::string& text) {
          text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
 }
 
+bool is_declarable(const std::string& text) {
+  const auto is_allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-';
+  };
+  return !text.empty() && std::ssize(text) <= limits::kNameBytes &&
+         std::ranges::all_of(text, is_allowed);
+}
+
 void check_row(const OpSignature& row, Names taken) {
   const auto require = [&](bool holds, const std::string& cause) {
     if (!holds) throw InvalidInput("the op " + in_quotes(row.name), cause);
   };
-  require(is_identifier(row.name), "a name has only small letters, digits and _");
+  require(row.declaration ? is_declarable(row.name) : is_identifier(row.name),
+          row.declaration ? "a name has only letters, digits, _, . and -"
+                          : "a name has only small letters, digits and _");
+  require(std::ssize(taken) < limits::kOps, "there are too many ops");
   require(std::ranges::count(taken, row.name) == 0, "there is one of that name already");
   require(!row.runs_a_program || (row.shapes && row.least_inputs() > 0),
           "it needs an input, and a rule for its results' shapes");
@@ -60,14 +71,19 @@ struct Registry {
   std::vector<std::unique_ptr<const OpSignature>> rows{static_cast<size_t>(Op::ge) + 1};
   std::vector<std::string_view> names{rows.size()};
   std::vector<Op> device_ops;
+  size_t built_in_count = 0;
 
   Registry() {
+    // Spans of these stay valid.
+    names.reserve(limits::kOps);
+    device_ops.reserve(limits::kOps);
     for (const auto table : {command_rows, rows::movement_rows, rows::arithmetic_rows}) {
       for (OpSignature& row : table()) {
         row.is_built_in = true;
         add(std::move(row));
       }
     }
+    built_in_count = device_ops.size();
     invariant(std::ranges::count(names, "") == 0, "every member of Op has a row");
   }
 
@@ -145,8 +161,13 @@ std::string_view family_of(Op op) { return signature_of(op).family; }
 bool is_device_op(Op op) { return signature_of(op).runs_a_program; }
 const std::vector<Op>& device_ops() { return registry().device_ops; }
 
+std::span<const Op> built_in_ops() {
+  return std::span(device_ops()).first(registry().built_in_count);
+}
+
 std::vector<Op> ops_called(std::string_view name) {
   std::vector<Op> ops = device_ops();
+  std::erase_if(ops, [](Op op) { return signature_of(op).declaration != nullptr; });
   std::erase_if(ops, [&](Op op) { return name_of(op) != name && family_of(op) != name; });
   invariant(!ops.empty(), "a table names only ops and families that there are");
   return ops;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -119,6 +120,8 @@ struct Attribute {
 
 enum class Takes : uint8_t { no, optional, required };
 
+struct Declaration;
+
 using InputTypes = std::span<const TensorType* const>;
 
 /// A row of the registry: all that is known of an op, but for its code on a backend and in the
@@ -158,6 +161,8 @@ struct OpSignature {
   /// False for `input`, transfers, lifetimes, events and traces.
   bool runs_a_program = true;
   bool is_built_in = false;
+  /// Of an op that is declared in Python. It takes the place of `inputs` and `attributes`.
+  std::shared_ptr<const Declaration> declaration{};
 
   /// Past the end if it has no such attribute.
   size_t index_of(std::string_view key) const;
@@ -173,6 +178,11 @@ struct OpSignature {
 };
 
 const OpSignature& signature_of(Op op);
+
+/// Whether the step's "out" is a list.
+inline bool lists_its_results(const Step& step) {
+  return signature_of(step.op).has_several_results || step.out.size() > 1;
+}
 
 /// Adds a row. Call it before any thread starts. Throws InvalidInput for a name that is taken, or
 /// a piece that is missing.

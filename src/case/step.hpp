@@ -37,6 +37,9 @@ HostTensor host_values(const Data& data, const Shape& shape, DType dtype);
 /// Axes, counts, choices, flags and ops are all whole numbers. The first alternative is no value.
 using AttributeValue = std::variant<std::monostate, Ints, Scalar, double, std::string>;
 
+/// The attributes of a declared op, each with its value as JSON, in the order of their names.
+using StepArguments = std::vector<std::pair<std::string, std::string>>;
+
 struct Step {
   Op op = Op::input;
   std::vector<std::string> in{};
@@ -55,6 +58,10 @@ struct Step {
   std::optional<MemoryConfig> memory{};
   /// Of an upload.
   Data data{};
+
+  // Of a declared op. A case keeps its results' shapes, so that it opens without the declaration.
+  StepArguments arguments{};
+  std::vector<Shape> result_shapes{};
 
   /// Whether the op has this attribute, and the step a value other than its default.
   bool gives(std::string_view key) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "case/declaration.hpp"
 #include "case/limits.hpp"
 #include "case/rules.hpp"
 
@@ -26,7 +27,8 @@ void check_form(const Step& step) {
   }
   for (const std::string& name : step.out) check_name(step.into ? "into" : "out", name);
   if (step.op == Op::write && !step.into) reject("out", "write takes \"into\"");
-  if (step.into && (step.op == Op::input || step.op == Op::read || signature.has_several_results))
+  if (step.into && (step.op == Op::input || step.op == Op::read || signature.has_several_results ||
+                    signature.declaration))
     reject("into", "{} takes \"out\"", signature.name);
 }
 
@@ -53,6 +55,9 @@ TensorId Planner::resolve(const char* key, const std::string& name) const {
   if (plan_.tensors[found->second].on_host) {
     reject(key, "{} is a host copy made by read, not a device tensor", in_quotes(name));
   }
+  if (plan_.tensors[found->second].is_spent)
+    reject(key, "a declared op has made or overwritten {}, and no later step can use it",
+           in_quotes(name));
   return found->second;
 }
 
@@ -97,6 +102,11 @@ void Planner::plan_results(const Step& step, PlannedStep& planned) {
     plan_.tensors.push_back(
         {step.out[i], std::move(types[i]), plan_.steps.size(), step.op == Op::read});
   }
+  if (declaration_of(step.op) == nullptr) return;
+  for (const size_t place : overwritten_inputs(step, plan_.types(planned.inputs)))
+    planned.overwritten.push_back(planned.inputs[place]);
+  for (const TensorId id : planned.overwritten) plan_.tensors[id].is_spent = true;
+  for (const TensorId id : planned.results) plan_.tensors[id].is_spent = true;
 }
 
 void Planner::plan_trace(const Step& step, PlannedStep& planned) {

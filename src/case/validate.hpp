@@ -21,11 +21,15 @@ struct PlannedTensor {
   size_t origin;
   /// Made by `read`.
   bool on_host;
+  /// No later step can use it: a declared op made it, or wrote over it.
+  bool is_spent = false;
 };
 
 struct PlannedStep {
   std::vector<TensorId> inputs{};
   std::ranges::iota_view<TensorId, TensorId> results{};
+  /// The inputs that a declared op works on in place.
+  std::vector<TensorId> overwritten{};
   /// Between `begin_trace` and `end_trace`: recorded here, and run by `execute_trace`.
   bool captured = false;
   /// For `execute_trace`, the steps [trace_begin, trace_end) that it runs.

@@ -114,11 +114,12 @@ Json json_of(const Step& step) {
   Json json{{"op", signature.name}};
   if (!step.in.empty()) json["in"] = step.in;
   if (!step.out.empty())
-    json[step.into ? "into" : "out"] =
-        signature.has_several_results ? Json(step.out) : Json(step.out[0]);
+    json[step.into ? "into" : "out"] = lists_its_results(step) ? Json(step.out) : Json(step.out[0]);
   for (const Attribute& attribute : signature.attributes) {
     if (step.gives(attribute.key)) json[attribute.key] = attribute_json(attribute, step);
   }
+  for (const auto& [key, value] : step.arguments) json[key] = Json::parse(value);
+  if (!step.result_shapes.empty()) json["result_shapes"] = step.result_shapes;
   if (signature.shape != Takes::no) json["shape"] = step.shape;
   if (step.dtype) json["dtype"] = name_of(*step.dtype);
   if (step.layout) json["layout"] = name_of(*step.layout);

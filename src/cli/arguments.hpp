@@ -45,6 +45,7 @@ ExitStatus explain(const Arguments& arguments);
 ExitStatus export_case(const Arguments& arguments);
 ExitStatus nki(const Arguments& arguments);
 ExitStatus faults(const Arguments& arguments);
+ExitStatus list_ops(const Arguments& arguments);
 ExitStatus fuzz(const Arguments& arguments);
 
 /// What follows the options in a command's --help: what is good to know, and examples. The empty

@@ -17,6 +17,18 @@ namespace {
 
 constexpr double kDefaultCheckSeconds = 10;
 
+std::string reproducer_of(const Discovery& found, const BackendChoice& choice) {
+  const std::string backend = backend_name(choice);
+  if (found.failure.finding.library.empty() || (backend != "ttnn" && backend != "torch")) return "";
+  try {
+    return declared_pytest(noted_case(found), backend, found.file);
+  } catch (const std::runtime_error& error) {
+    // The finding stands without it.
+    warn(fmt::format("no pytest for {}: {}", found.label, error.what()));
+    return "";
+  }
+}
+
 RunObserver observer_for(const Arguments& arguments, ProgressLine& progress) {
   const auto tell = [&](const std::string& lines) {
     if (!arguments.json) say(lines);
@@ -28,7 +40,9 @@ RunObserver observer_for(const Arguments& arguments, ProgressLine& progress) {
               },
           .passed = tell,
           .progressed = [&](const CampaignTotals& totals, double seconds,
-                            double done) { progress.show(progress_text(totals, done), seconds); }};
+                            double done) { progress.show(progress_text(totals, done), seconds); },
+          .reproducer =
+              [&arguments](const Discovery& found) { return reproducer_of(found, arguments); }};
 }
 
 /// With the options that a record does not hold.
@@ -96,6 +110,9 @@ ExitStatus check(const Arguments& given) {
 }
 
 ExitStatus fuzz(const Arguments& arguments) {
+  if (!arguments.op_files.empty())
+    throw InvalidInput("--ops",
+                       "the fuzzers run only the simulator, which has no declared op; use `check`");
   std::vector<std::string> targets = arguments.targets;
   for (std::string& name : targets)
     name = kFuzzTargets.at(find_name(name, kFuzzTargets, "target", "--target"));

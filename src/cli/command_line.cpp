@@ -5,7 +5,9 @@
 #include <csignal>
 
 #include "backend/choice.hpp"
+#include "backend/declarer.hpp"
 #include "backend/nki_tracer.hpp"
+#include "case/declaration.hpp"
 #include "case/limits.hpp"
 #include "cli/arguments.hpp"
 #include "core/terminal.hpp"
@@ -49,6 +51,11 @@ void add_python_option(CLI::App& command, Arguments& arguments) {
       ->type_name("PATH");
 }
 
+void add_ops_option(CLI::App& command, Arguments& arguments) {
+  add_list(command, "--ops", arguments.op_files, "Python files that declare ops; this runs them");
+  command.get_option("--ops")->type_name("FILE.py,...");
+}
+
 void add_backend_options(CLI::App& command, Arguments& arguments) {
   if (arguments.own_backend) return;
   command
@@ -60,6 +67,9 @@ void add_backend_options(CLI::App& command, Arguments& arguments) {
       command, "--timeout", arguments.timeout, 0.001, 1e6,
       fmt::format("Seconds before a silent backend counts as hung (default {})", kDefaultTimeout));
   add_fault_option(command, arguments);
+  add_ops_option(command, arguments);
+  // Internal: see BackendChoice::peers.
+  command.add_option("--peers", arguments.peers)->expected(2)->group("");
 }
 
 RunPart parse_shard(const std::string& text) {
@@ -115,7 +125,8 @@ void add_generator_options(CLI::App& command, Arguments& arguments) {
           "Only part I of N of the seed's cases, from 1/N to N/N; needs --seed")
       ->type_name("I/N");
   add_list(command, "--property", arguments.properties, "Only these properties");
-  add_list(command, "--op", arguments.ops, "Only these ops");
+  add_list(command, "--op", arguments.ops,
+           "Only these ops, families or patterns; `ops` lists them");
   add_list(command, "--dtype", arguments.dtypes, "Only these dtypes");
   command
       .add_option(
@@ -144,6 +155,7 @@ class CommandLine {
     add_search_commands();
     add_export_command();
     add_nki_command();
+    add_ops_command();
   }
 
   int run(int argc, char** argv) {
@@ -153,7 +165,10 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? kNothingFound : kBadInput;
     }
-    if (chosen_ != nullptr) return chosen_(arguments_);
+    if (chosen_ != nullptr) {
+      load_ops(*app_.get_subcommands().at(0));
+      return chosen_(arguments_);
+    }
     fmt::print(stderr, "{}", app_.help());
     return kBadInput;
   }
@@ -168,6 +183,27 @@ class CommandLine {
     command.footer(help_footer(name));
     command.add_flag("--json", arguments_.json, "Print only JSON on standard output");
     return command;
+  }
+
+  void load_ops(const CLI::App& command) {
+    if (command.get_option_no_throw("--ops") == nullptr || chosen_ == fuzz || chosen_ == list_ops)
+      return;
+    const bool is_for_ttnn = backend_name(arguments_) == "ttnn" || arguments_.export_to == "ttnn";
+    const bool is_open = chosen_ != export_case && command.count("--backend") == 0;
+    if (!is_for_ttnn && arguments_.op_files.empty() && arguments_.peers.empty()) return;
+    const LoadedOps loaded = load_declarations(arguments_, is_for_ttnn);
+    // The simulator has no declared op.
+    if (is_open) arguments_.backend = loaded.uses_ttnn ? "ttnn" : "torch";
+  }
+
+  void add_ops_command() {
+    CLI::App& command = add_command("ops", "List the ops that can be checked", list_ops);
+    add_ops_option(command, arguments_);
+    add_python_option(command, arguments_);
+    command
+        .add_option("--backend", arguments_.backend,
+                    "With ttnn, also list what the installed release has and lacks")
+        ->type_name("NAME");
   }
 
   void add_out_option(CLI::App& command) {
@@ -207,6 +243,7 @@ class CommandLine {
         ->check(CLI::IsMember({"sim"}, CLI::ignore_case).description(""))
         ->type_name("NAME");
     add_fault_option(fuzzing, arguments_);
+    add_ops_option(fuzzing, arguments_);
     add_out_option(fuzzing);
     CLI::Option* junit = add_junit_option(fuzzing, arguments_);
     fuzzing
@@ -287,6 +324,7 @@ class CommandLine {
         ->required()
         ->type_name("NAME");
     add_python_option(exporting, arguments_);
+    add_ops_option(exporting, arguments_);
   }
 
   void add_nki_command() {
@@ -347,6 +385,8 @@ int run_command_line(int argc, char** argv, Arguments arguments) {
                ? status
                : fail("cannot write to standard output", kCouldNotRun);
   } catch (const InvalidInput& error) {
+    return fail(error.what(), kBadInput);
+  } catch (const DeclarationMistake& error) {
     return fail(error.what(), kBadInput);
   } catch (const std::bad_alloc&) {
     return fail("the host is out of memory", kCouldNotRun);

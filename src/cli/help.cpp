@@ -25,6 +25,8 @@ are replayed first. Ctrl-C ends it in good order, and --resume goes on.
 Examples:
   tilecheck check --op reshard,to_layout --dtype bfloat16 --time 60
   tilecheck check --backend ttnn --op matmul --tile-aligned --min-elements 65536
+  tilecheck check --backend ttnn --op 'ttnn.moreh_*,attention' --time 600
+  tilecheck check --ops my_ops.py --cases 500
   tilecheck check --fault reshard-dram-stride --op reshard       # finds a planted bug
   tilecheck check --backend ttnn --python venv/bin/python --time 28800 --out night --resume
   tilecheck check --seed 7 --cases 1000000 --shard 2/8 --out shard2 --junit shard2.xml)"},
@@ -67,6 +69,12 @@ Examples:
       {"faults", R"(Examples:
   tilecheck faults
   tilecheck faults --score --no-fuzzer --fault reshard-dram-stride)"},
+      {"ops", R"(A name, a family or a pattern from this list can be given to `check --op`.
+
+Examples:
+  tilecheck ops
+  tilecheck ops --ops my_ops.py
+  tilecheck ops --backend ttnn --python venv/bin/python    # what is covered, and what is not)"},
       {"export", R"(Examples:
   tilecheck export small.json --to ttnn > test_bug.py
   tilecheck export loop.json --to nki > kernel.py)"},

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "campaign/saved_cases.hpp"
 #include "case/case_file.hpp"
 #include "cli/arguments.hpp"
 #include "core/files.hpp"
@@ -63,7 +64,7 @@ void report_shrunk(const Arguments& arguments, const Case& original, const Failu
 
 ExitStatus shrink(const Arguments& arguments) {
   const std::unique_ptr<Backend> backend = backend_factory(arguments)();
-  const Case original = load_case(arguments.files.at(0));
+  const Case original = load_runnable_case(arguments.files.at(0));
   std::error_code ignored;
   if (!is_placeholder(arguments.out) && std::filesystem::exists(arguments.out, ignored))
     refuse_to_overwrite("-o", arguments.out);
@@ -73,8 +74,12 @@ ExitStatus shrink(const Arguments& arguments) {
     report_nothing_to_shrink(arguments, verdict);
     return kNothingFound;
   }
-  const auto [failure, trigger] =
+  auto [failure, trigger] =
       shrunk_with_trigger({original, *verdict.finding}, *backend, arguments.seconds.value_or(60));
+  if (!failure.finding.library.empty())
+    failure.test_case.note =
+        failure.test_case.note.substr(0, failure.test_case.note.find("\nObserved on ")) +
+        observation_of(failure.finding);
   if (!arguments.out.empty()) save_shrunk(arguments.out, failure.test_case);
   report_shrunk(arguments, original, failure, trigger);
   return kFinding;

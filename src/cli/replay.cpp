@@ -45,7 +45,7 @@ class Replayer {
   void replay(const std::string& file) {
     Case test_case;
     try {
-      test_case = load_case(file);
+      test_case = load_runnable_case(file);
     } catch (const InvalidInput& error) {
       return reject(file, error.what());
     }

@@ -101,6 +101,11 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command) {
   post_guard();
 }
 
+ChildProcess::ChildProcess(int socket)
+    : input_(socket), output_(fcntl(socket, F_DUPFD_CLOEXEC, 0)) {
+  if (output_ < 0) throw HarnessError("the process that started tilecheck has left it no socket");
+}
+
 void ChildProcess::post_guard() {
   std::array<int, 2> line{-1, -1};
   if (pipe2(line.data(), O_CLOEXEC) != 0) return;
@@ -119,6 +124,7 @@ void ChildProcess::allow(double seconds) {
 }
 
 bool ChildProcess::has_exited() const {
+  if (pid_ < 0) return false;
   // It is left unreaped, so that its group's id cannot pass to another process before the kill.
   siginfo_t info{};
   return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
@@ -183,8 +189,11 @@ std::string ChildProcess::read(size_t count) {
 }
 
 std::optional<int> ChildProcess::end(double grace) {
-  if (pid_ < 0) return std::nullopt;
   close_if_open(input_);
+  if (pid_ < 0) {
+    close_if_open(output_);
+    return std::nullopt;
+  }
   allow(grace);
   while (!has_exited() && Clock::now() < deadline_) {
     pump(false, 2);

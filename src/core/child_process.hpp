@@ -34,6 +34,8 @@ class ChildProcess {
  public:
   /// Throws HarnessError if the program cannot be started.
   explicit ChildProcess(const std::vector<std::string>& command);
+  /// Talks through an inherited socket to the process that started us, which it never ends.
+  explicit ChildProcess(int socket);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   /// Closes its input and gives it a moment to release its device. Then kills the group.

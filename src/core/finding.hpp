@@ -22,6 +22,7 @@ enum class FindingKind : uint8_t {
   host_fallback,
   over_budget,
   needless_refusal,
+  wrong_golden,
   // What a kernel did.
   out_of_bounds,
   misaligned_transfer,
@@ -71,6 +72,7 @@ inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wron
                                                                            "host_fallback",
                                                                            "over_budget",
                                                                            "needless_refusal",
+                                                                           "wrong_golden",
                                                                            "out_of_bounds",
                                                                            "misaligned_transfer",
                                                                            "uninitialised",
@@ -139,6 +141,8 @@ struct Finding {
   std::optional<FailureRate> intermittent{};
   /// The backend could not start again after it, so a campaign never runs its case unasked.
   bool lost_device = false;
+  /// For a declared op, the library and its version.
+  std::string library{};
 
   /// Equal for failures that count as one.
   std::string signature() const {
@@ -148,6 +152,8 @@ struct Finding {
     return text;
   }
 };
+
+inline bool is_of_a_declared_op(const Finding& finding) { return !finding.library.empty(); }
 
 /// Whether a backend must start again after it.
 inline bool ends_the_process(const Finding& finding) {

@@ -47,7 +47,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 size_t find_name(std::string_view text, Names names, std::string_view what,
                  const std::string& place) {
-  const auto found = std::ranges::find(names, plain_spelling(text));
+  auto found = std::ranges::find(names, plain_spelling(text));
+  if (found == names.end()) found = std::ranges::find(names, text);
   if (found == names.end()) throw InvalidInput(place, unknown_name(text, names, what));
   return static_cast<size_t>(found - names.begin());
 }

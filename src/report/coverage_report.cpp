@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "campaign/failure_json.hpp"
+#include "case/declaration.hpp"
 #include "core/terminal.hpp"
 #include "report/presenter.hpp"
 #include "report/summary.hpp"
@@ -44,20 +45,44 @@ int64_t empty_cells(const Coverage& coverage, const Scope& scope) {
   return count;
 }
 
+/// The declared ops that were asked for, and that the backend does not take.
+std::vector<std::string_view> skipped_ops(const Scope& scope) {
+  std::vector<std::string_view> names;
+  for (const Op op : device_ops()) {
+    const bool is_chosen = scope.ops.empty() || std::ranges::count(scope.ops, op) > 0;
+    if (declaration_of(op) != nullptr && is_loaded(op) && is_chosen && !scope.backend.takes(op))
+      names.push_back(name_of(op));
+  }
+  return names;
+}
+
 std::string call_table(const Coverage& coverage, const Scope& scope) {
   constexpr const char* kRow = "  {:27}{:4}\n";
   std::string text = "Calls by first input: interleaved, or height, width or block sharded\n";
   text += fmt::format(kRow, "", "| row_major dram | row_major l1   | tile dram      | tile l1");
   text +=
       fmt::format(kRow, "", "|   i   h   w   b|   i   h   w   b|   i   h   w   b|   i   h   w   b");
-  for (const Op op : scope.usable_ops()) {
+  // The whole catalogue would fill ten screens, so there a family gets a line.
+  constexpr size_t kMostOpsListed = 80;
+  const std::vector<Op> usable = scope.usable_ops();
+  std::vector<std::pair<std::string, std::vector<Op>>> lines;
+  for (const Op op : usable) {
+    const bool is_joined = usable.size() > kMostOpsListed && signature_of(op).declaration;
+    const std::string name =
+        is_joined ? fmt::format("family {}", family_of(op)) : std::string(name_of(op));
+    if (lines.empty() || lines.back().first != name) lines.emplace_back(name, std::vector<Op>{});
+    lines.back().second.push_back(op);
+  }
+  for (const auto& [name, ops] : lines) {
+    const Op op = ops[0];
     std::string cells;
     for (size_t placement = 0; placement < Coverage::kPlacements; ++placement) {
-      const int64_t count = coverage.calls_of(op, placement);
+      int64_t count = 0;
+      for (const Op each : ops) count += coverage.calls_of(each, placement);
       cells += fmt::format("{}{:>4}", placement % 4 == 0 ? "|" : "",
                            Coverage::is_possible(op, placement, scope.backend) ? cell(count) : "-");
     }
-    text += fmt::format(kRow, name_of(op), cells);
+    text += fmt::format(kRow, name, cells);
   }
   return text;
 }
@@ -92,6 +117,20 @@ std::vector<Row> coverage_figures(const CampaignTotals& totals) {
     rows.push_back({"chips", shares(kArchNames, coverage.archs)});
   }
   for (const Row& row : coverage_rows(coverage.kernels)) rows.push_back(row);
+  if (const size_t declared = scope.usable_ops().size() - scope.usable_built_in_ops().size();
+      declared > 1)
+    rows.push_back({"declared ops",
+                    fmt::format("{} of {} have a judged call", coverage.judged.size(), declared)});
+  if (const std::vector<std::string_view> skipped = skipped_ops(scope); !skipped.empty()) {
+    constexpr size_t kMostNamed = 8;
+    rows.push_back(
+        {"skipped",
+         fmt::format(
+             "{} that {} lacks or the filters leave out: {}{}", counted(std::ssize(skipped), "op"),
+             scope.backend.name,
+             fmt::join(std::span(skipped).first(std::min(skipped.size(), kMostNamed)), ", "),
+             skipped.size() > kMostNamed ? ", ..." : "")});
+  }
   if (coverage.ops > 0) rows.push_back({"empty cells", grouped(empty_cells(coverage, scope))});
   return rows;
 }
@@ -103,6 +142,8 @@ std::string coverage_text(const CampaignTotals& totals) {
 
 Json coverage_json(const CampaignTotals& totals) {
   const Coverage& coverage = totals.coverage;
+  Counts judged;
+  for (const auto& [op, count] : coverage.judged) judged[std::string(name_of(op))] = count;
   return {{"properties", counts_json(totals.by_property)},
           {"mean_elements", ratio(coverage.input_elements, coverage.cases)},
           {"mean_ops", ratio(coverage.ops, coverage.cases)},
@@ -110,7 +151,9 @@ Json coverage_json(const CampaignTotals& totals) {
           {"padded_pages", ratio(coverage.padded_pages, coverage.cases)},
           {"cache_hits", coverage.cache_hits},
           {"loops", coverage_json(coverage.kernels)},
-          {"empty_cells", empty_cells(coverage, totals.scope)}};
+          {"empty_cells", empty_cells(coverage, totals.scope)},
+          {"judged_declared_calls", counts_json(judged)},
+          {"skipped_ops", skipped_ops(totals.scope)}};
 }
 
 }  // namespace tilecheck

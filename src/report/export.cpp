@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <nlohmann/json.hpp>
 
 #include "case/case_file.hpp"
 #include "case/json.hpp"
@@ -38,6 +39,8 @@ std::string gtest_for(const Case& test_case, const std::string& name) {
 #include "backend/choice.hpp"
 #include "case/case_file.hpp"
 #include "properties/engine/judge.hpp"
+#include "backend/declarer.hpp"
+#include "case/declaration.hpp"
 
 TEST(Regression, {0}) {{
   using namespace tilecheck;
@@ -77,6 +80,19 @@ std::string pytest_for(const BackendChoice& choice, std::string_view target, con
 
 }  // namespace
 
+std::string declared_pytest(const Case& test_case, std::string_view target,
+                            const std::string& file) {
+  const Op op = std::ranges::find_if(test_case.ops().steps, declaration_of, &Step::op)->op;
+  const JsonDocument release = ask_declarer(op, {{"request", "arithmetic"}, {"target", target}});
+  const auto arithmetic = release.root("")["arithmetic"].name<Arithmetic>("arithmetic");
+  const JsonDocument reply =
+      ask_declarer(op, {{"request", "export"},
+                        {"target", target},
+                        {"brief", export_brief(test_case, arithmetic, identifier_for(file))}});
+  if (reply.root("").has("cannot")) throw InvalidInput(file, reply.root("")["cannot"].text());
+  return reply.root("")["source"].text();
+}
+
 std::string exported(const std::string& file, const std::string& target,
                      const BackendChoice& choice) {
   constexpr std::array<std::string_view, 4> kTargets{"ttnn", "torch", "gtest", "nki"};
@@ -88,6 +104,15 @@ std::string exported(const std::string& file, const std::string& target,
                        "the case itself is at fault, so no test could pass: " + misuse->message);
   if (has_steps && !test_case.ops().custom_op.empty())
     throw InvalidInput(file, needs_own_program(test_case.ops().custom_op));
+  if (has_steps && has_declared_call(test_case.ops())) {
+    require_declarations(test_case.ops(), file);
+    if (!std::ranges::all_of(test_case.ops().steps, is_loaded, &Step::op))
+      throw InvalidInput(
+          file, "its op is one of TT-NN's own; use --to ttnn, if `tilecheck ops` lists it");
+    if (form != "ttnn" && form != "torch")
+      throw InvalidInput("--to", "a declared op is for ttnn or torch");
+    return declared_pytest(test_case, form, file);
+  }
   if (form == "gtest") return gtest_for(test_case, identifier_for(file));
   if ((form == "nki") == has_steps)
     throw InvalidInput("--to", "nki is for loop kernels, and ttnn and torch are for steps");

@@ -8,6 +8,7 @@
 #include "case/signature.hpp"
 #include "case/step.hpp"
 #include "case/validate.hpp"
+#include "properties/ops/declared_oracles.hpp"
 #include "ref/ops/meaning.hpp"
 #include "ref/ops/reference.hpp"
 #include "report/reports.hpp"
@@ -145,6 +146,7 @@ class Briefing {
     for_each_execution(plan_, [&](size_t at, size_t step) {
       Json& results = list.emplace_back(Json{{"at", at}, {"index", step}})["results"] =
           Json::array();
+      if (declaration_of(case_.steps[step].op) != nullptr) return describe_declared(step, results);
       for (size_t result = 0; result < plan_.steps[step].results.size(); ++result)
         describe(step, result, results.emplace_back());
     });
@@ -160,6 +162,21 @@ class Briefing {
                                                 : describe_call(index, result, type, entry);
     beliefs_[id] = ref::belief_of(std::move(expected));
     if (!is_unwatched()) beliefs_[id].radius.reset();
+  }
+
+  void describe_declared(size_t index, Json& results) const {
+    std::vector<const HostTensor*> inputs;
+    for (const TensorId id : plan_.steps[index].inputs) inputs.push_back(beliefs_[id].centre.get());
+    for (const ref::Expected& expected : declared_bounds(case_.steps[index], inputs, arithmetic_)) {
+      const HostTensor& centre = expected.nearest;
+      std::vector<double> distances(centre.words.size());
+      add_distances(distances, expected, centre);
+      Json tolerance = tolerance_of(distances, centre);
+      add_own_bounds(tolerance, distances, centre);
+      add_open_elements(tolerance, expected, centre, {});
+      if (!expected.overall.ideal.empty()) tolerance["rms"] = expected.allowed_rms_error();
+      results.push_back({{"tolerance", tolerance}, {"is_integer", !is_float(centre.dtype)}});
+    }
   }
 
   ref::Expected describe_upload(const Step& step, const TensorType& type, Json& entry) const {
@@ -229,6 +246,25 @@ Json brief_of(const Case& test_case, Arithmetic arithmetic) {
           {"executions", briefing.executions()}};
 }
 
+/// For the calls that have no reference.
+Json twin_briefs(const Case& test_case, Arithmetic arithmetic) {
+  Json twins = Json::array();
+  for (size_t index = 0; index < test_case.ops().steps.size(); ++index) {
+    const Step& step = test_case.ops().steps[index];
+    const Declaration* declaration = declaration_of(step.op);
+    if (declaration == nullptr || declaration->has_reference) continue;
+    const DType dtype = test_case.plan().type(test_case.plan().steps[index].results[0]).dtype;
+    for (const DeclaredTwin& twin : twins_of_call(test_case.ops(), step)) {
+      Json& brief = twins.emplace_back(brief_of(twin.test_case, arithmetic));
+      brief.update(
+          {{"of", step.out[0]},
+           {"condition", twin.condition},
+           {"tolerance", twin.may_round_otherwise ? twin_tolerance(*declaration, dtype) : 0}});
+    }
+  }
+  return twins;
+}
+
 }  // namespace
 
 std::string export_brief(const Case& test_case, Arithmetic arithmetic, const std::string& name) {
@@ -238,8 +274,10 @@ std::string export_brief(const Case& test_case, Arithmetic arithmetic, const std
   brief.update({{"name", name},
                 {"arch", name_of(test_case.ops().device.arch)},
                 {"repeat", test_case.repeat},
-                {"history", history}});
-  return brief.dump();
+                {"history", history},
+                {"note", test_case.note},
+                {"twins", twin_briefs(test_case, arithmetic)}});
+  return one_line(brief);
 }
 
 }  // namespace tilecheck

@@ -11,6 +11,11 @@ namespace tilecheck {
 std::string exported(const std::string& file, const std::string& target,
                      const BackendChoice& choice);
 
+/// The same for a case with a declared op, whose note may tell what was observed. `target` is
+/// "ttnn" or "torch".
+std::string declared_pytest(const Case& test_case, std::string_view target,
+                            const std::string& file);
+
 /// All that tilecheck/_export.py needs to write a pytest for "ttnn" or "torch", as a line of JSON:
 /// the steps, their types, and the reference's tolerances. The form is internal.
 std::string export_brief(const Case& test_case, Arithmetic arithmetic, const std::string& name);

@@ -1,10 +1,15 @@
-"""`--backend torch` and `--backend ttnn` start here."""
+"""`--backend torch` and `--backend ttnn` start here, with the files of --ops."""
 
 import atexit
 import importlib
 import os
 import sys
 
+from functools import partial
+
+from tilecheck import _catalogue
+from tilecheck._declared import loading
+from tilecheck._declared.parts import Mistake
 from tilecheck._forked import Forked
 from tilecheck._protocol import Backend, SetupError, serve
 
@@ -31,10 +36,18 @@ def _load() -> Backend:
             f"{sys.executable} cannot load the {sys.argv[1]} backend: {error}\n"
             "Install what is missing, or name another interpreter with --python."
         ) from error
+    # Cases are small, and --jobs starts more processes.
+    module.torch.set_num_threads(1)
+    try:
+        declared = loading.load(sys.argv[2:])
+    except Mistake as mistake:
+        raise SetupError(str(mistake)) from mistake
     if sys.argv[1] == "torch":
-        backend: Backend = module.Adapter()
+        backend: Backend = module.Adapter(declared)
         return backend
-    forked = Forked(module.Adapter, _device_share_of_timeout())
+    forked = Forked(
+        partial(module.Adapter, declared | _catalogue.ops()), _device_share_of_timeout()
+    )
     atexit.register(forked.close)
     return forked
 

@@ -19,7 +19,7 @@ from tilecheck._protocol import Json, Refused
 
 _Statement = Callable[[Call], str]
 
-_FIXTURE = """\
+FIXTURE = """\
 @pytest.fixture
 def device():
     device = ttnn.CreateDevice(0, l1_small_size=16384{options})
@@ -68,7 +68,7 @@ def _fill(upload: Json, type_: Json) -> str:
     return f"random_integers({seed}, {count}, {int(upload['low'])}, {int(upload['high'])})"
 
 
-def _values(upload: Json, type_: Json) -> str:
+def values_source(upload: Json, type_: Json) -> str:
     dtype = type_["dtype"]
     flat = _listing(upload["words"], dtype) if "words" in upload else _fill(upload, type_)
     return _torch_source.narrowed(f"{flat}.reshape({type_['shape']})", dtype)
@@ -78,18 +78,13 @@ def _is_exact(tolerance: Json) -> bool:
     return not any(tolerance[key] for key in ("rtol", "atol", "open", "all_open", "skips_special"))
 
 
-def _skips(call: Call, want: str, outcome: Json, stride: int) -> str:
-    """Source for the list of positions where any value is right, or nothing."""
-    tolerance = outcome["tolerance"]
-    listed = [position // stride for position in tolerance["open"] if position % stride == 0]
-    parts = [str(listed)] if listed else []
-    if tolerance["skips_special"]:
-        operands = call.operands("h") if outcome.get("is_elementwise") else []
-        if "expected" in outcome:
-            shape = call.result["shape"]
-            operands = [f"{name}.expand({shape}).flatten()[::{stride}]" for name in operands]
-        parts.append(f"special({', '.join([want, *operands])})")
-    return " + ".join(parts)
+def _special_values(call: Call, want: str, outcome: Json, stride: int) -> str:
+    """Source for the list of positions where a NaN or an infinity leaves the result open."""
+    operands = call.operands("h") if outcome.get("is_elementwise") else []
+    if "expected" in outcome:
+        shape = call.result["shape"]
+        operands = [f"{name}.expand({shape}).flatten()[::{stride}]" for name in operands]
+    return f"special({', '.join([want, *operands])})"
 
 
 def _assertion(call: Call, got: str, want: str, outcome: Json, stride: int = 1) -> str:
@@ -102,11 +97,18 @@ def _assertion(call: Call, got: str, want: str, outcome: Json, stride: int = 1) 
     copies = "upload" in outcome or OPS[call.op].moves
     if _is_exact(tolerance) and copies and call.result["dtype"] not in BLOCK_FLOATS:
         return f"assert_same({got}, {want})"
+    return near_assertion(
+        got, want, tolerance, _special_values(call, want, outcome, stride), stride
+    )
+
+
+def near_assertion(got: str, want: str, tolerance: Json, special: str, stride: int = 1) -> str:
     # Three digits, and never rounded down.
     keys = ("rtol", "atol", "rms") if tolerance.get("rms") and stride == 1 else ("rtol", "atol")
     options = [f"{key}={tolerance[key] * 1.01:.3g}" for key in keys]
-    if skips := _skips(call, want, outcome, stride):
-        options.append(f"skip={skips}")
+    listed = [position // stride for position in tolerance["open"] if position % stride == 0]
+    if skips := [str(listed)] * bool(listed) + [special] * tolerance["skips_special"]:
+        options.append(f"skip={' + '.join(skips)}")
     near = f"assert_near({got}, {want}, {', '.join(options)})"
     if "own" not in tolerance:
         return near
@@ -140,7 +142,7 @@ def _torch_body(calls: list[Call], executions: list[Json]) -> list[str]:
         if dtype in BLOCK_FLOATS:
             raise Refused(f"PyTorch has no {dtype}")
         if "upload" in outcome:
-            lines.append(f"{name} = {_values(outcome['upload'], call.result)}")
+            lines.append(f"{name} = {values_source(outcome['upload'], call.result)}")
             drifted.discard(call.target)
             continue
         lines += [f"{name} = {torch_expression(call)}", f"assert list({name}.shape) == {shape}"]
@@ -183,7 +185,7 @@ def _watched_body(calls: list[Call], executions: list[Json], statement: _Stateme
     for call, execution in zip(calls, executions, strict=True):
         outcomes = list(_outcomes(calls, [execution]))
         lines += [
-            f"h{call.target} = {_values(outcome['upload'], call.result)}"
+            f"h{call.target} = {values_source(outcome['upload'], call.result)}"
             for _, outcome in outcomes
             if "upload" in outcome
         ]
@@ -214,7 +216,7 @@ def _unwatched_body(calls: list[Call], executions: list[Json], statement: _State
     for at, issued in enumerate(calls):
         for call, outcome in _outcomes(calls, [each for each in executions if each["at"] == at]):
             host, upload = f"h{call.target}", outcome.get("upload")
-            value = _values(upload, call.result) if upload else _ttnn_expression(call)
+            value = values_source(upload, call.result) if upload else _ttnn_expression(call)
             lines.append(f"{host} = {value}")
             if call.target not in freed:
                 checks[call.target] = _assertion(call, f"download(t{call.target})", host, outcome)
@@ -224,11 +226,12 @@ def _unwatched_body(calls: list[Call], executions: list[Json], statement: _State
     return [*lines, "ttnn.synchronize_device(device)", *checks.values()]
 
 
-def _helpers_for(body: str) -> list[str]:
+def helpers_for(body: str, more_files: Iterable[Path] = ()) -> list[str]:
     """The source of each helper that the body uses, directly or not."""
     sources = {}
-    for module in ("_ttnn_helpers.py", "_torch_helpers.py"):
-        text = Path(__file__).with_name(module).read_text()
+    own_files = map(Path(__file__).with_name, ("_ttnn_helpers.py", "_torch_helpers.py"))
+    for file in (*own_files, *more_files):
+        text = file.read_text()
         for node in ast.parse(text).body:
             if isinstance(node, ast.FunctionDef | ast.AnnAssign):
                 name = node.name if isinstance(node, ast.FunctionDef) else ast.unparse(node.target)
@@ -269,7 +272,7 @@ def pytest_source(brief: Json, arithmetic: str) -> str:
         head = f'"""For a {brief["arch"]} device."""\n\nimport pytest\nimport torch\nimport ttnn'
         queued = any(case["unwatched"] for case in [brief, *brief["history"]])
         options = ", num_command_queues=2, trace_region_size=16 << 20" if queued else ""
-        fixtures = [_FIXTURE.format(options=options)]
+        fixtures = [FIXTURE.format(options=options)]
         earlier = _history_functions(brief, arithmetic)
         lines = [f"earlier_{number}(device)" for number in range(len(earlier))] + lines
     body = textwrap.indent("\n".join(lines or ["pass"]), "    ")
@@ -279,7 +282,7 @@ def pytest_source(brief: Json, arithmetic: str) -> str:
     if re.search(r"functional\.gelu", body):
         head += "\n\ntorch.backends.mkldnn.enabled = False  # Its gelu overflows."
     test = f"def test_{brief['name']}({'device' * len(fixtures)}):\n{body}"
-    helpers = _helpers_for("\n".join([body, *earlier]))
+    helpers = helpers_for("\n".join([body, *earlier]))
     return "\n\n\n".join([head, test, *earlier, *fixtures, *helpers]) + "\n"
 
 

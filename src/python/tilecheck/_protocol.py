@@ -5,11 +5,13 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, BinaryIO, Protocol
 
 VERSION = 1
 
 Json = Mapping[str, Any]
+Answerer = Callable[[Json, bytes], tuple[Json, bytes]]
 
 
 class Refused(Exception):
@@ -58,21 +60,41 @@ def serve(make_backend: Callable[[], Backend]) -> None:
     From the call on, whatever Python or a native library prints goes to standard error. So import
     a library that prints inside `make_backend`.
     """
-    with os.fdopen(os.dup(1), "wb") as replies:
-        os.dup2(2, 1)
-        sys.stdout = sys.stderr
+    with private_output() as replies:
         try:
             backend = make_backend()
         except SetupError as error:
             sys.exit(str(error))
-        _send(replies, {"protocol": VERSION, **backend.describe()})
-        while line := sys.stdin.buffer.readline():
-            request = json.loads(line)
-            data = sys.stdin.buffer.read(request.get("bytes", 0))
-            _send(replies, *_answer(backend, request, data))
+        greet(backend, replies)
+        answer_requests(partial(answer_for, backend), replies)
 
 
-def _answer(backend: Backend, request: Json, data: bytes) -> tuple[Json, bytes]:
+def private_output() -> BinaryIO:
+    """Standard output, which nothing else can then write to."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return replies
+
+
+def greet(backend: Backend, replies: BinaryIO) -> None:
+    _send(replies, {"protocol": VERSION, **backend.describe()})
+
+
+def answer_one(answer: Answerer, requests: BinaryIO, replies: BinaryIO) -> bool:
+    """False at the end of the requests."""
+    if line := requests.readline():
+        request = json.loads(line)
+        _send(replies, *answer(request, requests.read(request.get("bytes", 0))))
+    return bool(line)
+
+
+def answer_requests(answer: Answerer, replies: BinaryIO) -> None:
+    while answer_one(answer, sys.stdin.buffer, replies):
+        pass
+
+
+def answer_for(backend: Backend, request: Json, data: bytes) -> tuple[Json, bytes]:
     if "timeout" in request and hasattr(backend, "timeout"):
         backend.timeout = request["timeout"]
     try:

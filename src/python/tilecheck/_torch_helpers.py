@@ -109,3 +109,50 @@ def assert_picks(
     picked = lines.gather(-1, got)
     torch.testing.assert_close(picked, lines.gather(-1, want), rtol=0, atol=0, equal_nan=True)
     assert got.sort().values.diff().all(), "an index is there twice"
+
+
+def wide(values: torch.Tensor) -> torch.Tensor:
+    return values.double() if values.is_floating_point() else values.long()
+
+
+def listed(results: object) -> list[torch.Tensor]:
+    """One result or several, without those that are None."""
+    if isinstance(results, list | tuple):
+        return [result for each in results for result in listed(each)]
+    return [] if results is None else [results]  # type: ignore[list-item, unused-ignore]
+
+
+def joined(results: list[torch.Tensor]) -> torch.Tensor:
+    return results[0] if len(results) == 1 else torch.cat([x.flatten().float() for x in results])
+
+
+def picks_alike(inputs: list[torch.Tensor], got: torch.Tensor, want: torch.Tensor) -> bool:
+    """Whether both are indices into an input that pick equal values, and none twice."""
+    if want.is_floating_point() or got.shape != want.shape or not want.numel():
+        return False
+    for x in inputs:
+        ways = [(x.flatten(), got.flatten(), want.flatten(), 0)] * (want.numel() == 1)
+        for dim in range(x.dim()):
+            pair = [y.unsqueeze(dim) if y.dim() == x.dim() - 1 else y for y in (got, want)]
+            ways += [(x, pair[0], pair[1], dim)] * (pair[0].dim() == x.dim())
+        for values, *both, dim in ways:
+            ours, theirs = (y.long().movedim(dim, -1) for y in both)
+            lines = values.movedim(dim, -1)
+            fits = all(((y >= 0) & (y < lines.shape[-1])).all() for y in (ours, theirs))
+            fits = (
+                fits
+                and ours.shape[:-1] == lines.shape[:-1]
+                and bool(ours.sort().values.diff().all())
+            )
+            if fits and torch.equal(lines.gather(-1, ours), lines.gather(-1, theirs)):
+                return True
+    return False
+
+
+def assert_twins(first: torch.Tensor, twin: torch.Tensor, tolerance: float) -> None:
+    typical = float(twin.double().nan_to_num(0, 0, 0).square().mean().sqrt())
+    assert_near(first, twin, rtol=tolerance, atol=tolerance * typical)
+
+
+def rounded_like(want: torch.Tensor, got: torch.Tensor) -> torch.Tensor:
+    return want.to(got.dtype) if got.is_floating_point() else want

@@ -1,15 +1,17 @@
 """TT-NN through its public API, on device 0."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 import ttnn
 
-from tilecheck import _ttnn_helpers, _ttnn_release, _ttnn_source, _wire
+from tilecheck import _catalogue, _torch_helpers, _ttnn_helpers, _ttnn_release, _ttnn_source, _wire
 from tilecheck._calls import QUEUEING, Call, Symbols
+from tilecheck._declared.op import DeclaredOp
+from tilecheck._declared.running import run_declared
 from tilecheck._protocol import Json, Refused, SetupError, Tensor
 from tilecheck._ttnn_errors import SIMULATOR_GAPS, outcome_of, reason_of
 from tilecheck._ttnn_sizes import place_of, sizes_of
@@ -35,15 +37,16 @@ def _compiler_seconds() -> float:
 
 
 class Adapter:
-    def __init__(self) -> None:
-        torch.set_num_threads(1)
+    def __init__(self, declared: Mapping[str, DeclaredOp], device: Any = None) -> None:
+        """A `device` that is given stays its owner's, and is used with one queue."""
+        self._declared = declared
         # Without it, older releases compile every kernel again after each restart.
         if hasattr(ttnn.device, "EnablePersistentKernelCache"):
             ttnn.device.EnablePersistentKernelCache()
-        self._has_queues = "TT_METAL_SLOW_DISPATCH_MODE" not in os.environ
+        self._has_queues = device is None and "TT_METAL_SLOW_DISPATCH_MODE" not in os.environ
         queues = {"num_command_queues": 2, "trace_region_size": _TRACE_BYTES}
         try:
-            self._device = ttnn.CreateDevice(
+            self._device = device or ttnn.CreateDevice(
                 0, l1_small_size=_L1_SMALL_BYTES, **(queues if self._has_queues else {})
             )
         except (RuntimeError, IndexError) as error:
@@ -57,6 +60,7 @@ class Adapter:
         grid = self._device.compute_with_storage_grid_size()
         return {
             "name": "ttnn",
+            "version": _ttnn_release.version(),
             "arithmetic": _ttnn_release.arithmetic(),
             "compiles": True,
             "device": {
@@ -67,6 +71,9 @@ class Adapter:
             },
             "op_set": 1 if self._is_old else 2,
             "ops": _ttnn_source.ops(self._is_old) + (QUEUEING if self._has_queues else ()),
+            "declared_ops": [
+                name for name, op in self._declared.items() if _catalogue.is_installed(op)
+            ],
             # Other tiles exist for a few matmul configurations, and to_layout cannot make them.
             "tiles": [[32, 32]],
             "setup_errors": SIMULATOR_GAPS,
@@ -106,6 +113,8 @@ class Adapter:
 
     def run(self, step: Json, result: Json | None, data: bytes) -> Json | None:
         call = self._symbols.call(step, result)
+        if op := self._declared.get(call.op):
+            return self._run_declared(op, call)
         source = _ttnn_source.statement(call, self._symbols, self._is_old)
         if call.op in ("input", "write"):
             self._variables[f"h{call.target}"] = _wire.decode(data, call.result)
@@ -127,9 +136,30 @@ class Adapter:
 
     def fetch(self, name: str) -> Tensor:
         tensor = self._variables[f"t{self._symbols.number(name)}"]
+        if isinstance(tensor, torch.Tensor):
+            return _wire.encode(tensor, "float32")
         with _telling_errors_apart():
             ttnn.synchronize_device(self._device)
             return _wire.encode(_ttnn_helpers.download(tensor), tensor.dtype.name.lower())
+
+    def _run_declared(self, op: DeclaredOp, call: Call) -> Json:
+        if call.step.get("queue"):
+            raise Refused("a declared op runs on queue 0")
+        memory = None
+        if "memory" in call.step:
+            memory = eval(_ttnn_source.memory_config(call.result["memory"]), self._variables)
+        tensors = [self._variables[name] for name in call.operands("t")]
+        compiled_before = _compiler_seconds()
+        results = run_declared(op, call, tensors, memory, ttnn.Tensor, outcome_of)
+        reply: dict[str, Any] = {"compile_seconds": _compiler_seconds() - compiled_before}
+        if len(results) > len(call.targets):
+            with _telling_errors_apart():
+                values = [_ttnn_helpers.download(result) for result in results]
+            self._variables[f"t{call.target}"] = _torch_helpers.joined(values)
+            return reply
+        self._variables |= {f"t{n}": x for n, x in zip(call.targets, results, strict=True)}
+        with _telling_errors_apart():
+            return {**reply, "results": [self._sizes(each) for each in call.each_result()]}
 
     def _keep_trace_on_its_queue(self, step: Json) -> None:
         """TT-NN does not check this, and the device would wait for ever."""

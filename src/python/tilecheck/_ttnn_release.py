@@ -5,14 +5,19 @@ from importlib import metadata, util
 from pathlib import Path
 
 
+def version() -> str:
+    """Empty for a build from source."""
+    try:
+        return metadata.version("ttnn")
+    except metadata.PackageNotFoundError:
+        return ""
+
+
 def is_old_release() -> bool:
     """Without importing it, which takes seconds. If none is installed, today's is meant."""
-    try:
-        version = tuple(map(int, re.findall(r"\d+", metadata.version("ttnn"))[:2]))
-    except metadata.PackageNotFoundError:
-        version = (0, 0)
-    if version > (0, 0):
-        return version < (0, 81)
+    numbers = tuple(map(int, re.findall(r"\d+", version())[:2]))
+    if numbers > (0, 0):
+        return numbers < (0, 81)
     # A build from source has no version. Old ones must be told to keep their kernels.
     spec = util.find_spec("ttnn")
     source = Path(spec.origin).with_name("device.py") if spec and spec.origin else Path()

@@ -61,7 +61,7 @@ class FindingCard {
             part("Engines",
                  collision_ ? race_timeline(case_.loops().kernel, *collision_) : Html()) +
             part("Case", found_.has_case() ? case_listing(case_, finding_.step) : Html()) +
-            memory_part(case_, finding_.step));
+            part("As a pytest", reproducer()) + memory_part(case_, finding_.step));
   }
 
  private:
@@ -78,6 +78,14 @@ class FindingCard {
     return Html("<pre class='message'>{}</pre>\n", clipped(text, kLongestMessage));
   }
 
+  Html reproducer() const {
+    if (found_.reproducer.empty()) return {};
+    return Html(
+        "<details><summary>It needs nothing of tilecheck. Read it before you run it.</summary><pre "
+        "class='source'>{}</pre></details>\n",
+        found_.reproducer);
+  }
+
   std::string history() const {
     std::vector<std::string> parts;
     if (!found_.property.empty()) parts.push_back(origin_of(found_));
@@ -92,6 +100,7 @@ class FindingCard {
     return fact_list({{"trigger", to_text(found_.trigger)},
                       {"shows", conditions_text(found_.failure)},
                       {"also of", fmt::to_string(fmt::join(found_.also_in, ", "))},
+                      {"library", finding_.library},
                       {"kernel", finding_.kernel},
                       {"source", finding_.source},
                       {"history", history()},
@@ -108,7 +117,7 @@ class FindingCard {
     if (reported_.witness == Witness::none)
       html += aside("Add the --backend or --fault that it was found with.");
     if (choice.backend.starts_with("exec:") || !choice.program.empty() ||
-        choice.python != BackendChoice{}.python)
+        choice.python != BackendChoice{}.python || !choice.op_files.empty())
       html += aside("This starts a program that the folder names. Read it before you run it.");
     return html;
   }

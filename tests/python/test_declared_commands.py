@@ -1,0 +1,119 @@
+"""Declared ops on the command line."""
+
+import html
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from conftest import ROOT, Tilecheck
+
+pytest.importorskip("torch")
+
+OPS = "--ops", Path(__file__).with_name("declared_ops.py"), "--python", sys.executable
+X = {"op": "input", "out": "x", "shape": [4, 5]}
+TOP = {"op": "top", "in": ["x"], "out": ["values", "indices"], "k": 3}
+SAVED = "out/wrong_value-top_wrong.json"
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    tilecheck = Tilecheck(tmp_path_factory.mktemp("found"))
+    status, report = tilecheck.json("check", *OPS, "--op", "top*", "--cases", 20, "--seed", 1, "--out", "out")
+    assert status == 1 and [finding["file"] for finding in report["findings"]] == [SAVED]
+    assert set(report["coverage"]["judged_declared_calls"]) == {"top", "top_wrong"}
+    return tilecheck
+
+
+def test_a_case_needs_its_declaration_only_to_run(found):
+    assert found("replay", SAVED, *OPS).returncode == 1
+    done = found("replay", SAVED)
+    assert done.returncode == 2 and "--ops" in done.stderr
+    assert found("explain", SAVED).returncode == 0
+    assert found("merge", "out", "--out", "all").returncode == 1
+    assert found("check", "--cases", 5, "--out", "out").returncode == 0
+
+
+def test_the_export_and_the_report_have_one_pytest(found):
+    source = found("export", SAVED, "--to", "torch", *OPS).stdout
+    assert re.search(r"# Observed on torch \d.*but should be", source)
+    assert found("report", "out").returncode == 0
+    assert source in html.unescape((found.folder / "out/report.html").read_text())
+    test = found.write("test_top.py", source)
+    done = subprocess.run([sys.executable, "-I", "-m", "pytest", test], capture_output=True, text=True, check=False)
+    assert done.returncode == 1 and "AssertionError" in done.stdout
+
+
+def test_a_case_written_by_hand_shrinks(tilecheck):
+    assert tilecheck("replay", tilecheck.case(X, TOP), *OPS).returncode == 0
+    status, line = tilecheck.json("shrink", tilecheck.case(X, TOP | {"op": "top_wrong", "k": 5}), *OPS)
+    assert status == 1 and line["case"]["steps"][-1]["k"] == 3
+    assert line["case"]["note"].startswith("\nObserved on torch")
+
+
+@pytest.mark.parametrize(
+    ("steps", "words"),
+    [
+        ([X, TOP | {"k": 6}], "k: 6 is not from 1 to 5"),
+        ([X, TOP | {"k": "__import__('os').abort()"}], "is not from 1 to 5"),
+        ([X, TOP | {"kk": 1}], 'unknown key "kk"'),
+        ([X | {"dtype": "int32"}, TOP], "x is not declared to take int32"),
+        ([X | {"shape": []}, TOP | {"k": 1}], 'does not fit "... n"'),
+        ([X, TOP, {"op": "neg", "in": ["values"], "out": "y"}], "no later step can use it"),
+    ],
+)
+def test_a_call_must_keep_to_its_declaration(tilecheck, steps, words):
+    done = tilecheck("replay", tilecheck.case(*steps), *OPS)
+    assert done.returncode == 2 and words in done.stderr
+
+
+def test_a_case_runs_no_code(tilecheck):
+    tilecheck.write("payload.py", "open('ran', 'w')")
+    note = "wrong_value:x\nObserved on \rx\n\nopen('ran', 'w')\x0copen('ran', 'w')"
+    named = tilecheck.write("a.json", {"steps": [X, {**TOP, "op": "payload.py", "result_shapes": [[1], [1]]}]})
+    noted = tilecheck.write("b.json", {"note": note, "steps": [X, TOP]})
+    assert tilecheck("replay", named, "--backend", "torch", "--python", sys.executable).returncode == 2
+    exec(tilecheck("export", noted, "--to", "torch", *OPS).stdout, {"open": pytest.fail})
+    assert not (tilecheck.folder / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("x = 1\ny = x +\n", "mine.py:2: loading it raised SyntaxError"),
+        ("import no_such_module\n", "mine.py:1: loading it raised ModuleNotFoundError"),
+        ("from tilecheck import *\ndeclare('add', inputs={}, run=abs)\n", "mine.py:2: add is one of"),
+        ("x = 1\n", "mine.py declares no op"),
+    ],
+)
+def test_a_bad_file_of_ops(tilecheck, text, words):
+    tilecheck.write("mine.py", text)
+    done = tilecheck("check", "--ops", "mine.py", "--python", sys.executable)
+    assert done.returncode == 2 and words in done.stderr
+
+
+def test_the_list_of_ops(tilecheck):
+    status, listed = tilecheck.json("ops", *OPS)
+    families = {op["name"]: op["family"] for op in listed["ops"]}
+    assert status == 0 and {"cumsum", "scan", "ttnn.cumsum"} <= set(families)
+    assert families["ttnn.sin_bw"] == "backward"
+    assert len({name.partition("-")[0] for name in families if name.startswith("ttnn.")}) > 400
+
+
+def test_ttnns_name_for_a_built_in_op_keeps_its_meaning(tilecheck):
+    case = tilecheck.case(X, {"op": "ttnn.cumsum", "in": ["x"], "out": "y", "dim": 0})
+    assert tilecheck("replay", case).returncode == 0
+    assert tilecheck("check", "--op", "ttnn.cumsum,reduction,l*", "--cases", 50).returncode == 0
+
+
+def test_the_example_of_the_docs_on_torch(tilecheck):
+    page = (ROOT / "docs/declared-ops.md").read_text()
+    example = re.search(r"```python\n(.*?)```", page, re.S)[1]
+    on_torch = example.replace("import ttnn\n", "").replace("ttnn.cumsum", "torch.cumsum")
+    on_torch = on_torch.replace("ttnn.embedding", "torch.nn.functional.embedding")
+    test = tilecheck.write("test_mine.py", f"{on_torch}\nimport pytest\ndevice = pytest.fixture(lambda: None)\n")
+    command = [sys.executable, "-m", "pytest", "-q", "-o", f"pythonpath={ROOT / 'src/python'}", test]
+    done = subprocess.run(command, cwd=tilecheck.folder, capture_output=True, text=True, check=False)
+    assert "2 passed" in done.stdout, done.stdout
