@@ -93,5 +93,119 @@ TEST_P(Catalogue, EveryOpCatchesZerosAndOneWrongElement) {
 
 INSTANTIATE_TEST_SUITE_P(Parts, Catalogue, testing::Range<size_t>(0, kCatalogueParts));
 
+/// One call in a case.
+struct Call {
+  const Step& step;
+  std::vector<const TensorType*> inputs;
+  const TensorType& result;
+
+  const TensorType& x() const { return *inputs[0]; }
+  int64_t width() const { return extent_from_end(x().shape, 1); }
+  int64_t rows() const { return element_count(x().shape) / std::max<int64_t>(width(), 1); }
+  bool is_along_rows() const {
+    return step.integer("dim") == -1 || step.integer("dim") == rank_of(x().shape) - 1;
+  }
+  std::string argument(const std::string& name) const {
+    return std::ranges::find(step.arguments, name, &StepArguments::value_type::first)->second;
+  }
+};
+
+struct Report {
+  std::string file;
+  bool (*is_trigger)(const Call&);
+};
+
+std::vector<Report> recent_reports() {
+  const auto is_float32 = [](const Call& call) { return call.x().dtype == DType::float32; };
+  return {
+      {"31030_permute_to_rows_of_3",
+       [](const Call& call) {
+         return !call.x().tiled() && !call.x().memory.sharded() &&
+                call.result.memory.memory_layout == MemoryLayout::height_sharded &&
+                extent_from_end(call.result.shape, 1) == 3 && call.width() > 3;
+       }},
+      {"32274_reduce_float32_all_dims", is_float32},
+      {"33304_attention_scale", [](const Call& call) { return call.argument("scale") == "1.0"; }},
+      {"34137_matmul_column_major_shards",
+       [](const Call& call) {
+         return call.x().dtype == DType::bfloat8_b && call.argument("turned") == "true" &&
+                call.x().shape[1] > 1 && call.x().shape[0] > call.x().shape[1];
+       }},
+      {"36090_softmax_8192_wide",
+       [](const Call& call) { return call.width() >= 8192 && call.rows() > 32 && call.is_along_rows(); }},
+      {"42555_softmax_6800_wide",
+       [](const Call& call) {
+         return call.x().tiled() && call.width() >= 6800 && call.width() % 32 != 0 &&
+                call.rows() > 32 && call.is_along_rows();
+       }},
+      {"42753_slice_every_second_column",
+       [](const Call& call) {
+         return call.x().tiled() && call.rows() >= 1024 && extent_from_end(call.x().shape, 2) == 1 &&
+                !call.step.list("step").empty() && call.step.list("step").back() == 2;
+       }},
+      {"43098_slice_last_column",
+       [](const Call& call) {
+         return call.x().tiled() && call.x().dtype == DType::float32 && call.rows() >= 250'000 &&
+                call.step.list("begins").back() > 0;
+       }},
+      {"43270_split_heads_from_dram",
+       [](const Call& call) { return call.x().memory == MemoryConfig{} && call.rows() > 1; }},
+      {"45617_upload_permuted",
+       [](const Call& call) {
+         return call.x().dtype == DType::float32 && call.result.shape != call.x().shape &&
+                call.argument("layout") == "\"ROW_MAJOR_LAYOUT\"";
+       }},
+      {"46776_adam_parameter", [](const Call& call) { return call.step.out.size() == 3; }},
+      {"50564_decode_64_heads",
+       [](const Call& call) {
+         return call.x().shape[2] > 32 && call.argument("compute") == "\"HiFi4+fp32\"";
+       }},
+      {"53282_addcmul_fallback",
+       [](const Call& call) {
+         return is_block_float(call.x().dtype) && extent_from_end(call.x().shape, 2) > 1 &&
+                extent_from_end(call.inputs[1]->shape, 2) == 1;
+       }},
+      {"53969_div_bw_to_l1",
+       [](const Call& call) {
+         return call.x().memory == MemoryConfig{} && call.step.memory == MemoryConfig{BufferType::l1};
+       }},
+      {"56021_add_softplus_float32",
+       [](const Call& call) {
+         return call.x().dtype == DType::float32 && call.argument("activation") == "\"softplus\"";
+       }},
+      {"57408_square_rounding", [](const Call& call) { return call.x().dtype == DType::bfloat16; }},
+  };
+}
+
+bool has_trigger(const Case& test_case, Op op, const Report& report) {
+  const Plan& plan = test_case.plan();
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    const Step& step = test_case.ops().steps[i];
+    if (step.op == op &&
+        report.is_trigger({step, plan.types(plan.steps[i].inputs), plan.type(plan.steps[i].results[0])}))
+      return true;
+  }
+  return false;
+}
+
+TEST(RecentReports, TheGeneratorDrawsEachTrigger) {
+  constexpr uint64_t kMostDraws = 200'000;
+  Scope scope = catalogue_scope();
+  for (const Report& report : recent_reports()) {
+    const Case reported = load_runnable_case("corpus/reports/" + report.file + ".json");
+    const Op op = reported.ops().steps.back().op;
+    EXPECT_TRUE(has_trigger(reported, op, report)) << report.file;
+    scope.ops = {op};
+    const uint64_t most = declaration_of(op) != nullptr ? kMostDraws / 400 : kMostDraws;
+    uint64_t seed = 0;
+    for (; seed < most; ++seed) {
+      Choices choices(seed);
+      if (has_trigger(generate_program(choices, scope), op, report)) break;
+    }
+    EXPECT_LT(seed, most) << report.file;
+    RecordProperty(report.file, std::to_string(seed + 1));
+  }
+}
+
 }  // namespace
 }  // namespace tilecheck

@@ -136,9 +136,11 @@ std::pair<Step, TensorType> draw_maker(Choices& choices, const TensorType& type)
   return {std::move(step), std::move(source)};
 }
 
-std::string add_declared_input(Draft& draft, const TensorType& type, Data data) {
+std::string add_declared_input(Draft& draft, const DeclaredInput& input, const TensorType& type,
+                               Data data) {
   const Scope& scope = draft.scope;
-  const bool may_be_made = kPlainFloats.has(type.dtype) && !type.shape.empty() && !data.values &&
+  // What an op makes may be a view, and writing over that would change its source.
+  const bool may_be_made = !input.is_overwritten && kPlainFloats.has(type.dtype) && !type.shape.empty() && !data.values &&
                            element_count(type.shape) > 0 && !type.memory.sharded() &&
                            !scope.is_filtered();
   const std::string name = draft.new_name();
@@ -171,15 +173,18 @@ void try_declared_call(Draft& draft, Op op) {
   }
   std::vector<Data> data = draw_declared_data(draft.choices, declaration, call, inputs);
   const std::vector<TensorType> results = unplaced_results(step, inputs);
+  // A declaration's least sizes may be above --max-elements.
+  int64_t room = std::max<int64_t>(draft.scope.max_elements, 1024);
+  for (const Shape& shape : call.shapes) room = std::max(room, bulk_of(shape));
   for (const TensorType& result : results) {
-    if (bulk_of(result.shape) > 4 * std::max<int64_t>(draft.scope.max_elements, 1024))
+    if (bulk_of(result.shape) > 4 * room)
       reject("", "its result is too large for --max-elements");
     step.result_shapes.push_back(result.shape);
   }
   if (declaration.places_results && draft.choices.percent(40))
     step.memory = drawer.draw_result_memory(*call.inputs[0], results);
   for (size_t i = 0; i < types.size(); ++i)
-    step.in[i] = add_declared_input(draft, types[i], std::move(data[i]));
+    step.in[i] = add_declared_input(draft, *call.inputs[i], types[i], std::move(data[i]));
   for (size_t i = 0; i < results.size(); ++i) step.out.push_back(draft.new_name());
   draft.add(std::move(step));
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "case/declaration.hpp"
 #include "case/rules.hpp"
 #include "properties/engine/totals.hpp"
 #include "properties/ops/edits.hpp"
@@ -82,12 +83,15 @@ class OpWorld : public World {
   }
 
   void count(const Case& test_case, const Verdict& verdict, CampaignTotals& totals) const override {
+    const bool is_declared = has_declared_call(test_case.ops());
     for (const auto& [step, doubt] : verdict.calls) {
+      const Op op = test_case.ops().steps[step].op;
+      // The steps that make a declared op's inputs are not under test.
+      if (is_declared && !signature_of(op).declaration) continue;
       ++(doubt.empty() ? totals.judged_calls : totals.unjudged_calls);
       if (!doubt.empty()) continue;
       totals.distinct_calls.add(hash_of(facets_of(test_case, step)));
-      if (const Op op = test_case.ops().steps[step].op; signature_of(op).declaration)
-        ++totals.coverage.judged[op];
+      if (is_declared) ++totals.coverage.judged[op];
     }
     if (!verdict.refusal && !verdict.steps.empty())
       add_coverage(test_case.ops(), test_case.plan(), verdict, totals.coverage);

@@ -121,7 +121,7 @@ def test_errors_that_are_each_small_may_not_all_lean_one_way():
     op = declare(
         "leaning",
         inputs={"x": tensor("4096 64", dtypes=["bfloat16"], low=-1, high=1)},
-        run=lambda x: x.float().sum(1) + 0.045,
+        run=lambda x: x.float().sum(1) + 0.037,
         reference=lambda x: x.sum(1),
         accuracy=within(roundings=1),
     )

@@ -114,6 +114,6 @@ def test_the_example_of_the_docs_on_torch(tilecheck):
     on_torch = example.replace("import ttnn\n", "").replace("ttnn.cumsum", "torch.cumsum")
     on_torch = on_torch.replace("ttnn.embedding", "torch.nn.functional.embedding")
     test = tilecheck.write("test_mine.py", f"{on_torch}\nimport pytest\ndevice = pytest.fixture(lambda: None)\n")
-    command = [sys.executable, "-m", "pytest", "-q", "-o", f"pythonpath={ROOT / 'src/python'}", test]
+    command = [sys.executable, "-m", "pytest", "-q", "-c", ROOT / "pyproject.toml", test]
     done = subprocess.run(command, cwd=tilecheck.folder, capture_output=True, text=True, check=False)
     assert "2 passed" in done.stdout, done.stdout

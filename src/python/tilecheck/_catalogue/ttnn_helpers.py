@@ -34,6 +34,11 @@ def config(x: Any, name: str | None) -> Any:
     )
 
 
+def fused(name: str) -> Any:
+    parameters = (1.0, 20.0) if name == "softplus" else ()
+    return ttnn.UnaryWithParam(getattr(ttnn.UnaryOpType, name.upper()), *parameters)
+
+
 def parts(z: Any) -> list[ttnn.Tensor]:
     return [z.real, z.imag]
 
