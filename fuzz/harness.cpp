@@ -10,9 +10,9 @@
 
 #include "backend/choice.hpp"
 #include "case/case_file.hpp"
+#include "case/declaration.hpp"
 #include "properties/loops/oracles.hpp"
 #include "properties/ops/oracles.hpp"
-#include "case/declaration.hpp"
 
 namespace tilecheck::fuzz {
 namespace {
@@ -45,7 +45,8 @@ std::optional<Case> case_in(const uint8_t* data, size_t size) {
   try {
     Case test_case = parse_case({reinterpret_cast<const char*>(data), size});
     // The simulator has no declared op.
-    if (test_case.world() == WorldKind::ops && has_declared_call(test_case.ops())) return std::nullopt;
+    if (test_case.world() == WorldKind::ops && has_declared_call(test_case.ops()))
+      return std::nullopt;
     return test_case;
   } catch (const InvalidInput&) {
     return std::nullopt;

@@ -18,8 +18,9 @@ const Scope& catalogue_scope() {
   static const Scope scope = [] {
     const char* python = std::getenv("TILECHECK_TEST_PYTHON");
     load_declarations({.python = python != nullptr ? python : "/usr/bin/python3"}, true);
-    Scope made{.max_elements = kExternalElements,
-               .backend = {.external = true, .arithmetic = Arithmetic::tensix, .device = DeviceConfig{}}};
+    Scope made{
+        .max_elements = kExternalElements,
+        .backend = {.external = true, .arithmetic = Arithmetic::tensix, .device = DeviceConfig{}}};
     made.backend.tiles.listed = {kDefaultTile};
     for (const Op op : device_ops()) made.backend.declared_ops.emplace(name_of(op));
     return made;
@@ -60,9 +61,12 @@ HostTensor with_one_wrong(HostTensor values, uint64_t seed) {
   const size_t at = Choices(seed).between(0, std::ssize(values.words) - 1);
   double mean = 0;
   for (size_t i = 0; i < values.words.size(); ++i)
-    mean += std::isfinite(values.value(i)) ? std::abs(values.value(i)) / static_cast<double>(values.words.size()) : 0;
+    mean += std::isfinite(values.value(i))
+                ? std::abs(values.value(i)) / static_cast<double>(values.words.size())
+                : 0;
   const double wrong = values.value(at) + std::abs(values.value(at)) + (mean > 0 ? mean : 1);
-  values.words[at] = is_float(values.dtype) ? as_word(static_cast<float>(wrong)) : values.words[at] + 1;
+  values.words[at] =
+      is_float(values.dtype) ? as_word(static_cast<float>(wrong)) : values.words[at] + 1;
   return values;
 }
 
@@ -70,9 +74,11 @@ bool catches_mistakes(const std::vector<ref::Expected>& results, uint64_t seed) 
   return !results.empty() && std::ranges::all_of(results, [&](const ref::Expected& expected) {
     const HostTensor& right = expected.nearest;
     const HostTensor zeros{right.shape, right.dtype, std::vector<uint32_t>(right.words.size())};
-    const bool is_zero = std::ranges::all_of(right.words, [](uint32_t word) { return word << 1 == 0; });
+    const bool is_zero =
+        std::ranges::all_of(right.words, [](uint32_t word) { return word << 1 == 0; });
     return would_pass(expected, right) && !expected.lack_of_power() &&
-           (is_zero || !would_pass(expected, zeros)) && !would_pass(expected, with_one_wrong(right, seed));
+           (is_zero || !would_pass(expected, zeros)) &&
+           !would_pass(expected, with_one_wrong(right, seed));
   });
 }
 
@@ -83,10 +89,12 @@ TEST_P(Catalogue, EveryOpCatchesZerosAndOneWrongElement) {
   constexpr uint64_t kDraws = 4;
   catalogue_scope();
   ASSERT_GT(device_ops().size(), built_in_ops().size() + 450);
-  for (size_t i = built_in_ops().size() + GetParam(); i < device_ops().size(); i += kCatalogueParts) {
+  for (size_t i = built_in_ops().size() + GetParam(); i < device_ops().size();
+       i += kCatalogueParts) {
     bool caught = false;
     for (uint64_t seed = 0; seed < kDraws && !caught; ++seed)
-      caught = catches_mistakes(bounds_of_call(catalogue_call(device_ops()[i], i + 1000 * seed, 1 << 13)), seed);
+      caught = catches_mistakes(
+          bounds_of_call(catalogue_call(device_ops()[i], i + 1000 * seed, 1 << 13)), seed);
     EXPECT_TRUE(caught) << name_of(device_ops()[i]);
   }
 }
@@ -132,7 +140,9 @@ std::vector<Report> recent_reports() {
                 call.x().shape[1] > 1 && call.x().shape[0] > call.x().shape[1];
        }},
       {"36090_softmax_8192_wide",
-       [](const Call& call) { return call.width() >= 8192 && call.rows() > 32 && call.is_along_rows(); }},
+       [](const Call& call) {
+         return call.width() >= 8192 && call.rows() > 32 && call.is_along_rows();
+       }},
       {"42555_softmax_6800_wide",
        [](const Call& call) {
          return call.x().tiled() && call.width() >= 6800 && call.width() % 32 != 0 &&
@@ -140,8 +150,9 @@ std::vector<Report> recent_reports() {
        }},
       {"42753_slice_every_second_column",
        [](const Call& call) {
-         return call.x().tiled() && call.rows() >= 1024 && extent_from_end(call.x().shape, 2) == 1 &&
-                !call.step.list("step").empty() && call.step.list("step").back() == 2;
+         return call.x().tiled() && call.rows() >= 1024 &&
+                extent_from_end(call.x().shape, 2) == 1 && !call.step.list("step").empty() &&
+                call.step.list("step").back() == 2;
        }},
       {"43098_slice_last_column",
        [](const Call& call) {
@@ -167,7 +178,8 @@ std::vector<Report> recent_reports() {
        }},
       {"53969_div_bw_to_l1",
        [](const Call& call) {
-         return call.x().memory == MemoryConfig{} && call.step.memory == MemoryConfig{BufferType::l1};
+         return call.x().memory == MemoryConfig{} &&
+                call.step.memory == MemoryConfig{BufferType::l1};
        }},
       {"56021_add_softplus_float32",
        [](const Call& call) {
@@ -181,8 +193,8 @@ bool has_trigger(const Case& test_case, Op op, const Report& report) {
   const Plan& plan = test_case.plan();
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     const Step& step = test_case.ops().steps[i];
-    if (step.op == op &&
-        report.is_trigger({step, plan.types(plan.steps[i].inputs), plan.type(plan.steps[i].results[0])}))
+    if (step.op == op && report.is_trigger({step, plan.types(plan.steps[i].inputs),
+                                            plan.type(plan.steps[i].results[0])}))
       return true;
   }
   return false;

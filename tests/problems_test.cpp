@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "tests/support.hpp"
 #include "case/declaration.hpp"
+#include "tests/support.hpp"
 
 namespace tilecheck {
 namespace {
@@ -124,10 +124,10 @@ TEST(Corpus, EveryCasePasses) {
   for (const auto& entry : std::filesystem::recursive_directory_iterator("corpus")) {
     if (entry.path().extension() != ".json") continue;
     const Case test_case = load_case(entry.path());
-    const bool refused = entry.path().stem().string().ends_with("refused") ||
-                         (test_case.world() == WorldKind::ops && has_declared_call(test_case.ops()));
-    EXPECT_EQ(outcome(simulate(test_case)), refused ? "refused" : "pass")
-        << entry.path();
+    const bool refused =
+        entry.path().stem().string().ends_with("refused") ||
+        (test_case.world() == WorldKind::ops && has_declared_call(test_case.ops()));
+    EXPECT_EQ(outcome(simulate(test_case)), refused ? "refused" : "pass") << entry.path();
     ++count;
   }
   EXPECT_GT(count, 40);

@@ -140,9 +140,9 @@ std::string add_declared_input(Draft& draft, const DeclaredInput& input, const T
                                Data data) {
   const Scope& scope = draft.scope;
   // What an op makes may be a view, and writing over that would change its source.
-  const bool may_be_made = !input.is_overwritten && kPlainFloats.has(type.dtype) && !type.shape.empty() && !data.values &&
-                           element_count(type.shape) > 0 && !type.memory.sharded() &&
-                           !scope.is_filtered();
+  const bool may_be_made = !input.is_overwritten && kPlainFloats.has(type.dtype) &&
+                           !type.shape.empty() && !data.values && element_count(type.shape) > 0 &&
+                           !type.memory.sharded() && !scope.is_filtered();
   const std::string name = draft.new_name();
   if (may_be_made && draft.choices.percent(10)) {
     auto [step, source] = draw_maker(draft.choices, type);
@@ -177,8 +177,7 @@ void try_declared_call(Draft& draft, Op op) {
   int64_t room = std::max<int64_t>(draft.scope.max_elements, 1024);
   for (const Shape& shape : call.shapes) room = std::max(room, bulk_of(shape));
   for (const TensorType& result : results) {
-    if (bulk_of(result.shape) > 4 * room)
-      reject("", "its result is too large for --max-elements");
+    if (bulk_of(result.shape) > 4 * room) reject("", "its result is too large for --max-elements");
     step.result_shapes.push_back(result.shape);
   }
   if (declaration.places_results && draft.choices.percent(40))

@@ -4,6 +4,7 @@
 #include "case/rules.hpp"
 #include "properties/ops/attributes.hpp"
 #include "properties/ops/declared.hpp"
+#include "properties/ops/edits.hpp"
 
 namespace tilecheck {
 namespace {
@@ -82,6 +83,24 @@ void remove_leading_axis(OpCase& test_case, size_t index, const DeclaredCall& ca
   }
 }
 
+/// A small error shows in only some of many random sums, but in each exact one.
+void add_edits_with_exact_data(const std::vector<Shape>& shapes, std::vector<Edit>& edits) {
+  std::set<int64_t> extents;
+  for (const Shape& shape : shapes) extents.insert(shape.begin(), shape.end());
+  extents.erase(1);
+  for (const int64_t extent : extents) {
+    edits.emplace_back([extent](OpCase& edited) {
+      replace_extent(edited, extent, 1);
+      for (Step& step : edited.steps) {
+        if (step.op == Op::input && !step.shape.empty() &&
+            is_float(step.dtype.value_or(DType::bfloat16)))
+          step.data = {.fill = Fill::sparse,
+                       .period = ceil_div(std::ranges::max(step.shape), 4) | 1};
+      }
+    });
+  }
+}
+
 }  // namespace
 
 bool refit_declared_call(OpCase& test_case, size_t index, InputTypes inputs) {
@@ -131,6 +150,7 @@ void add_declared_edits(const Case& test_case, size_t index, std::vector<Edit>& 
         set_argument(edited.steps[index], name, value);
       });
   }
+  add_edits_with_exact_data(call.shapes, edits);
 }
 
 double weight_of_arguments(const Step& step) {

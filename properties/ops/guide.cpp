@@ -21,10 +21,9 @@ class OpGuide : public Guide {
   bool supplies(Trial& trial) override {
     if (!varies_) return false;
     Choices choices(trial.seed);
-    trial.is_cheap = variations_.are_due();
-    if (!trial.is_cheap &&
-        (!choices.percent(kProbingPercent) || steering_.has_untried(ops_to_serve_)))
-      return false;
+    const bool ops_are_waiting = steering_.has_untried(ops_to_serve_);
+    trial.is_cheap = variations_.are_due(ops_are_waiting);
+    if (!trial.is_cheap && (!choices.percent(kProbingPercent) || ops_are_waiting)) return false;
     trial.property = "variations";
     variations_.draw(choices, trial);
     return true;

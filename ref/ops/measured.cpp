@@ -25,6 +25,10 @@ bool works_in_float32(Inputs inputs) {
       inputs, [](const HostTensor* x) { return is_float(x->dtype) && x->dtype != DType::float32; });
 }
 
+bool works_in_float32(const MeasuredCall& call) {
+  return works_in_float32(call.inputs) && !call.measurement.accuracy.in_bfloat16;
+}
+
 /// Small whole numbers, which a multiplier takes in full at any fidelity.
 bool holds_exact_data(const HostTensor* x) {
   for (size_t i = 0; is_float(x->dtype) && i < x->words.size(); ++i) {
@@ -53,7 +57,7 @@ Growth growth_of(const MeasuredCall& call) {
   // The matrix unit rounds once for a face of 16, and plain sums are mostly kept in float32.
   double roundings = static_cast<double>(call.measurement.products) / (on_tensix ? 16 : 1) +
                      static_cast<double>(call.measurement.terms) / 256;
-  if (works_in_float32(call.inputs)) roundings /= 16;
+  if (works_in_float32(call)) roundings /= 16;
   // At its usual fidelity it also drops an operand's last bits.
   const bool drops_bits = on_tensix && call.measurement.products > 0;
   return {(drops_bits ? 2 : 1) + std::sqrt(roundings) / 3, (drops_bits ? 4 : 1) + roundings / 2};
@@ -79,13 +83,15 @@ Expected whole_numbers(const MeasuredResult& result, DType dtype) {
 
 Estimate estimate_measured(const MeasuredCall& call, const MeasuredResult& result, DType dtype) {
   const StatedAccuracy& stated = call.measurement.accuracy;
-  const double unit = rounding_unit(call.inputs, call.arithmetic);
-  const double ulp = works_in_float32(call.inputs) && dtype == DType::float32 ? 0x1p-23 : 0x1p-7;
+  const double unit =
+      works_in_float32(call) ? rounding_unit(call.inputs, call.arithmetic) : kBfloat16Rounding;
+  const double ulp = works_in_float32(call) && dtype == DType::float32 ? 0x1p-23 : 0x1p-7;
   const double largest = largest_float(call.inputs);
   const bool is_sampled = !result.scatter.empty();
   const bool has_sums = call.measurement.products + call.measurement.terms > 0;
-  const bool may_be_exact = is_sampled && has_sums && call.measurement.only_adds && stated.rtol == 0 &&
-                            stated.atol == 0 && std::ranges::all_of(call.inputs, holds_exact_data);
+  const bool may_be_exact = is_sampled && has_sums && call.measurement.only_adds &&
+                            stated.rtol == 0 && stated.atol == 0 &&
+                            std::ranges::all_of(call.inputs, holds_exact_data);
   const Growth growth = growth_of(call);
   Estimate estimate{.is_rounded = true};
   for (size_t i = 0; i < result.values.size(); ++i) {

@@ -90,12 +90,13 @@ class PythonDeclarer : public Declarer {
     const JsonNode root = reply.root();
     if (root.has("rejected")) return std::nullopt;
     const JsonNode stated = root["accuracy"];
-    return Measurement{.results = reply.results(),
-                       .accuracy = {stated["roundings"].number(), stated["ulps"].number(),
-                                    stated["rtol"].number(), stated["atol"].number()},
-                       .products = root["products"].integer(),
-                       .terms = root["terms"].integer(),
-                       .only_adds = root["only_adds"].boolean()};
+    return Measurement{
+        .results = reply.results(),
+        .accuracy = {stated["roundings"].number(), stated["ulps"].number(), stated["rtol"].number(),
+                     stated["atol"].number(), stated["in_bfloat16"].boolean()},
+        .products = root["products"].integer(),
+        .terms = root["terms"].integer(),
+        .only_adds = root["only_adds"].boolean()};
   }
 
   std::vector<bool> allows(const Step& step, HostTensors inputs, HostTensors results) override {

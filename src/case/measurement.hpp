@@ -13,6 +13,8 @@ struct StatedAccuracy {
   double ulps = 0;
   double rtol = 0;
   double atol = 0;
+  /// Roundings and ULPs are bfloat16's, whatever the inputs are.
+  bool in_bfloat16 = false;
 };
 
 struct MeasuredResult {

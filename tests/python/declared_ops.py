@@ -1,4 +1,4 @@
-"""Ops for --ops and for `check`. Each that ends in _wrong has one mistake, and its twin has none."""
+"""Ops for --ops and for `check`. Each that ends in _wrong has a mistake that its twin lacks."""
 
 import torch
 import torch.nn.functional as F
@@ -7,7 +7,9 @@ from tilecheck import axis, choice, declare, integer, real, tensor
 
 
 def twins(name, right, wrong, **declaration):
-    return declare(name, run=right, **declaration), declare(f"{name}_wrong", run=wrong, **declaration)
+    return declare(name, run=right, **declaration), declare(
+        f"{name}_wrong", run=wrong, **declaration
+    )
 
 
 def scan_in_pieces(x, dim):
@@ -56,7 +58,11 @@ conv, conv_wrong = twins(
     "conv",
     lambda x, weight, bias: F.conv2d(x, weight, bias, padding=1),
     conv_repeating_its_edge,
-    inputs={"x": tensor("b c h w"), "weight": tensor("o c 3 3"), "bias": tensor("o", optional=True)},
+    inputs={
+        "x": tensor("b c h w"),
+        "weight": tensor("o c 3 3"),
+        "bias": tensor("o", optional=True),
+    },
     dims={"c": integer(1, 16), "o": integer(1, 16)},
     reference=lambda x, weight, bias: F.conv2d(x, weight, bias, padding=1),
 )

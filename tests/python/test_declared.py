@@ -28,7 +28,8 @@ def failure_of(op, cases=60, **options):
 
 
 def run_pasted(message, folder):
-    (folder / "test_pasted.py").write_text(message.split("The shrunk call:")[1].lstrip())
+    first = message.split("-" * 100)[0]
+    (folder / "test_pasted.py").write_text(first.split("The shrunk call:")[1].lstrip())
     command = [sys.executable, "-I", "-m", "pytest", "-q", "test_pasted.py"]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
@@ -54,7 +55,9 @@ def test_a_mistake_is_found_and_its_twin_passes(name, cases, most_elements, tmp_
     [saved] = (tmp_path / "tilecheck-out").glob("*.json")
     steps = json.loads(saved.read_text())["steps"]
     assert sum(math.prod(step["shape"]) for step in steps if step["op"] == "input") <= most_elements
-    assert f"# Observed on torch {torch.__version__}" in message and "import tilecheck" not in message
+    assert (
+        f"# Observed on torch {torch.__version__}" in message and "import tilecheck" not in message
+    )
     pasted = run_pasted(message, tmp_path)
     assert pasted.returncode == 1 and "AssertionError" in pasted.stdout, pasted.stdout
 
@@ -80,7 +83,10 @@ def test_constraints_hold_in_every_call():
 
     op = declare(
         "narrow",
-        inputs={"x": tensor("v 24*d 3*k", low=2, high=3), "ids": tensor("i", ["uint32"], low=0, high="v")},
+        inputs={
+            "x": tensor("v 24*d 3*k", low=2, high=3),
+            "ids": tensor("i", ["uint32"], low=0, high="v"),
+        },
         attributes={"k": integer(8, "v"), "mode": choice(None, torch.float32, (1, 2))},
         accepts=lambda i, k: i != k,
         run=run,
@@ -109,6 +115,21 @@ def test_an_accuracy_allows_so_much_and_no_more(accuracy, allowed, too_much):
     assert "wrong_value:far" in failure_of(declare("far", run=too_much, **options), 20)
 
 
+def test_float32_inputs_get_bfloat16s_allowance_only_if_it_is_stated():
+    def narrow(factor, **stated):
+        return declare(
+            "narrow",
+            inputs={"x": tensor("n", dtypes=["float32"])},
+            run=lambda x: (x * factor).bfloat16().float(),
+            reference=lambda x: x,
+            accuracy=within(roundings=1, ulps=1, **stated),
+        )
+
+    check(narrow(1, in_bfloat16=True), cases=20, seed=1)
+    failure_of(narrow(1), 20, out="unstated")
+    failure_of(narrow(1.04, in_bfloat16=True), 20, out="wrong")
+
+
 def test_a_rounded_intermediate_result_is_allowed_for():
     def cancels(x):
         return 1 - x.sigmoid()
@@ -133,12 +154,19 @@ def test_among_equal_values_no_index_may_stand_twice():
         values, indices = x.topk(2)
         return values, indices[[0, 0]] if values[0] == values[1] else indices
 
-    options = {"inputs": {"x": tensor("4", ["int32"], low=0, high=3)}, "reference": lambda x: x.topk(2)}
+    options = {
+        "inputs": {"x": tensor("4", ["int32"], low=0, high=3)},
+        "reference": lambda x: x.topk(2),
+    }
     assert "wrong_value:twice" in failure_of(declare("twice", run=twice, **options))
 
 
 def test_allows_takes_other_right_answers_only():
-    options = {"inputs": BF16, "reference": lambda x: x.abs(), "allows": lambda y, x: torch.equal(y.abs(), x.abs())}
+    options = {
+        "inputs": BF16,
+        "reference": lambda x: x.abs(),
+        "allows": lambda y, x: torch.equal(y.abs(), x.abs()),
+    }
     check(declare("any_sign", run=lambda x: x.clone(), **options), cases=10, seed=1)
     failure_of(declare("twice", run=lambda x: 2 * x, **options), 10)
 
@@ -173,7 +201,10 @@ def test_refusing_everything_is_no_pass():
 @pytest.mark.parametrize(
     ("functions", "words"),
     [
-        ({"reference": lambda x: x[5, 5, 5, 5, 5, 5, 5]}, "the reference of slip raised IndexError"),
+        (
+            {"reference": lambda x: x[5, 5, 5, 5, 5, 5, 5]},
+            "the reference of slip raised IndexError",
+        ),
         ({"run": lambda x: x.no_such_method()}, "the run of slip raised AttributeError"),
         ({"accepts": lambda n: n / 0}, "the accepts of slip raised ZeroDivisionError"),
     ],
@@ -181,7 +212,9 @@ def test_refusing_everything_is_no_pass():
 def test_an_exception_names_its_line(functions, words):
     [function] = functions.values()
     op = declare("slip", inputs=X, **{"run": lambda x: x, "reference": lambda x: x, **functions})
-    with pytest.raises(ValueError, match=f"test_declared.py:{function.__code__.co_firstlineno}: {words}"):
+    with pytest.raises(
+        ValueError, match=f"test_declared.py:{function.__code__.co_firstlineno}: {words}"
+    ):
         check(op, cases=5)
 
 
@@ -196,7 +229,10 @@ def test_an_exception_names_its_line(functions, words):
         (lambda: {"dims": {"n": integer(9, 4)}}, "is empty"),
         (lambda: {"dims": {"n": integer(1, "n")}}, "depend on each other"),
         (lambda: {"attributes": {"dim": axis("y")}}, "names none of the inputs"),
-        (lambda: {"attributes": {"scale": real(0, 1)}}, r"run cannot be called as run\(x, scale=\)"),
+        (
+            lambda: {"attributes": {"scale": real(0, 1)}},
+            r"run cannot be called as run\(x, scale=\)",
+        ),
         (lambda: {"attributes": {"scale": 2}}, "must be an integer, real, choice or axis"),
         (lambda: {"in_place": "y"}, "which is no input"),
         (lambda: {"run": lambda x: (x, x)}, "should give 1 of the backend's tensors"),
@@ -205,4 +241,8 @@ def test_an_exception_names_its_line(functions, words):
 )
 def test_a_mistake_in_a_declaration_names_its_place(parts, words):
     with pytest.raises(ValueError, match=rf"test_declared.py:\d+: .*{words}"):
-        check(declare("slip", **{"inputs": X, "run": lambda x: x, "reference": lambda x: x, **parts()}))
+        check(
+            declare(
+                "slip", **{"inputs": X, "run": lambda x: x, "reference": lambda x: x, **parts()}
+            )
+        )

@@ -21,7 +21,9 @@ SAVED = "out/wrong_value-top_wrong.json"
 @pytest.fixture(scope="module")
 def found(tmp_path_factory):
     tilecheck = Tilecheck(tmp_path_factory.mktemp("found"))
-    status, report = tilecheck.json("check", *OPS, "--op", "top*", "--cases", 20, "--seed", 1, "--out", "out")
+    status, report = tilecheck.json(
+        "check", *OPS, "--op", "top*", "--cases", 20, "--seed", 1, "--out", "out"
+    )
     assert status == 1 and [finding["file"] for finding in report["findings"]] == [SAVED]
     assert set(report["coverage"]["judged_declared_calls"]) == {"top", "top_wrong"}
     return tilecheck
@@ -42,13 +44,17 @@ def test_the_export_and_the_report_have_one_pytest(found):
     assert found("report", "out").returncode == 0
     assert source in html.unescape((found.folder / "out/report.html").read_text())
     test = found.write("test_top.py", source)
-    done = subprocess.run([sys.executable, "-I", "-m", "pytest", test], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [sys.executable, "-I", "-m", "pytest", test], capture_output=True, text=True, check=False
+    )
     assert done.returncode == 1 and "AssertionError" in done.stdout
 
 
 def test_a_case_written_by_hand_shrinks(tilecheck):
     assert tilecheck("replay", tilecheck.case(X, TOP), *OPS).returncode == 0
-    status, line = tilecheck.json("shrink", tilecheck.case(X, TOP | {"op": "top_wrong", "k": 5}), *OPS)
+    status, line = tilecheck.json(
+        "shrink", tilecheck.case(X, TOP | {"op": "top_wrong", "k": 5}), *OPS
+    )
     assert status == 1 and line["case"]["steps"][-1]["k"] == 3
     assert line["case"]["note"].startswith("\nObserved on torch")
 
@@ -61,6 +67,7 @@ def test_a_case_written_by_hand_shrinks(tilecheck):
         ([X, TOP | {"kk": 1}], 'unknown key "kk"'),
         ([X | {"dtype": "int32"}, TOP], "x is not declared to take int32"),
         ([X | {"shape": []}, TOP | {"k": 1}], 'does not fit "... n"'),
+        ([X | {"shape": [1 << 16, 1 << 16]}, TOP], "its reference would take too long"),
         ([X, TOP, {"op": "neg", "in": ["values"], "out": "y"}], "no later step can use it"),
     ],
 )
@@ -72,9 +79,13 @@ def test_a_call_must_keep_to_its_declaration(tilecheck, steps, words):
 def test_a_case_runs_no_code(tilecheck):
     tilecheck.write("payload.py", "open('ran', 'w')")
     note = "wrong_value:x\nObserved on \rx\n\nopen('ran', 'w')\x0copen('ran', 'w')"
-    named = tilecheck.write("a.json", {"steps": [X, {**TOP, "op": "payload.py", "result_shapes": [[1], [1]]}]})
+    named = tilecheck.write(
+        "a.json", {"steps": [X, {**TOP, "op": "payload.py", "result_shapes": [[1], [1]]}]}
+    )
     noted = tilecheck.write("b.json", {"note": note, "steps": [X, TOP]})
-    assert tilecheck("replay", named, "--backend", "torch", "--python", sys.executable).returncode == 2
+    assert (
+        tilecheck("replay", named, "--backend", "torch", "--python", sys.executable).returncode == 2
+    )
     exec(tilecheck("export", noted, "--to", "torch", *OPS).stdout, {"open": pytest.fail})
     assert not (tilecheck.folder / "ran").exists()
 
@@ -84,7 +95,10 @@ def test_a_case_runs_no_code(tilecheck):
     [
         ("x = 1\ny = x +\n", "mine.py:2: loading it raised SyntaxError"),
         ("import no_such_module\n", "mine.py:1: loading it raised ModuleNotFoundError"),
-        ("from tilecheck import *\ndeclare('add', inputs={}, run=abs)\n", "mine.py:2: add is one of"),
+        (
+            "from tilecheck import *\ndeclare('add', inputs={}, run=abs)\n",
+            "mine.py:2: add is one of",
+        ),
         ("x = 1\n", "mine.py declares no op"),
     ],
 )
@@ -113,7 +127,11 @@ def test_the_example_of_the_docs_on_torch(tilecheck):
     example = re.search(r"```python\n(.*?)```", page, re.S)[1]
     on_torch = example.replace("import ttnn\n", "").replace("ttnn.cumsum", "torch.cumsum")
     on_torch = on_torch.replace("ttnn.embedding", "torch.nn.functional.embedding")
-    test = tilecheck.write("test_mine.py", f"{on_torch}\nimport pytest\ndevice = pytest.fixture(lambda: None)\n")
+    test = tilecheck.write(
+        "test_mine.py", f"{on_torch}\nimport pytest\ndevice = pytest.fixture(lambda: None)\n"
+    )
     command = [sys.executable, "-m", "pytest", "-q", "-c", ROOT / "pyproject.toml", test]
-    done = subprocess.run(command, cwd=tilecheck.folder, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, cwd=tilecheck.folder, capture_output=True, text=True, check=False
+    )
     assert "2 passed" in done.stdout, done.stdout

@@ -4,7 +4,6 @@ import atexit
 import importlib
 import os
 import sys
-
 from functools import partial
 
 from tilecheck import _catalogue

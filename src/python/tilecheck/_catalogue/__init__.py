@@ -47,7 +47,7 @@ def _registered() -> frozenset[str]:
 
 
 def survey() -> Json:
-    """What the installed release has beyond the catalogue and the built-in ops, and what it lacks."""
+    """What the installed release has beyond our ops, and what it lacks of them."""
     covered = {op.function for op in ops().values()}
     covered |= {f"ttnn.{prefix}{name}" for name in _ops.OPS for prefix in ("", "experimental.")}
     not_covered = defaultdict(list)

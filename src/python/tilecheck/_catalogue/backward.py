@@ -81,5 +81,6 @@ backward("where_bw", "grad, ttnn.gtz(c), a, b", "(grad * (c > 0), grad * (c <= 0
 backward("concat_bw", "grad, a, b, dim", "grad.chunk(2, dim)", grad=tiled("n c h w", BF16, along=("dim", "2*e")), a=tiled("n c h w", BF16), b=tiled("n c h w", BF16), dim=axis("a", "e"), exact=True)
 backward("repeat_bw", "grad, x, ttnn.Shape([grad.shape[0], 1, 1, 1])", "grad.sum(0, keepdim=True)", grad=tiled("r c h w", BF16), x=tiled("1 c h w", BF16), dims={"r": integer(2, 8)}, golden=False)
 backward("prod_bw", "grad, x, dim=0", "gradients(lambda x: x.prod(0, keepdim=True), grad, x)", grad=tiled("1 c h w", BF16), x=tiled("n c h w", BF16, low=0.5, high=2), dims={"n": integer(1, 6)})
-backward("embedding_bw", "ids, table, grad", "torch.zeros_like(table).index_add(0, ids.flatten(), grad[0, 0])[None, None]", ids=in_rows("b s", ("uint32",), low=0, high="v"), table=in_rows("v d"), grad=tiled("1 1 b*s d", BF16), dims={"s": tiles(), "v": tiles(), "d": tiles()}, accuracy=within(roundings=4, ulps=2))
+# It truncates to bfloat16 after each row that it adds.
+backward("embedding_bw", "ids, table, grad", "torch.zeros_like(table).index_add(0, ids.flatten(), grad[0, 0])[None, None]", ids=in_rows("b s", ("uint32",), low=0, high="v"), table=in_rows("v d"), grad=tiled("1 1 b*s d", BF16), dims={"s": tiles(), "v": tiles(), "d": tiles()}, accuracy=lambda b, s, v: within(roundings=4 + b * s / v / 2, ulps=2))
 # fmt: on

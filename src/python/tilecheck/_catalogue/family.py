@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from tilecheck._catalogue.expression import Expression
-from tilecheck._declared.op import DeclaredOp, Function
+from tilecheck._declared.op import DEFAULT_ACCURACY, DeclaredOp, Function
 from tilecheck._declared.parts import (
     Accuracy,
     Attribute,
@@ -54,6 +55,11 @@ def either(shape: str = "...", dtypes: tuple[str, ...] = PLAIN, **options: Any) 
     return tiled(shape, dtypes, **{"layouts": ["tile", "row_major"], **options})
 
 
+def _by_compute_config(stated: Accuracy) -> Function:
+    """A config without "fp32" keeps sums in 16-bit registers, whatever the inputs are."""
+    return lambda compute: replace(stated, in_bfloat16=bool(compute) and "fp32" not in compute)
+
+
 class Family:
     def __init__(
         self, name: str, accuracy: Accuracy | Mapping[str, Accuracy] | None = None
@@ -94,6 +100,9 @@ class Family:
         if "memory_config=memory_config" in run:
             attributes["memory_config"] = ResultMemory(caller())
         unplaced = run.replace(", memory_config=memory_config", "")
+        accuracy = accuracy or self._accuracy or (None if exact else DEFAULT_ACCURACY)
+        if "compute" in parts and isinstance(accuracy, Accuracy):
+            accuracy = _by_compute_config(accuracy)
         for name in names.split():
             function = f"ttnn.{name.partition('-')[0]}"
             bare = function.rpartition(".")[2].removesuffix("_").removesuffix("_bw")
@@ -108,7 +117,7 @@ class Family:
                     reference=Expression(plain, reference.replace("NAME", bare)),
                     exact=exact,
                     accepts=accepts,
-                    accuracy=accuracy or self._accuracy,
+                    accuracy=accuracy,
                     in_place=tuple(in_place.split()),
                     allows=Expression(["got", *plain], allows) if allows else None,
                     family=self._name,

@@ -118,8 +118,7 @@ def one_batch_a_core(tensor: ttnn.Tensor, x: int, y: int, turned: bool) -> Any:
     return ttnn.to_memory_config(tensor, memory)
 
 
-def attention_config(q: ttnn.Tensor, q_chunk: int, k_chunk: int) -> Any:
-    grid = q.device().compute_with_storage_grid_size()
+def attention_config(q_chunk: int, k_chunk: int) -> Any:
     return ttnn.SDPAProgramConfig(
-        compute_with_storage_grid_size=grid, q_chunk_size=q_chunk, k_chunk_size=k_chunk
+        compute_with_storage_grid_size=(8, 7), q_chunk_size=q_chunk, k_chunk_size=k_chunk
     )

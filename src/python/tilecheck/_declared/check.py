@@ -17,11 +17,12 @@ from typing import Any, BinaryIO, cast
 
 from tilecheck import _catalogue
 from tilecheck._command import find_command
-from tilecheck._declared.op import DeclaredOp
 from tilecheck._declared.declarer import Declarer
+from tilecheck._declared.op import DeclaredOp
 from tilecheck._protocol import Answerer, Backend, Json, answer_for, answer_one, greet
 
 _DEFAULT_CASES = 100
+_RULE = f"\n{'-' * 100}\n"
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,7 @@ def check(
     report = json.loads(output) if output else {}
     if report.get("findings"):
         again = f"The seed was {report['seed']}."
-        raise AssertionError("\n\n".join(_failure_text(each, again) for each in report["findings"]))
+        raise AssertionError(_RULE.join(_failure_text(each, again) for each in report["findings"]))
     if status != 0 or not report["judged_calls"]:
         raise RuntimeError(
             f"{options['op']} was not checked: {errors or 'no case ran'}{_refusals_text(report)}"

@@ -132,9 +132,8 @@ class _Writer:
         lines = []
         if self._on_device and "memory" in call.step:
             memory = call.result["memory"]
-            lines.append(
-                f"assert all(x.memory_config().buffer_type == ttnn.BufferType.{memory['buffer_type'].upper()} for x in results)"
-            )
+            buffer = f"ttnn.BufferType.{memory['buffer_type'].upper()}"
+            lines.append(f"assert all(x.memory_config().buffer_type == {buffer} for x in results)")
             lines.append(
                 f"assert all(x.is_sharded() == {'shard_shape' in memory} for x in results)"
             )
@@ -145,9 +144,8 @@ class _Writer:
                 f"{x}.float()" if "float" in type_["dtype"] else f"{x}.long()"
                 for x, type_ in zip(call.operands("h"), call.types, strict=True)
             ]
-            lines.append(
-                f"got = listed({self._invocation(op, 'golden', call, plain)})  # in place of the op's"
-            )
+            golden = self._invocation(op, "golden", call, plain)
+            lines.append(f"got = listed({golden})  # in place of the op's")
         wide = call.operands("w")
         lines += [f"w{n} = wide(h{n}).clone()" for n in dict.fromkeys(call.numbers)]
         invocation = self._invocation(op, "reference", call, wide)
@@ -170,7 +168,8 @@ class _Writer:
         if tolerance["all_open"]:
             return f"assert {got}.shape == {want}.shape  # No value is defined for these inputs."
         if outcome["is_integer"]:
-            same = f"assert_near({got}.long() & 0xFFFFFFFF, {want}.to({got}.dtype).long() & 0xFFFFFFFF, rtol=0, atol=0, skip={tolerance['open']})"
+            words = f"{got}.long() & 0xFFFFFFFF, {want}.to({got}.dtype).long() & 0xFFFFFFFF"
+            same = f"assert_near({words}, rtol=0, atol=0, skip={tolerance['open']})"
             if op.exact or op.allows:
                 return same
             return (
@@ -232,9 +231,8 @@ def pytest_source(brief: Json, target: str, ops: Mapping[str, DeclaredOp]) -> st
             "device.disable_and_clear_program_cache()",
             "device.enable_program_cache()",
         ] * on_device
-        lines.append(
-            f"assert_twins(h{symbols.number(twin['of'])}, twin_{number}({device}), {twin['tolerance']})"
-        )
+        first = f"h{symbols.number(twin['of'])}"
+        lines.append(f"assert_twins({first}, twin_{number}({device}), {twin['tolerance']})")
     if brief["repeat"] > 1:
         lines = [
             f"for _ in range({brief['repeat']}):  # It fails only now and then.",

@@ -97,6 +97,7 @@ class Accuracy:
     ulps: float
     rtol: float
     atol: float
+    in_bfloat16: bool
 
 
 def _names(what: str, given: object, known: tuple[str, ...], place: Place) -> tuple[str, ...]:
@@ -186,8 +187,18 @@ def result_memory() -> ResultMemory:
     return ResultMemory(caller())
 
 
-def within(*, roundings: float = 0, ulps: float = 0, rtol: float = 0, atol: float = 0) -> Accuracy:
-    """How far a result may be off. The parts add up."""
+def within(
+    *,
+    roundings: float = 0,
+    ulps: float = 0,
+    rtol: float = 0,
+    atol: float = 0,
+    in_bfloat16: bool = False,
+) -> Accuracy:
+    """How far a result may be off. The parts add up.
+
+    `in_bfloat16` is for an op that calculates in bfloat16 although its inputs are float32.
+    """
     if not all(0 <= part < float("inf") for part in (roundings, ulps, rtol, atol)):
         raise caller().mistake("an accuracy is finite and not negative")
-    return Accuracy(roundings, ulps, rtol, atol)
+    return Accuracy(roundings, ulps, rtol, atol, bool(in_bfloat16))

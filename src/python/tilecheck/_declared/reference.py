@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import functools
 import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,10 +15,12 @@ from tilecheck import _torch_helpers, _wire
 from tilecheck._declared import rows
 from tilecheck._declared.op import DEFAULT_ACCURACY, DeclaredOp, named_by
 from tilecheck._declared.parts import Accuracy, Input, within
-from tilecheck._declared.rounding import Format, TooLarge, Watch
+from tilecheck._declared.rounding import MOST_ELEMENTS, Format, TooLarge, Watch
 from tilecheck._protocol import Json
 
 Reply = tuple[Json, bytes]
+
+_BFLOAT16_ROUNDING = 2.0**-8
 
 
 @contextmanager
@@ -76,9 +79,13 @@ class ReferenceCall:
             for input_, group in zip(op.inputs.values(), groups, strict=True)
             for _ in (group if isinstance(group, list) else [] if group is None else [group])
         ]
-        if not self._tensors:
-            self._tensors = list(map(self._stand_in, self._declared, self._types))
-        self._inputs = self._tensors[: len(self._declared)]
+
+    @functools.cached_property
+    def _inputs(self) -> list[torch.Tensor]:
+        if any(math.prod(type_["shape"]) > MOST_ELEMENTS for type_ in self._types):
+            raise TooLarge
+        given = self._tensors[: len(self._declared)]
+        return given or list(map(self._stand_in, self._declared, self._types))
 
     def answer(self) -> Reply:
         if self._op.accepts and not self._ask("accepts", self._op.accepts, **self._variables):
@@ -168,9 +175,11 @@ class ReferenceCall:
             for a, b in zip(moved, exact, strict=True)
         ]
 
-    def _sample(self, exact: list[torch.Tensor]) -> tuple[list[list[torch.Tensor]], bool]:
+    def _sample(
+        self, exact: list[torch.Tensor], unit: float
+    ) -> tuple[list[list[torch.Tensor]], bool]:
         """Each result with its scatter and lean, and whether the reference only adds."""
-        unit, samples = self._request["unit"], self._request["samples"]
+        samples = self._request["samples"]
         generator = torch.Generator().manual_seed(0)
         squares: list[Any] = [0] * len(exact)
         only_adds = True
@@ -196,8 +205,9 @@ class ReferenceCall:
     def _measure(self) -> Reply:
         watch, accuracy = Watch(), self._accuracy()
         exact = self._evaluate(self._inputs, watch)
+        unit = _BFLOAT16_ROUNDING if accuracy.in_bfloat16 else self._request["unit"]
         results, only_adds = (
-            self._sample(exact) if accuracy.roundings else ([[x] for x in exact], False)
+            self._sample(exact, unit) if accuracy.roundings else ([[x] for x in exact], False)
         )
         head, data = _encoded(results)
         work = {"products": watch.products, "terms": watch.terms, "only_adds": only_adds}

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-_MOST_ELEMENTS = 1 << 24
+MOST_ELEMENTS = 1 << 24
 _MOST_PRODUCTS = 1 << 28
 
 _MATRIX_PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "dot", "mv", "addmv")
@@ -105,7 +105,7 @@ class Watch(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
         depth, count = _product_work(name, tensors, args)
         if (
             depth * count > _MOST_PRODUCTS
-            or max(count, _result_elements(name, tensors, args)) > _MOST_ELEMENTS
+            or max(count, _result_elements(name, tensors, args)) > MOST_ELEMENTS
         ):
             raise TooLarge
         results = func(*args, **(kwargs or {}))

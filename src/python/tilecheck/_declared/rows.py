@@ -200,7 +200,8 @@ def _in_order(op: "DeclaredOp", rows: dict[str, Json], inputs: list[dict[str, An
     for name in (*bounds, *(name for names in needs.values() for name in names)):
         if name not in makers:
             raise op.place.mistake(
-                f"a range names {name!r}, which is no dim or attribute (choices: {', '.join(makers)})"
+                f"a range names {name!r}, which is no dim or attribute "
+                f"(choices: {', '.join(makers)})"
             )
     for name in op.dims:
         shapes = [_names_in(*row["extents"], row["along_extent"]) for row in inputs]

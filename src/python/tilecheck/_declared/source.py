@@ -107,7 +107,8 @@ class Definitions:
         if isinstance(value, functools.partial):
             self.imports.add("import functools")
             keywords = [f"{key}={self.expression(each)}" for key, each in value.keywords.items()]
-            return f"functools.partial({', '.join([*map(self.expression, (value.func, *value.args)), *keywords])})"
+            arguments = [*map(self.expression, (value.func, *value.args)), *keywords]
+            return f"functools.partial({', '.join(arguments)})"
         if isinstance(value, types.FunctionType) and is_users_file(value.__code__.co_filename):
             return self._function(value)
         if name := self._library_name(value):
