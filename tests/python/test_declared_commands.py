@@ -76,6 +76,12 @@ def test_a_call_must_keep_to_its_declaration(tilecheck, steps, words):
     assert done.returncode == 2 and words in done.stderr
 
 
+def test_a_result_too_large_for_memory_is_never_made(tilecheck):
+    ids = {"op": "input", "out": "ids", "shape": [4096, 4096], "dtype": "uint32"}
+    case = tilecheck.case(ids, X | {"shape": [2, 4096]}, {"op": "lookup", "in": ["ids", "x"], "out": "y"})
+    assert "its reference would take too long" in tilecheck("replay", case, *OPS).stderr
+
+
 def test_a_case_runs_no_code(tilecheck):
     tilecheck.write("payload.py", "open('ran', 'w')")
     note = "wrong_value:x\nObserved on \rx\n\nopen('ran', 'w')\x0copen('ran', 'w')"

@@ -157,7 +157,8 @@ def check(
     with _backend(backend, ops, device) as served:
         words = [f"--{key}={value}" for key, value in options.items() if value is not None]
         status, output, errors = _run_command(words, declarer, served)
-    errors = errors.removeprefix("tilecheck: ")
+    # Lines of progress come before it.
+    errors = errors.partition("tilecheck: ")[2] or errors
     if status == 2:
         raise ValueError(errors) from (declarer.mistake and declarer.mistake.__cause__)
     report = json.loads(output) if output else {}

@@ -53,6 +53,16 @@ def _result_elements(name: str, tensors: Sequence[torch.Tensor], arguments: Sequ
         return math.prod(arguments[0])
     if name in ("add", "sub", "mul", "div", "where", "eq", "ne", "lt", "le", "gt", "ge"):
         return math.prod(torch.broadcast_shapes(*(tensor.shape for tensor in tensors)))
+    if name in ("index", "embedding", "index_select"):
+        x, *indices = tensors
+        if name == "index":
+            axes = [axis for axis, index in enumerate(arguments[1]) if index is not None]
+        else:
+            axes = [arguments[1] if name == "index_select" else 0]
+        kept = x.numel() // max(math.prod(x.shape[axis] for axis in axes if x.dim()), 1)
+        return kept * math.prod(torch.broadcast_shapes(*(index.shape for index in indices)))
+    if name == "repeat":
+        return int(tensors[0].numel() * math.prod(arguments[1]))
     return 0
 
 
@@ -109,6 +119,9 @@ class Watch(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
         ):
             raise TooLarge
         results = func(*args, **(kwargs or {}))
+        # A view, as of `expand`, costs nothing until the next step.
+        if any(result.numel() > MOST_ELEMENTS for result in _tensors_in(results)):
+            raise TooLarge
         self.products = max(self.products, depth)
         self.picks |= any(word in name for word in ("sort", "topk", "max", "min", "kth", "median"))
         if name in _SUMS:
