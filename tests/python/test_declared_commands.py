@@ -78,7 +78,9 @@ def test_a_call_must_keep_to_its_declaration(tilecheck, steps, words):
 
 def test_a_result_too_large_for_memory_is_never_made(tilecheck):
     ids = {"op": "input", "out": "ids", "shape": [4096, 4096], "dtype": "uint32"}
-    case = tilecheck.case(ids, X | {"shape": [2, 4096]}, {"op": "lookup", "in": ["ids", "x"], "out": "y"})
+    case = tilecheck.case(
+        ids, X | {"shape": [2, 4096]}, {"op": "lookup", "in": ["ids", "x"], "out": "y"}
+    )
     assert "its reference would take too long" in tilecheck("replay", case, *OPS).stderr
 
 
