@@ -138,6 +138,20 @@ def test_a_rounded_intermediate_result_is_allowed_for():
     failure_of(declare("off", inputs=BF16, run=lambda x: 1.03 - x.sigmoid(), reference=cancels), 20)
 
 
+def test_values_that_cancel_may_differ_by_a_rounding():
+    def mixed(a, b):
+        return a + 0.965 * (b - a)
+
+    inputs = {
+        name: tensor("256 64", ["bfloat16"], low=-end, high=end)
+        for name, end in [("a", 64), ("b", 1)]
+    }
+    check(declare("mixed", inputs=inputs, run=mixed, reference=mixed), cases=10, seed=1)
+    failure_of(
+        declare("off", inputs=inputs, run=lambda a, b: a + 0.93 * (b - a), reference=mixed), 2
+    )
+
+
 def test_errors_that_are_each_small_may_not_all_lean_one_way():
     op = declare(
         "leaning",
@@ -182,6 +196,23 @@ def test_without_a_reference_the_twins_judge(tmp_path):
 def test_an_input_must_stay_as_it_is():
     op = declare("careless", inputs=X, run=lambda x: x.neg_().clone(), reference=lambda x: -x)
     assert "clobbered" in failure_of(op, 10)
+
+
+def test_a_result_must_outlast_the_next_call(tmp_path):
+    def into_one_buffer(x, buffers={}):  # noqa: B006
+        return buffers.setdefault((x.shape, x.dtype), x.clone()).copy_(x)
+
+    op = declare("thrifty", inputs=X, run=into_one_buffer, reference=lambda x: x, exact=True)
+    message = failure_of(op, 30)
+    assert message.startswith("clobbered")
+    assert "AssertionError" in run_pasted(message, tmp_path).stdout
+
+
+def test_a_call_that_cannot_be_written_as_code_says_why():
+    state = {"generator": torch.Generator()}
+    op = declare("opaque", inputs=X, run=lambda x: x + len(state), reference=lambda x: x)
+    message = failure_of(op, 3)
+    assert '{"op": "opaque"' in message and "no pytest for wrong_value:opaque" in message
 
 
 def test_a_reference_that_says_nothing_is_no_pass():

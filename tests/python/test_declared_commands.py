@@ -5,12 +5,13 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
 
 from conftest import ROOT, Tilecheck
 
-pytest.importorskip("torch")
+torch = pytest.importorskip("torch")
 
 OPS = "--ops", Path(__file__).with_name("declared_ops.py"), "--python", sys.executable
 X = {"op": "input", "out": "x", "shape": [4, 5]}
@@ -122,6 +123,19 @@ def test_the_list_of_ops(tilecheck):
     assert status == 0 and {"cumsum", "scan", "ttnn.cumsum"} <= set(families)
     assert families["ttnn.sin_bw"] == "backward"
     assert len({name.partition("-")[0] for name in families if name.startswith("ttnn.")}) > 400
+
+
+@pytest.mark.parametrize("report", ["33304_attention_scale", "53969_div_bw_to_l1"])
+def test_the_export_of_one_of_ttnns_ops_defines_what_it_uses(tilecheck, monkeypatch, report):
+    case = ROOT / f"corpus/reports/{report}.json"
+    source = tilecheck("export", case, "--to", "ttnn", "--python", sys.executable).stdout
+    monkeypatch.setitem(sys.modules, "ttnn", MagicMock())
+    names = {}
+    exec(source, names)
+    x = torch.ones(1, 1, 2, 2, dtype=torch.float64)
+    options = {"causal": False, "scale": 1, "compute": None, "q_chunk": 32, "k_chunk": 32}
+    results = names["the_reference"](x, x, x, **(options if "attention" in report else {}))
+    assert torch.equal(results[0].flatten(), x.flatten())
 
 
 def test_ttnns_name_for_a_built_in_op_keeps_its_meaning(tilecheck):

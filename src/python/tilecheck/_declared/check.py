@@ -164,7 +164,8 @@ def check(
     report = json.loads(output) if output else {}
     if report.get("findings"):
         again = f"The seed was {report['seed']}."
-        raise AssertionError(_RULE.join(_failure_text(each, again) for each in report["findings"]))
+        texts = [_failure_text(each, again) for each in report["findings"]]
+        raise AssertionError(_RULE.join([*texts, errors] if "no pytest" in errors else texts))
     if status != 0 or not report["judged_calls"]:
         raise RuntimeError(
             f"{options['op']} was not checked: {errors or 'no case ran'}{_refusals_text(report)}"

@@ -14,6 +14,13 @@ from tilecheck._declared.source import Definitions
 from tilecheck._ops import torch_expression
 from tilecheck._protocol import Json, Refused
 
+_RESULTS_AS_SEEN = "[(result, x.clone()) for result, x in zip(results, got)]"
+_CATALOGUE_IMPORTS = {
+    "F.": "import torch.nn.functional as F",
+    "Any": "from typing import Any",
+    "Callable": "from collections.abc import Callable",
+}
+
 
 def _as_argument(group: object) -> str:
     return f"[{', '.join(group)}]" if isinstance(group, list) else str(group)
@@ -25,21 +32,27 @@ class _Writer:
         self._on_device = on_device
         self._of_golden = of_golden
         self.definitions = Definitions()
+        self.uses_catalogue = False
         self._functions: dict[tuple[str, str], str] = {}
 
     def body(self, brief: Json, judges: bool = True) -> tuple[list[str], Symbols]:
         symbols = Symbols()
         lines: list[str] = []
         live: dict[int, None] = {}
+        earlier_results = []
         for entry, execution in zip(brief["steps"], brief["executions"], strict=False):
             call = symbols.call(entry["step"], entry.get("result"))
             if "trace" in call.step or "event" in call.step or call.step.get("queue"):
                 raise Refused("a test of a declared op has no traces and one queue")
             if op := self._ops.get(call.op):
+                self.uses_catalogue |= bool(op.function)
                 lines += self._call(op, call) + (
                     self._checks(op, call, execution["results"]) if judges else []
                 )
                 spent = op.overwritten(op.grouped(call.numbers, call.step))
+                if entry is not brief["steps"][-1]:
+                    earlier_results.append(f"earlier_results_{call.target}")
+                    lines.append(f"{earlier_results[-1]} = {_RESULTS_AS_SEEN}")
             else:
                 lines += self._built_in(call, execution["results"], symbols)
                 spent = [] if call.targets else call.numbers
@@ -48,6 +61,9 @@ class _Writer:
                 for number in group if isinstance(group, list) else [group]:
                     live.pop(number, None)
         untouched = [f"assert_same({self._host(f't{n}')}, h{n})  # still untouched" for n in live]
+        for name in earlier_results:
+            check = f"    assert_same({self._host('result')}, seen)  # still untouched"
+            untouched += [f"for result, seen in {name}:", check]
         return lines + untouched * judges, symbols
 
     def _host(self, tensor: str) -> str:
@@ -244,18 +260,12 @@ def pytest_source(brief: Json, target: str, ops: Mapping[str, DeclaredOp]) -> st
         *functions,
     ]
     parts += [_export.FIXTURE.format(options="")] * on_device
-    parts += _export.helpers_for(
-        "\n".join(parts), [Path(__file__).parents[1] / file for file in HELPERS]
-    )
-    imports = writer.definitions.imports | {
-        "import torch",
-        *["import pytest", "import ttnn"] * on_device,
-    }
-    imports |= {
-        line
-        for line, word in (("import torch.nn.functional as F", "F."), ("import math", "math."))
-        if word in "".join(parts) and any(op.function for op in ops.values())
-    }
+    files = [Path(__file__).parents[1] / file for file in HELPERS if writer.uses_catalogue]
+    parts += _export.helpers_for("\n".join(parts), files)
+    imports = writer.definitions.imports | {"import torch"}
+    imports |= {"import pytest", "import ttnn"} if on_device else set()
+    if writer.uses_catalogue:
+        imports |= {line for word, line in _CATALOGUE_IMPORTS.items() if word in "".join(parts)}
     return (
         "\n\n\n".join([f"{_heading(brief, on_device)}\n\n" + "\n".join(sorted(imports)), *parts])
         + "\n"

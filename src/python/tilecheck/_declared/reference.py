@@ -21,6 +21,9 @@ from tilecheck._protocol import Json
 Reply = tuple[Json, bytes]
 
 _BFLOAT16_ROUNDING = 2.0**-8
+#: In roundings. It makes an ordinary value scatter about _NOISE_DISCOUNT times as far.
+_NOISE = 1.5
+_NOISE_DISCOUNT = 2.5
 
 
 @contextmanager
@@ -175,32 +178,36 @@ class ReferenceCall:
             for a, b in zip(moved, exact, strict=True)
         ]
 
+    def _scatter(
+        self, exact: list[torch.Tensor], formats: Sequence[Format]
+    ) -> tuple[list[torch.Tensor], bool]:
+        """The root mean square of each result's moves, and whether the reference only adds."""
+        squares: list[Any] = [0] * len(exact)
+        only_adds = True
+        for number_format in formats:
+            inputs = [number_format.shaken(x) if x.is_floating_point() else x for x in self._inputs]
+            watch = Watch(number_format)
+            moves = self._moves(exact, inputs, watch)
+            squares = [total + move.square() for total, move in zip(squares, moves, strict=True)]
+            only_adds &= watch.only_adds
+        return [(total / len(formats)).sqrt() for total in squares], only_adds
+
     def _sample(
         self, exact: list[torch.Tensor], unit: float
     ) -> tuple[list[list[torch.Tensor]], bool]:
         """Each result with its scatter and lean, and whether the reference only adds."""
         samples = self._request["samples"]
         generator = torch.Generator().manual_seed(0)
-        squares: list[Any] = [0] * len(exact)
-        only_adds = True
-        for _ in range(samples):
-            number_format = Format(unit, generator)
-            inputs = [
-                number_format.rounded(
-                    x
-                    * (1 + unit * (2 * torch.rand(x.shape, generator=generator, dtype=x.dtype) - 1))
-                )
-                if x.is_floating_point()
-                else x
-                for x in self._inputs
-            ]
-            watch = Watch(number_format)
-            moves = self._moves(exact, inputs, watch)
-            squares = [total + move.square() for total, move in zip(squares, moves, strict=True)]
-            only_adds &= watch.only_adds
+        scatters, only_adds = self._scatter(
+            exact, [Format(unit, generator) for _ in range(samples)]
+        )
+        # Two rounded values that cancel give 0 in most runs, and a whole step in the others.
+        if noisy := [Format(unit, generator, _NOISE) for _ in range(samples // 3)]:
+            floors = [scatter / _NOISE_DISCOUNT for scatter in self._scatter(exact, noisy)[0]]
+            scatters = list(map(torch.maximum, scatters, floors))
         larger = [x * (1 + unit) if x.is_floating_point() else x for x in self._inputs]
-        parts = zip(exact, squares, self._moves(exact, larger, Watch()), strict=True)
-        return [[x, (total / samples).sqrt(), lean.abs()] for x, total, lean in parts], only_adds
+        leans = [move.abs() for move in self._moves(exact, larger, Watch())]
+        return [list(parts) for parts in zip(exact, scatters, leans, strict=True)], only_adds
 
     def _measure(self) -> Reply:
         watch, accuracy = Watch(), self._accuracy()

@@ -76,13 +76,25 @@ class Format:
     """Numbers of one precision, on a grid that is shifted at random. So values are rounded as
     coarsely as on the device, but one way in this format and another way in the next."""
 
-    def __init__(self, unit: float, generator: torch.Generator) -> None:
+    def __init__(self, unit: float, generator: torch.Generator, noise: float = 0) -> None:
+        """With `noise`, a value moves by up to so many roundings before it is rounded."""
+        self._unit = unit
+        self._generator = generator
+        self._noise = noise
         self._bits = round(-math.log2(unit))
         self._shift = 1 + float(torch.rand((), generator=generator))
 
+    def _moved(self, wide: torch.Tensor, roundings: float) -> torch.Tensor:
+        chance = torch.rand(wide.shape, generator=self._generator, dtype=torch.float64)
+        return wide * (1 + roundings * self._unit * (2 * chance - 1))
+
+    def shaken(self, input_: torch.Tensor) -> torch.Tensor:
+        return self.rounded(self._moved(input_, 1))
+
     def rounded(self, values: torch.Tensor) -> torch.Tensor:
         wide = values.double()
-        near = _with_bits(wide * self._shift, self._bits) / self._shift
+        moved = self._moved(wide, self._noise) if self._noise else wide
+        near = _with_bits(moved * self._shift, self._bits) / self._shift
         # What the real format holds, such as the 1 of a mask, is not rounded at all.
         near = torch.where((_with_bits(wide, self._bits) == wide) | ~near.isfinite(), wide, near)
         size = near.abs()

@@ -104,6 +104,9 @@ class Definitions:
             return (
                 f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
             )
+        if type(value) is dict:
+            pairs = (f"{self.expression(k)}: {self.expression(v)}" for k, v in value.items())
+            return f"{{{', '.join(pairs)}}}"
         if isinstance(value, functools.partial):
             self.imports.add("import functools")
             keywords = [f"{key}={self.expression(each)}" for key, each in value.keywords.items()]
