@@ -7,6 +7,8 @@ namespace {
 
 /// Of the cases for a backend that compiles, those that change a call that it has accepted.
 constexpr int64_t kProbingPercent = 50;
+/// Until each declared op has had a call, a new call earns the variations only this much time.
+constexpr double kCreditWhileOpsWait = 0.25;
 
 class OpGuide : public Guide {
  public:
@@ -21,9 +23,10 @@ class OpGuide : public Guide {
   bool supplies(Trial& trial) override {
     if (!varies_) return false;
     Choices choices(trial.seed);
-    const bool ops_are_waiting = steering_.has_untried(ops_to_serve_);
-    trial.is_cheap = variations_.are_due(ops_are_waiting);
-    if (!trial.is_cheap && (!choices.percent(kProbingPercent) || ops_are_waiting)) return false;
+    trial.is_cheap = variations_.are_due();
+    if (!trial.is_cheap &&
+        (!choices.percent(kProbingPercent) || steering_.has_untried(ops_to_serve_)))
+      return false;
     trial.property = "variations";
     variations_.draw(choices, trial);
     return true;
@@ -56,6 +59,7 @@ class OpGuide : public Guide {
     steering_.learn(trial.test_case, trial.verdict);
     // Triage is not charged: an op with one bug deserves the time to find its next.
     if (!trial.is_cheap) steering_.charge(trial.test_case, seconds);
+    if (!trial.is_cheap && steering_.has_untried(ops_to_serve_)) seconds *= kCreditWhileOpsWait;
     if (varies_) variations_.learn(trial, seconds);
   }
 

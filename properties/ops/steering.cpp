@@ -16,8 +16,11 @@ constexpr int64_t kPatience = 12;
 constexpr int64_t kLossWeight = 5;
 constexpr double kAllowancePerSkip = 0.0005;
 constexpr double kSecondsOfADraw = 0.01;
+/// An op that has had less has only been drawn and passed over, or refused at once.
+constexpr double kSecondsOfAFirstTry = 0.5;
 /// A first judged call of each op comes before more of the others.
 constexpr double kShareUntilJudged = 8;
+constexpr double kSecondsUntilJudged = 12;
 
 std::vector<size_t> keys_of(const Case& test_case, size_t step) {
   std::vector<size_t> facts;
@@ -93,7 +96,10 @@ void Steering::avoid(const Finding& finding, const Needs& needs) {
 }
 
 double Steering::share_now(Op op) const {
-  return judged_ops_.contains(op) ? share_of(op) : kShareUntilJudged;
+  // Among hundreds of ops, those that the backend cannot run would take all the time.
+  const bool has_waited =
+      signature_of(op).declaration && spent_.contains(op) && spent_.at(op) > kSecondsUntilJudged;
+  return judged_ops_.contains(op) || has_waited ? share_of(op) : kShareUntilJudged;
 }
 
 Op Steering::most_due(const std::vector<Op>& ops, uint64_t chance) {
@@ -109,7 +115,8 @@ Op Steering::most_due(const std::vector<Op>& ops, uint64_t chance) {
 
 bool Steering::has_untried(const std::vector<Op>& ops) {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(ops, [&](Op op) { return spent_[op] == 0; });
+  return std::ranges::any_of(
+      ops, [&](Op op) { return !judged_ops_.contains(op) && spent_[op] < kSecondsOfAFirstTry; });
 }
 
 bool Steering::has_time_for(const Case& test_case) {

@@ -13,8 +13,6 @@ namespace {
 
 /// New kernels find other bugs than new shapes do, and get the rest of the time.
 constexpr double kCheapShare = 0.35;
-/// While some declared ops have had no call.
-constexpr double kCheapShareAtFirst = 0.12;
 constexpr size_t kCallsKeptForEachOp = 64;
 /// A larger variation is tried as much less often as it takes longer.
 constexpr double kQuickElements = 1 << 16;
@@ -28,10 +26,9 @@ constexpr double kMostSecondsCharged = 3;
 
 }  // namespace
 
-bool Variations::are_due(bool ops_are_waiting) const {
+bool Variations::are_due() const {
   const std::scoped_lock lock(mutex_);
-  return !stock_.empty() && cheap_seconds_ < (ops_are_waiting ? kCheapShareAtFirst : kCheapShare) *
-                                                 (cheap_seconds_ + other_seconds_);
+  return !stock_.empty() && cheap_seconds_ < kCheapShare * (cheap_seconds_ + other_seconds_);
 }
 
 std::optional<Case> Variations::pick_source(Choices& choices, bool cheap) {

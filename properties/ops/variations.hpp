@@ -19,7 +19,7 @@ class Variations {
   Variations(const Scope& scope, CompileCosts& costs) : scope_(scope), costs_(costs) {}
 
   /// Whether cheap variations have had less than their share of the time.
-  bool are_due(bool ops_are_waiting) const;
+  bool are_due() const;
   /// Gives the trial a case and its source, unless this try comes to nothing.
   void draw(Choices& choices, Trial& trial);
 

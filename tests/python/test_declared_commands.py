@@ -77,6 +77,17 @@ def test_a_call_must_keep_to_its_declaration(tilecheck, steps, words):
     assert done.returncode == 2 and words in done.stderr
 
 
+def test_a_rare_large_effect_of_rounding_is_no_finding(tilecheck):
+    def input_(name, rows, seed, end):
+        data = {"fill": "random", "seed": seed, "low": -end, "high": end}
+        return {"op": "input", "out": name, "shape": [1, 1, rows, 8], "data": data}
+
+    inputs = input_("q", 20928, 4946, 8), input_("k", 27, 588, 64), input_("v", 27, 6818, 8)
+    for op, status in (("attention", 0), ("attention_wrong", 1)):
+        call = {"op": op, "in": ["q", "k", "v"], "out": "y", "scale": 0.686}
+        assert tilecheck("replay", tilecheck.case(*inputs, call), *OPS).returncode == status
+
+
 def test_a_result_too_large_for_memory_is_never_made(tilecheck):
     ids = {"op": "input", "out": "ids", "shape": [4096, 4096], "dtype": "uint32"}
     case = tilecheck.case(

@@ -22,8 +22,8 @@ Reply = tuple[Json, bytes]
 
 _BFLOAT16_ROUNDING = 2.0**-8
 #: In roundings. It makes an ordinary value scatter about _NOISE_DISCOUNT times as far.
-_NOISE = 1.5
-_NOISE_DISCOUNT = 2.5
+_NOISE = 6
+_NOISE_DISCOUNT = 8
 
 
 @contextmanager
@@ -201,10 +201,14 @@ class ReferenceCall:
         scatters, only_adds = self._scatter(
             exact, [Format(unit, generator) for _ in range(samples)]
         )
-        # Two rounded values that cancel give 0 in most runs, and a whole step in the others.
+        # A few runs miss what is rare: a step between values that cancel, or a weight that a
+        # rounded exponent blows up. Under far more noise those are common.
         if noisy := [Format(unit, generator, _NOISE) for _ in range(samples // 3)]:
-            floors = [scatter / _NOISE_DISCOUNT for scatter in self._scatter(exact, noisy)[0]]
-            scatters = list(map(torch.maximum, scatters, floors))
+            floors = [x.nan_to_num(0, 0) / _NOISE_DISCOUNT for x in self._scatter(exact, noisy)[0]]
+            scatters = [
+                torch.maximum(scatter, floor) if result.is_floating_point() else scatter
+                for result, scatter, floor in zip(exact, scatters, floors, strict=True)
+            ]
         larger = [x * (1 + unit) if x.is_floating_point() else x for x in self._inputs]
         leans = [move.abs() for move in self._moves(exact, larger, Watch())]
         return [list(parts) for parts in zip(exact, scatters, leans, strict=True)], only_adds
