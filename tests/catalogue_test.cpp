@@ -82,24 +82,28 @@ bool catches_mistakes(const std::vector<ref::Expected>& results, uint64_t seed) 
   });
 }
 
-class Catalogue : public testing::TestWithParam<size_t> {};
-constexpr size_t kCatalogueParts = 2;
-
-TEST_P(Catalogue, EveryOpCatchesZerosAndOneWrongElement) {
+void try_every_op() {
   constexpr uint64_t kDraws = 4;
   catalogue_scope();
-  ASSERT_GT(device_ops().size(), built_in_ops().size() + 450);
-  for (size_t i = built_in_ops().size() + GetParam(); i < device_ops().size();
-       i += kCatalogueParts) {
-    bool caught = false;
-    for (uint64_t seed = 0; seed < kDraws && !caught; ++seed)
-      caught = catches_mistakes(
-          bounds_of_call(catalogue_call(device_ops()[i], i + 1000 * seed, 1 << 13)), seed);
-    EXPECT_TRUE(caught) << name_of(device_ops()[i]);
+  const auto ops = std::span(device_ops()).subspan(built_in_ops().size());
+  ASSERT_GT(ops.size(), 450U);
+  size_t missed = 0;
+  for (size_t i = 0; i < ops.size(); ++i) {
+    // Some data says little, such as a product of many zeros.
+    uint64_t seed = 0;
+    while (
+        seed < kDraws &&
+        !catches_mistakes(bounds_of_call(catalogue_call(ops[i], i + 1000 * seed, 1 << 13)), seed))
+      ++seed;
+    missed += seed > 0 ? 1 : 0;
+    EXPECT_LT(seed, kDraws) << name_of(ops[i]);
   }
+  EXPECT_LE(missed, ops.size() / 50) << "ops needed more than their first draw";
 }
 
-INSTANTIATE_TEST_SUITE_P(Parts, Catalogue, testing::Range<size_t>(0, kCatalogueParts));
+TEST(CatalogueDeathTest, EveryOpCatchesZerosAndOneWrongElement) {
+  in_a_process_of_its_own(try_every_op);
+}
 
 /// One call in a case.
 struct Call {
@@ -200,7 +204,7 @@ bool has_trigger(const Case& test_case, Op op, const Report& report) {
   return false;
 }
 
-TEST(RecentReports, TheGeneratorDrawsEachTrigger) {
+void draw_each_trigger() {
   constexpr uint64_t kMostDraws = 200'000;
   Scope scope = catalogue_scope();
   for (const Report& report : recent_reports()) {
@@ -215,8 +219,11 @@ TEST(RecentReports, TheGeneratorDrawsEachTrigger) {
       if (has_trigger(generate_program(choices, scope), op, report)) break;
     }
     EXPECT_LT(seed, most) << report.file;
-    RecordProperty(report.file, std::to_string(seed + 1));
   }
+}
+
+TEST(CatalogueDeathTest, TheGeneratorDrawsTheTriggerOfEachRecentReport) {
+  in_a_process_of_its_own(draw_each_trigger);
 }
 
 }  // namespace

@@ -53,18 +53,8 @@ void use_a_new_row() {
   EXPECT_EQ(drawn.size(), 4U * 2U);
 }
 
-// A row cannot be taken out again, so this runs in a process of its own.
 TEST(RegistryDeathTest, ANewRowIsDrawnMutatedWrittenReadAndShrunk) {
-  EXPECT_EXIT(
-      {
-        use_a_new_row();
-        const testing::TestResult& result =
-            *testing::UnitTest::GetInstance()->current_test_info()->result();
-        for (int i = 0; i < result.total_part_count(); ++i)
-          std::cerr << result.GetTestPartResult(i);
-        std::exit(HasFailure() ? 1 : 0);
-      },
-      testing::ExitedWithCode(0), "");
+  in_a_process_of_its_own(use_a_new_row);
 }
 
 TEST(Registry, RefusesARowThatLacksAPiece) {

@@ -26,6 +26,21 @@ inline Verdict simulate(const Case& test_case, Faults faults = {}) {
   return judge(test_case, *make_simulator(faults), {.keep_values = true});
 }
 
+/// For a test that adds ops to the registry, which cannot lose them again.
+inline void in_a_process_of_its_own(void (*test)()) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(
+      {
+        test();
+        const testing::TestResult& result =
+            *testing::UnitTest::GetInstance()->current_test_info()->result();
+        for (int i = 0; i < result.total_part_count(); ++i)
+          std::cerr << result.GetTestPartResult(i);
+        std::exit(testing::Test::HasFailure() ? 1 : 0);
+      },
+      testing::ExitedWithCode(0), "");
+}
+
 /// "pass", "refused", or the finding's signature.
 inline std::string outcome(const Verdict& verdict) {
   return verdict.finding ? verdict.finding->signature() : std::string(verdict.word());
