@@ -143,7 +143,7 @@ std::string add_declared_input(Draft& draft, const DeclaredInput& input, const T
   const bool may_be_made = !input.is_overwritten && kPlainFloats.has(type.dtype) &&
                            !type.shape.empty() && !data.values && element_count(type.shape) > 0 &&
                            !type.memory.sharded() && !scope.is_filtered();
-  const std::string name = draft.new_name();
+  std::string name = draft.new_name();
   if (may_be_made && draft.choices.percent(10)) {
     auto [step, source] = draw_maker(draft.choices, type);
     if (scope.backend.takes(step.op) && bulk_of(source.shape) <= scope.max_elements) {

@@ -116,7 +116,12 @@ class DimDrawer {
     std::vector<Dim> dims = free_dims();
     choices_.shuffle(dims);
     // The first gets the most room, which the extents that tiles are cut from need.
-    if (choices_.percent(70)) std::ranges::stable_partition(dims, &Dim::is_inner);
+    if (choices_.percent(70)) {
+      std::vector<Dim> outer;
+      std::ranges::remove_copy_if(dims, std::back_inserter(outer), &Dim::is_inner);
+      std::erase_if(dims, std::not_fn(&Dim::is_inner));
+      dims.insert(dims.end(), outer.begin(), outer.end());
+    }
     const bool has_long_dim = choices_.percent(15);
     for (const Dim& dim : dims) draw_extent_of(dim, has_long_dim && &dim == dims.data());
     grow_to_the_least_size(dims);
@@ -194,6 +199,7 @@ class DimDrawer {
 
   std::vector<Dim> free_dims() const {
     std::vector<Dim> dims;
+    dims.reserve(leading_.size() + declaration_.variables.size());
     for (size_t axis = 0; axis < leading_.size(); ++axis)
       dims.push_back({nullptr, axis, std::cmp_less_equal(leading_.size() - axis + named_, 2)});
     for (const Variable& variable : declaration_.variables) {

@@ -190,6 +190,7 @@ class ValueChecker {
     const PlannedStep& planned = evidence_.plan.steps[index];
     std::vector<const HostTensor*> inputs;
     std::vector<const HostTensor*> results;
+    inputs.reserve(planned.inputs.size());
     for (const TensorId id : planned.inputs)
       inputs.push_back(tensors_[id].belief.radius ? nullptr : tensors_[id].belief.centre.get());
     for (size_t result = 0; result < planned.results.size(); ++result) {

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "case/validate.hpp"
 #include "properties/ops/attributes.hpp"
@@ -140,10 +142,20 @@ std::optional<Case> vary_call(Choices& choices, const Scope& scope, const Case& 
 }
 
 Case one_after_the_other(const Case& first, const Case& second) {
+  std::set<std::string> taken;
+  for (const Step& step : second.ops().steps) taken.insert(step.out.begin(), step.out.end());
+  std::map<std::string, std::string> renamed;
+  const auto rename = [&](std::string& name) {
+    std::string& fresh = renamed[name];
+    for (size_t number = 0; fresh.empty(); ++number) {
+      if (taken.insert("t" + std::to_string(number)).second) fresh = "t" + std::to_string(number);
+    }
+    name = fresh;
+  };
   OpCase both = first.ops();
   for (Step& step : both.steps) {
-    for (std::string& name : step.in) name.insert(0, "first_");
-    for (std::string& name : step.out) name.insert(0, "first_");
+    std::ranges::for_each(step.in, rename);
+    std::ranges::for_each(step.out, rename);
   }
   both.timing_seed = second.ops().timing_seed;
   both.steps.insert(both.steps.end(), second.ops().steps.begin(), second.ops().steps.end());

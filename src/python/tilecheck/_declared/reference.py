@@ -15,11 +15,15 @@ from tilecheck import _torch_helpers, _wire
 from tilecheck._declared import rows
 from tilecheck._declared.op import DEFAULT_ACCURACY, DeclaredOp, named_by
 from tilecheck._declared.parts import Accuracy, Input, within
-from tilecheck._declared.rounding import MOST_ELEMENTS, Format, TooLarge, Watch
+from tilecheck._declared.rounding import Format, TooLarge, Watch
 from tilecheck._protocol import Json
 
 Reply = tuple[Json, bytes]
 
+#: Of an input.
+_MOST_ELEMENTS = 1 << 24
+#: A step of the reference may have this many elements, or four times as many as an input.
+_ROOM_FOR_A_STEP = 1 << 21
 _BFLOAT16_ROUNDING = 2.0**-8
 #: In roundings. It makes an ordinary value scatter about _NOISE_DISCOUNT times as far.
 _NOISE = 6
@@ -70,6 +74,7 @@ class ReferenceCall:
         dims = {name: int(number) for name, number in request["numbers"].items()}
         self._variables = {**dims, **self._keywords}
         self._types = request["tensors"]
+        self._largest = max(math.prod(type_["shape"]) for type_ in self._types)
         self._tensors = []
         for type_ in self._types if data else []:
             size = 4 * math.prod(type_["shape"])
@@ -85,7 +90,7 @@ class ReferenceCall:
 
     @functools.cached_property
     def _inputs(self) -> list[torch.Tensor]:
-        if any(math.prod(type_["shape"]) > MOST_ELEMENTS for type_ in self._types):
+        if self._largest > _MOST_ELEMENTS:
             raise TooLarge
         given = self._tensors[: len(self._declared)]
         return given or list(map(self._stand_in, self._declared, self._types))
@@ -98,6 +103,9 @@ class ReferenceCall:
         except TooLarge:
             return {"rejected": "its reference would take too long"}, b""
         return reply
+
+    def _watch(self, number_format: Format | None = None) -> Watch:
+        return Watch(max(_ROOM_FOR_A_STEP, 4 * self._largest), number_format)
 
     def _description(self) -> str:
         shapes = [
@@ -150,7 +158,9 @@ class ReferenceCall:
         return results
 
     def _shapes(self) -> Reply:
-        results = self._evaluate(self._inputs, Watch()) if self._op.reference else self._inputs[:1]
+        results = (
+            self._evaluate(self._inputs, self._watch()) if self._op.reference else self._inputs[:1]
+        )
         return {"shapes": [list(result.shape) for result in results]}, b""
 
     def _accuracy(self) -> Accuracy:
@@ -186,7 +196,7 @@ class ReferenceCall:
         only_adds = True
         for number_format in formats:
             inputs = [number_format.shaken(x) if x.is_floating_point() else x for x in self._inputs]
-            watch = Watch(number_format)
+            watch = self._watch(number_format)
             moves = self._moves(exact, inputs, watch)
             squares = [total + move.square() for total, move in zip(squares, moves, strict=True)]
             only_adds &= watch.only_adds
@@ -210,11 +220,11 @@ class ReferenceCall:
                 for result, scatter, floor in zip(exact, scatters, floors, strict=True)
             ]
         larger = [x * (1 + unit) if x.is_floating_point() else x for x in self._inputs]
-        leans = [move.abs() for move in self._moves(exact, larger, Watch())]
+        leans = [move.abs() for move in self._moves(exact, larger, self._watch())]
         return [list(parts) for parts in zip(exact, scatters, leans, strict=True)], only_adds
 
     def _measure(self) -> Reply:
-        watch, accuracy = Watch(), self._accuracy()
+        watch, accuracy = self._watch(), self._accuracy()
         exact = self._evaluate(self._inputs, watch)
         unit = _BFLOAT16_ROUNDING if accuracy.in_bfloat16 else self._request["unit"]
         results, only_adds = (
@@ -231,7 +241,7 @@ class ReferenceCall:
             results = got if len(got) > 1 else got[0]
             allowed = bool(self._ask("allows", self._op.allows, results, *inputs, **self._keywords))
             return {"allowed": [allowed] * len(got)}, b""
-        watch = Watch()
+        watch = self._watch()
         pairs = zip(got, self._evaluate(self._inputs, watch), strict=True)
         may_tie = watch.picks and not self._op.exact
         return {

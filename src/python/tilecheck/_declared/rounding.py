@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-MOST_ELEMENTS = 1 << 24
 _MOST_PRODUCTS = 1 << 28
 
 _MATRIX_PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "dot", "mv", "addmv")
@@ -112,8 +111,9 @@ class Format:
 class Watch(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
     """Sees each of PyTorch's primitive ops, those of a backward pass too."""
 
-    def __init__(self, number_format: Format | None = None) -> None:
+    def __init__(self, most_elements: int, number_format: Format | None = None) -> None:
         super().__init__()
+        self._most_elements = most_elements
         self._format = number_format
         self.products = 0
         self.terms = 0
@@ -127,12 +127,12 @@ class Watch(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
         depth, count = _product_work(name, tensors, args)
         if (
             depth * count > _MOST_PRODUCTS
-            or max(count, _result_elements(name, tensors, args)) > MOST_ELEMENTS
+            or max(count, _result_elements(name, tensors, args)) > self._most_elements
         ):
             raise TooLarge
         results = func(*args, **(kwargs or {}))
         # A view, as of `expand`, costs nothing until the next step.
-        if any(result.numel() > MOST_ELEMENTS for result in _tensors_in(results)):
+        if any(result.numel() > self._most_elements for result in _tensors_in(results)):
             raise TooLarge
         self.products = max(self.products, depth)
         self.picks |= any(word in name for word in ("sort", "topk", "max", "min", "kth", "median"))
