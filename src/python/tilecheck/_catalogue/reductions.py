@@ -75,8 +75,9 @@ sorting("topk", "x, k, dim, largest", "x.topk(k, dim, largest)", x=tiled("... h 
 
 softmax("softmax", f"x, dim, {WITH_CONFIG}", "x.softmax(dim)", **ALONG, compute=COMPUTE)
 softmax("softmax_in_place", "x", "x.softmax(-1)", x=SCORES, in_place="x")
+# It takes only a scale that float32 holds.
 softmax("scale_mask_softmax", "x, scale, mask", "(x * scale + mask).softmax(-1)", x=SCORES,
-    mask=MASK, scale=real(0.1, 2))
+    mask=MASK, scale=choice(0.5, 0.125, 1.75))
 softmax("scale_mask_softmax_in_place", "x, scale, mask", "(x * scale + mask).softmax(-1)", x=SCORES,
     mask=MASK, scale=real(0.1, 2), in_place="x")
 softmax("transformer.attention_softmax", "x, head_size=size, attention_mask=mask",
