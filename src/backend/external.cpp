@@ -64,6 +64,10 @@ Finding with_errors(Finding finding, const std::string& errors) {
 
 /// Ends the child, and says what became of it.
 Finding post_mortem(ChildProcess& child, const ChildLost& lost, double timeout) {
+  if (lost.cause == ChildLost::Cause::ended && !child.is_our_child()) {
+    return {.kind = FindingKind::crash,
+            .message = "the test's process ended in this call; `tilecheck replay --ops` shows why"};
+  }
   const std::optional<int> status =
       child.end(lost.cause == ChildLost::Cause::ended ? kSecondsToDie : 0);
   const std::string errors = child.last_errors();

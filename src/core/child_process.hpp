@@ -36,6 +36,8 @@ class ChildProcess {
   explicit ChildProcess(const std::vector<std::string>& command);
   /// Talks through an inherited socket to the process that started us, which it never ends.
   explicit ChildProcess(int socket);
+  /// False for such a process, and for one that has been ended.
+  bool is_our_child() const { return pid_ >= 0; }
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   /// Closes its input and gives it a moment to release its device. Then kills the group.

@@ -1,9 +1,11 @@
 """Declared ops on the command line."""
 
 import html
+import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -126,6 +128,24 @@ def test_a_bad_file_of_ops(tilecheck, text, words):
     tilecheck.write("mine.py", text)
     done = tilecheck("check", "--ops", "mine.py", "--python", sys.executable)
     assert done.returncode == 2 and words in done.stderr
+
+
+def test_an_op_that_ends_the_tests_process_leaves_its_case(tilecheck):
+    declaration = "declare('fatal', inputs={'x': tensor('n')}, run=lambda x: os._exit(7))"
+    script = tilecheck.write(
+        "mine.py", f"import os\nfrom tilecheck import *\ncheck({declaration})\n"
+    )
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "src/python")}
+    done = subprocess.run(
+        [sys.executable, script], cwd=tilecheck.folder, env=environment, check=False
+    )
+    assert done.returncode == 7
+    # The command outlives the test's process for a moment.
+    saved = tilecheck.folder / "tilecheck-out/crash-fatal.json"
+    for _ in range(600):
+        if not saved.exists():
+            time.sleep(0.1)
+    assert "the test's process ended" in saved.read_text()
 
 
 def test_the_list_of_ops(tilecheck):
