@@ -102,9 +102,9 @@ bool has_fixed(const RunRecord& run, const Case& test_case) {
 
 std::string observation_of(const Finding& finding) {
   constexpr size_t kLongestObservation = 2000;
-  return finding.library.empty() ? ""
-                                 : fmt::format("\nObserved on {}: {}", finding.library,
-                                               finding.message.substr(0, kLongestObservation));
+  if (!is_of_a_declared_op(finding)) return "";
+  return fmt::format("\nObserved on {}: {}", finding.library,
+                     finding.message.substr(0, kLongestObservation));
 }
 
 Case noted_case(const Discovery& discovery) {

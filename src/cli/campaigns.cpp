@@ -19,7 +19,8 @@ constexpr double kDefaultCheckSeconds = 10;
 
 std::string reproducer_of(const Discovery& found, const BackendChoice& choice) {
   const std::string backend = backend_name(choice);
-  if (found.failure.finding.library.empty() || (backend != "ttnn" && backend != "torch")) return "";
+  if (!is_of_a_declared_op(found.failure.finding) || (backend != "ttnn" && backend != "torch"))
+    return "";
   try {
     return declared_pytest(noted_case(found), backend, found.file);
   } catch (const std::runtime_error& error) {

@@ -76,7 +76,7 @@ ExitStatus shrink(const Arguments& arguments) {
   }
   auto [failure, trigger] =
       shrunk_with_trigger({original, *verdict.finding}, *backend, arguments.seconds.value_or(60));
-  if (!failure.finding.library.empty())
+  if (is_of_a_declared_op(failure.finding))
     failure.test_case.note =
         failure.test_case.note.substr(0, failure.test_case.note.find("\nObserved on ")) +
         observation_of(failure.finding);

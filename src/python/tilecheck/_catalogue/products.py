@@ -45,11 +45,11 @@ matmul("matmul-multicast_2d",
     b=tiled("1 1 32*depth*blocks 32*width*x", BF16), **BLOCKS, turned=FLAG,
     dims={"x": integer(1, 7), "y": integer(1, 7)}, golden=False)
 matmul("matmul-multicast_1d",
-    f"a, b, program_config=multicast_1d(a, b, height, width, depth, True), {CONFIGS}", "a @ b",
+    f"a, b, program_config=multicast_1d(height, width, depth, True), {CONFIGS}", "a @ b",
     a=tiled("1 1 32*height 32*depth*blocks", BF16), b=tiled("1 1 32*depth*blocks n", BF16),
     **BLOCKS, dims={"n": integer("32*width", "32*width*56", 32)}, golden=False)
 matmul("matmul-multicast_1d_tall",
-    f"a, b, program_config=multicast_1d(a, b, height, width, depth, False), {CONFIGS}", "a @ b",
+    f"a, b, program_config=multicast_1d(height, width, depth, False), {CONFIGS}", "a @ b",
     a=tiled("1 1 m 32*depth*blocks", BF16), b=tiled("1 1 32*depth*blocks 32*width", BF16), **BLOCKS,
     dims={"m": integer("32*height", "32*height*56", 32)}, golden=False)
 matmul("matmul-reuse", f"a, b, program_config=reuse(a, b, x, y), {CONFIGS}", "a @ b",

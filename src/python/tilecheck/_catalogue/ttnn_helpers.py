@@ -93,9 +93,7 @@ def multicast_2d(
     )
 
 
-def multicast_1d(
-    a: ttnn.Tensor, b: ttnn.Tensor, height: int, width: int, depth: int, sends_a: bool
-) -> Any:
+def multicast_1d(height: int, width: int, depth: int, sends_a: bool) -> Any:
     return ttnn.MatmulMultiCoreReuseMultiCast1DProgramConfig(
         compute_with_storage_grid_size=(8, 7),
         fuse_batch=True,
