@@ -114,11 +114,12 @@ add_dependencies(tilecheck tilecheck_api)
 # The command finds its files beside itself, here as in an install, so it holds no path.
 set(shared ${PROJECT_BINARY_DIR}/share/tilecheck)
 file(MAKE_DIRECTORY ${shared})
-foreach(folder corpus fuzz/replies src/python)
+foreach(folder corpus fuzz/replies src/python src/tensix/metal/runtime)
   cmake_path(GET folder FILENAME name)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${shared}/${name} SYMBOLIC)
 endforeach()
 
+include(cmake/chip.cmake)
 if(TILECHECK_FUZZ)
   add_subdirectory(fuzz)
 endif()

@@ -24,6 +24,7 @@ Json finding_json(const Finding& finding) {
                                   {"kernel", &finding.kernel},
                                   {"buffer", &finding.buffer},
                                   {"source", &finding.source},
+                                  {"other_source", &finding.other_source},
                                   {"library", &finding.library}}) {
     if (!text->empty()) json[key] = *text;
   }

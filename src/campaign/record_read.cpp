@@ -190,6 +190,7 @@ Failure read_failure(const JsonNode& node) {
                                   {"kernel", &finding.kernel},
                                   {"buffer", &finding.buffer},
                                   {"source", &finding.source},
+                                  {"other_source", &finding.other_source},
                                   {"library", &finding.library}}) {
     if (node.has(key)) *text = node[key].text();
   }

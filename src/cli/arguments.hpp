@@ -44,6 +44,7 @@ ExitStatus shrink(const Arguments& arguments);
 ExitStatus explain(const Arguments& arguments);
 ExitStatus export_case(const Arguments& arguments);
 ExitStatus nki(const Arguments& arguments);
+ExitStatus run_on_metal(const Arguments& arguments);
 ExitStatus faults(const Arguments& arguments);
 ExitStatus list_ops(const Arguments& arguments);
 ExitStatus fuzz(const Arguments& arguments);

@@ -154,6 +154,7 @@ class CommandLine {
     if (arguments_.own_backend) return;
     add_search_commands();
     add_export_command();
+    add_metal_command();
     add_nki_command();
     add_ops_command();
   }
@@ -325,6 +326,25 @@ class CommandLine {
         ->type_name("NAME");
     add_python_option(exporting, arguments_);
     add_ops_option(exporting, arguments_);
+  }
+
+  void add_metal_command() {
+    CLI::App& command = add_command(
+        "metal", "Run a TT-NN program's real kernels under the sanitizer", run_on_metal);
+    command.add_option("command", arguments_.files, "After --, the command to run")
+        ->required()
+        ->type_name("WORD");
+    command.add_option("--arch", arguments_.arch, "wormhole_b0 (the default) or blackhole")
+        ->type_name("NAME");
+    add_number<uint64_t>(command, "--seed", arguments_.seed, 0, UINT64_MAX,
+                         "The same seed gives the same timing (default: a new one)");
+    command.add_option("--out", arguments_.out, "Also write the JSON report into this folder")
+        ->type_name("DIR");
+    add_junit_option(command, arguments_);
+    command
+        .add_option("--known", arguments_.known,
+                    "Accepted findings: an earlier `metal --json` report")
+        ->type_name("FILE");
   }
 
   void add_nki_command() {

@@ -78,6 +78,13 @@ Examples:
       {"export", R"(Examples:
   tilecheck export small.json --to ttnn > test_bug.py
   tilecheck export loop.json --to nki > kernel.py)"},
+      {"metal",
+       R"(tilecheck is the command's chip, so it needs no card and no vendor's compiler. It does not work
+out a compute kernel's arithmetic, so assertions on such results will fail.
+
+Examples:
+  tilecheck metal -- pytest test_my_op.py
+  tilecheck metal --arch blackhole --seed 7 --junit metal.xml -- python model.py)"},
       {"nki", R"(Examples:
   tilecheck nki kernel.py:row_sum --arg 128x512:float32
   tilecheck nki conv2d.py:fused_conv --arg 4x128x32x16:float32 --arg 128x128x3x3:float32 \

@@ -143,6 +143,8 @@ struct Finding {
   bool lost_device = false;
   /// For a declared op, the library and its version.
   std::string library{};
+  /// For a race or a missing barrier in a real kernel, "file:line" of the other access.
+  std::string other_source{};
 
   /// Equal for failures that count as one.
   std::string signature() const {

@@ -45,6 +45,14 @@ std::string seed_folder(const std::string& target) {
   throw HarnessError("the corpus is missing from " + expected.string());
 }
 
+std::string chip_file(const std::string& name) {
+  if (const auto path = find_shared(name)) return *path;
+  throw HarnessError(
+      "this tilecheck was built without the chip for real kernels. Install libdw-dev (elfutils), "
+      "and "
+      "then build or install tilecheck again.");
+}
+
 void offer_python_package() {
   const std::string folder = find_shared("python").value_or("");
   const char* given = std::getenv("PYTHONPATH");

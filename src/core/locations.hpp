@@ -7,6 +7,7 @@ namespace tilecheck {
 /// Each throws HarnessError, saying what to do, if the thing is not there.
 std::string seed_folder(const std::string& target);
 std::string fuzzer_path(const std::string& target);
+std::string chip_file(const std::string& name);
 
 bool fuzzers_are_built();
 

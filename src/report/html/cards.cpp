@@ -100,6 +100,7 @@ class FindingCard {
     return fact_list({{"trigger", to_text(found_.trigger)},
                       {"shows", conditions_text(found_.failure)},
                       {"also of", fmt::to_string(fmt::join(found_.also_in, ", "))},
+                      {"other source", finding_.other_source},
                       {"library", finding_.library},
                       {"kernel", finding_.kernel},
                       {"source", finding_.source},

@@ -1,0 +1,203 @@
+#include "tensix/metal/accesses.hpp"
+
+#include <fmt/format.h>
+
+#include "tensix/metal/complaints.hpp"
+
+namespace tilecheck::metal {
+namespace {
+
+Finding overrun(const Thread& thread, const Bank& bank, Span span, const Bounds& bounds,
+                bool is_write) {
+  const uint32_t inside = bounds.room_from(span.address);
+  const std::string beyond =
+      inside > 0 ? fmt::format("The last {} lie past the end of", span.bytes - inside)
+                 : "They lie outside";
+  Finding finding = finding_at(
+      thread, FindingKind::out_of_bounds, is_write ? "write" : "read",
+      fmt::format("{} {} bytes at {:#x} in {}.\n{} {}.", is_write ? "writes" : "reads", span.bytes,
+                  span.address, bank.name, beyond, bounds_text(bounds, bank)));
+  finding.address = span.address;
+  if (bounds.buffer != nullptr && bounds.buffer->id)
+    finding.buffer = fmt::format("circular buffer {}", *bounds.buffer->id);
+  return finding;
+}
+
+template <class Describe>
+Mark origin_of(LaunchState& launch, const Place& place, FindingKind kind,
+               const Describe& describe) {
+  if (launch.doubt) return kUnknown;
+  Mark& mark = launch.origins[{&place.thread.processor.image(), place.site, kind}];
+  if (mark == kKnown) mark = launch.memory.origin_for(describe());
+  return mark;
+}
+
+Bounds checked_bounds(LaunchState& launch, Thread& thread, const Bank& bank, Word address,
+                      uint32_t bytes, bool is_write) {
+  const bool is_own = &bank == &thread.core.l1;
+  if (is_own && thread.recent_base == address.base &&
+      thread.recent_bounds.room_from(address.value) >= bytes)
+    return thread.recent_bounds;
+  const Bounds bounds = bounds_of(launch, thread, bank, address, is_write);
+  const bool is_null = bank.type == BufferType::l1 && bounds.owner == Bounds::Owner::nobody &&
+                       address.value < launch.firmware.arguments.address;
+  if (is_null || address.value + uint64_t{bytes} > bank.bytes + (is_write ? 0 : bytes - 1))
+    stop(launch, overrun(thread, bank, {address.value, bytes}, bounds, is_write));
+  if (is_own && bounds.owner == Bounds::Owner::buffer) {
+    thread.recent_bounds = bounds;
+    thread.recent_base = address.base;
+  }
+  return bounds;
+}
+
+void acquire(LaunchState& launch, Thread& thread, const Signal& signal) {
+  thread.clock.join(signal.clock);
+  for (const auto& [arrivals, count] : signal.arrived) {
+    for (size_t& known = arrivals->known[thread.id % kThreadsPerCore]; known < count; ++known) {
+      const auto [source, target] = arrivals->packets[known];
+      if (source != 0) launch.history.end(source, thread.now());
+      launch.history.end(target, thread.now());
+    }
+  }
+}
+
+/// A semaphore's value is sent when its transfer leaves, which may be after a later store.
+void check_senders(LaunchState& launch, Thread& thread, Signal& signal, uint32_t address) {
+  for (const AccessId sender : std::exchange(signal.senders, {})) {
+    if (launch.history.has_ended(sender, thread.clock)) continue;
+    report_conflict(launch, thread.core.l1, {sender, address},
+                    immediate_access(launch, thread, AccessKind::store), thread.clock);
+  }
+}
+
+bool starts_a_buffer(LaunchState& launch, const CoreState& core, uint32_t address) {
+  return launch.memory.allocations(BufferType::dram).contains(address) ||
+         launch.memory.allocations(BufferType::l1).contains(address) ||
+         std::ranges::count(core.plan.buffers, address, &LocalBuffer::address) > 0;
+}
+
+}  // namespace
+
+void CheckedRead::copy_to(LaunchState& launch, uint8_t* data, Mark* marks) const {
+  const uint32_t present = std::min<uint64_t>(bytes, bank->bytes - address);
+  std::memmove(data, bank->data + address, present);
+  std::memmove(marks, bank->marks + address, bytes_in_bounds);
+  std::memset(marks + bytes_in_bounds, beyond, bytes - bytes_in_bounds);
+  if (std::memchr(marks, kStale, bytes_in_bounds) == nullptr) return;
+  const Place place(*launch.thread_by_id[thread], site);
+  const Mark origin = origin_of(launch, place, FindingKind::uninitialised, [&] {
+    const auto first = std::find(marks, marks + bytes_in_bounds, kStale) - marks;
+    return finding_at(place, FindingKind::uninitialised, "read",
+                      fmt::format("reads bytes at {:#x} in {} that no kernel has written.",
+                                  address + first, bank->name));
+  });
+  std::replace(marks, marks + bytes_in_bounds, kStale, origin);
+}
+
+void check_for_races(LaunchState& launch, Thread& thread, const Bank& bank, Span span,
+                     AccessId access) {
+  if (bank.type == BufferType::l1 && span.address < launch.firmware.arguments.end()) return;
+  const CoreState* core = launch.core_by_bank[bank.index];
+  for (const History::Conflict& conflict :
+       launch.history.touch(bank.index, span.address, span.bytes, access, thread.clock)) {
+    if (core == nullptr || !core->signals.contains(conflict.address & ~3U))
+      report_conflict(launch, bank, conflict, access, thread.clock);
+  }
+}
+
+CheckedRead check_read(LaunchState& launch, Thread& thread, const Bank& bank, Word address,
+                       uint32_t bytes, AccessId access) {
+  const Bounds bounds = checked_bounds(launch, thread, bank, address, bytes, false);
+  CheckedRead read{.bank = &bank,
+                   .address = address.value,
+                   .bytes = bytes,
+                   .bytes_in_bounds = std::min(bytes, bounds.room_from(address.value)),
+                   .thread = thread.id,
+                   .site = thread.processor.site()};
+  if (read.bytes_in_bounds < bytes) {
+    read.beyond = origin_of(launch, thread, FindingKind::out_of_bounds, [&] {
+      Finding finding = overrun(thread, bank, {address.value, bytes}, bounds, false);
+      launch.result.warnings.push_back(finding);
+      return finding;
+    });
+  }
+  if (access != 0)
+    check_for_races(launch, thread, bank, {address.value, read.bytes_in_bounds}, access);
+  return read;
+}
+
+uint32_t check_write(LaunchState& launch, Thread& thread, const Bank& bank, Word address,
+                     uint32_t bytes, AccessId access) {
+  const Bounds bounds = checked_bounds(launch, thread, bank, address, bytes, true);
+  const uint32_t inside = std::min(bytes, bounds.room_from(address.value));
+  if (inside < bytes && is_news(launch, FindingKind::out_of_bounds, thread))
+    report(launch, overrun(thread, bank, {address.value, bytes}, bounds, true));
+  if (bounds.owner == Bounds::Owner::tensor)
+    launch.written_tensors.emplace(bank.type, bounds.address);
+  check_for_races(launch, thread, bank, {address.value, inside}, access);
+  return inside;
+}
+
+AccessId immediate_access(LaunchState& launch, Thread& thread, AccessKind kind) {
+  const Site site = thread.processor.site();
+  const Moment now = thread.now();
+  AccessId& recent = thread.recent_accesses[site.pc / 4 % thread.recent_accesses.size()];
+  const Access& last = launch.history[recent];
+  if (last.site != site || last.end.epoch != now.epoch || last.kind != kind)
+    recent = launch.history.add({.kind = kind, .site = site, .start = now, .end = now});
+  return recent;
+}
+
+Signal& signal_at(LaunchState& launch, CoreState& core, uint32_t address) {
+  const auto [found, is_new] = core.signals.try_emplace(address & ~3U, Signal{Clock(core.index)});
+  Signal& signal = found->second;
+  const AccessId write = is_new ? launch.history.last_write(core.l1.index, address) : 0;
+  if (write == 0) return signal;
+  // It was written as plain data, with no record of the clock, so the writer's present one serves.
+  Thread& writer = *launch.thread_by_id[launch.history[write].start.thread];
+  signal.clock.join(writer.release());
+  for (auto& [sender, arrivals] : core.arrivals) {
+    if (sender == std::pair<uint32_t, uint32_t>(writer.id, launch.history[write].channel))
+      signal.arrived[&arrivals] = arrivals.packets.size();
+  }
+  return signal;
+}
+
+Word load_from_l1(LaunchState& launch, Thread& thread, Word address, uint32_t bytes) {
+  CoreState& core = thread.core;
+  const bool is_reserved = address.value < launch.firmware.arguments.end();
+  if (!is_reserved && thread.processor.image().is_poll(thread.processor.site().pc))
+    signal_at(launch, core, address.value);
+  const auto signal = core.signals.find(address.value & ~3U);
+  const bool is_signal = signal != core.signals.end();
+  if (is_signal) acquire(launch, thread, signal->second);
+  const AccessId access =
+      is_reserved || is_signal ? 0 : immediate_access(launch, thread, AccessKind::load);
+  Word word;
+  check_read(launch, thread, core.l1, address, bytes, access)
+      .copy_to(launch, reinterpret_cast<uint8_t*>(&word.value),
+               reinterpret_cast<Mark*>(&word.marks));
+  // Every address that a kernel has of a tensor or circular buffer comes from here.
+  if (is_reserved && word.value >= launch.firmware.arguments.end() &&
+      starts_a_buffer(launch, core, word.value))
+    word.base = word.value;
+  return word;
+}
+
+void store_to_l1(LaunchState& launch, Thread& thread, Word address, uint32_t bytes, Word word) {
+  CoreState& core = thread.core;
+  const AccessId access = immediate_access(launch, thread, AccessKind::store);
+  if (check_write(launch, thread, core.l1, address, bytes, access) < bytes) return;
+  if (launch.firmware.arguments.holds(address.value) ||
+      core.signals.contains(address.value & ~3U)) {
+    Signal& signal = signal_at(launch, core, address.value);
+    if (std::memcmp(core.l1.data + address.value, &word.value, bytes) != 0)
+      check_senders(launch, thread, signal, address.value);
+    signal.clock.join(thread.release());
+  }
+  std::memcpy(core.l1.data + address.value, &word.value, bytes);
+  std::memcpy(core.l1.marks + address.value, &word.marks, bytes);
+  core.wake();
+}
+
+}  // namespace tilecheck::metal
