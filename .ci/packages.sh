@@ -1,8 +1,9 @@
 # The Debian packages that each job needs, and how `run` and CI get them.
-build_packages="g++ cmake ninja-build ccache libcli11-dev libeigen3-dev libfmt-dev libgtest-dev
-  libgmock-dev librapidcheck-dev nlohmann-json3-dev"
+build_packages="g++ cmake ninja-build ccache libcli11-dev libdw-dev libeigen3-dev libfmt-dev
+  libgtest-dev libgmock-dev librapidcheck-dev nlohmann-json3-dev"
+kernel_packages="clang-19 lld-19 libnewlib-dev libstdc++-arm-none-eabi-dev"
 test_packages="libbenchmark-dev python3-pytest python3-pytest-xdist python3-numpy python3-torch
-  python3-venv git"
+  python3-venv git $kernel_packages"
 fuzz_packages="clang-19 libclang-rt-19-dev llvm-19"
 lint_packages="clang-format-19 clang-tidy-19"
 

@@ -34,3 +34,6 @@ add_example(pick-column custom_ops/pick_column.cpp)
 add_example(released-example released/reverse_rows.cpp released/step_members.cpp)
 
 add_subdirectory(bench)
+if(TARGET tilecheck_metal)
+  add_subdirectory(metal)
+endif()

@@ -20,6 +20,7 @@ const std::map<std::string, Prefixes>& layers() {
   static const Prefixes base{"core/", "case/"};
   static const Prefixes tensor = base + Prefixes{"faults/faults.hpp", "tensix/tensor/"};
   static const Prefixes tensix = base + Prefixes{"faults/", "tensix/"};
+  static const Prefixes metal = base + Prefixes{"tensix/metal/"};
   static const Prefixes kernel = base + Prefixes{"neuron/kernel/"};
   static const Prefixes schedule = kernel + Prefixes{"faults/faults.hpp", "neuron/schedule/"};
   static const Prefixes backend = tensix + Prefixes{"neuron/", "backend/"};
@@ -40,6 +41,9 @@ const std::map<std::string, Prefixes>& layers() {
       {"src/tensix/tensor", tensor},
       {"src/tensix/device", tensor + Prefixes{"tensix/device/"}},
       {"src/tensix/ops", tensix},
+      {"src/tensix/metal", metal},
+      {"src/tensix/metal/host", metal},
+      {"src/tensix/metal/preload", {"tensix/metal/host/exports.hpp"}},
       {"src/neuron/kernel", kernel},
       {"src/neuron/schedule", schedule},
       {"src/neuron/engines", schedule + Prefixes{"neuron/engines/"}},
@@ -66,6 +70,8 @@ TEST(Layering, EveryIncludeIsAllowed) {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(top)) {
       const std::filesystem::path& path = entry.path();
       if (path.extension() != ".cpp" && path.extension() != ".hpp") continue;
+      // That is built with a user's kernel, and includes the vendor's headers.
+      if (path.parent_path() == "src/tensix/metal/runtime") continue;
       ASSERT_TRUE(layers().contains(path.parent_path())) << path << " is in no layer";
       std::ifstream file(path);
       for (std::string line; std::getline(file, line);) {

@@ -74,6 +74,8 @@ struct Coverage {
   std::array<int64_t, kArchNames.size()> archs{};
   /// Counted apart from all of the above.
   LoopCoverage kernels;
+  /// Of a library's real kernels, where the backend runs them under a sanitizer.
+  KernelCoverage kernel_lines;
 
   void add(const Coverage& other);
 };

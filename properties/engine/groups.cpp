@@ -31,8 +31,10 @@ bool Group::includes(const Failure& failure) const {
   if (!same && !dies_alike(signature, failure.finding)) return false;
   if (witness && witness->is_elusive() && !failure.test_case.is_elusive()) return false;
   // What matters to a declared op's failure is mostly its own attributes, which no trait tells.
+  // A sanitizer's signature names the kernel and the cause.
   if (needs.empty() ||
-      (same && (has_last_words(failure.finding) || is_of_a_declared_op(failure.finding))))
+      (same && (has_last_words(failure.finding) || is_of_a_declared_op(failure.finding) ||
+                (witness && !failure.finding.source.empty()))))
     return true;
   return meets(traits_of(failure), needs);
 }

@@ -33,6 +33,8 @@ struct CallOutcome {
   size_t step;
   /// Why it went unjudged. Empty if it was judged.
   std::string doubt{};
+  /// The doubt is only that the backend does not work its values out. Its kernels were checked.
+  bool is_sanitized = false;
 };
 
 struct KernelReport;

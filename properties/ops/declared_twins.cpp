@@ -18,7 +18,8 @@ OpCase alone_in_its_case(OpCase test_case, const Step& call) {
 
 SharedTensor result_named(const Case& test_case, const Run& run, const std::string& name) {
   for (const auto& [execution, values] : run.snapshots) {
-    if (test_case.ops().steps[execution.step].out[execution.result] == name) return values;
+    if (test_case.ops().steps[execution.step].out[execution.result] == name)
+      return run.unknown.contains(execution) ? nullptr : values;
   }
   return nullptr;
 }
@@ -74,15 +75,16 @@ double twin_tolerance(const Declaration& declaration, DType dtype) {
 }
 
 void judge_by_twins(const Case& test_case, const Run& first, Backend& backend, Verdict& verdict) {
-  for (auto& [index, doubt] : verdict.calls) {
+  for (auto& [index, doubt, is_sanitized] : verdict.calls) {
     const Step& step = test_case.ops().steps[index];
     const Declaration* declaration = declaration_of(step.op);
     if (declaration == nullptr || declaration->has_reference) continue;
     const SharedTensor values = result_named(test_case, first, step.out[0]);
+    if (!values) continue;
     for (const auto& [name, condition, twin, may_round_otherwise] :
          twins_of_call(test_case.ops(), step)) {
       const SharedTensor other = result_named(twin, backend.run(twin, {}), step.out[0]);
-      if (!values || !other) continue;
+      if (!other) continue;
       doubt.clear();
       const auto difference = twin_difference(
           *values, *other, may_round_otherwise ? twin_tolerance(*declaration, values->dtype) : 0);

@@ -120,7 +120,7 @@ Verdict judge_ops(const Case& test_case, Backend& backend, const JudgeOptions& o
 std::vector<Finding> unjudged_warnings(const OpCase& test_case, const Verdict& verdict) {
   std::vector<Finding> found;
   std::set<size_t> told;
-  for (const auto& [index, doubt] : verdict.calls) {
+  for (const auto& [index, doubt, is_sanitized] : verdict.calls) {
     if (doubt.empty() || !told.insert(index).second) continue;
     const Step& step = test_case.steps[index];
     found.push_back(

@@ -139,8 +139,8 @@ bool Steering::admits(const Case& test_case, uint64_t chance) {
 
 void Steering::learn(const Case& test_case, const Verdict& verdict) {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [step, doubt] : verdict.calls) {
-    if (doubt.empty()) judged_ops_.insert(test_case.ops().steps[step].op);
+  for (const auto& [step, doubt, is_sanitized] : verdict.calls) {
+    if (doubt.empty() || is_sanitized) judged_ops_.insert(test_case.ops().steps[step].op);
   }
   std::optional<size_t> last = test_case.ops().steps.size() - 1;
   if (verdict.finding) last = verdict.finding->step;

@@ -167,6 +167,8 @@ class ValueChecker {
     const bool seen = snapshot != evidence_.run.snapshots.end();
     // A run that was cut short may not have got to the step, or to the look at what it led to.
     if (!seen && evidence_.cut_off(at)) return void(tensors_[id] = {});
+    if (evidence_.run.unknown.contains(execution))
+      return follow_unknown(execution, *snapshot->second);
     std::optional<ref::Expected> expected = expect(step, result, evidence_.plan.type(id));
     if (is_device_op(evidence_.test_case.steps[step].op)) {
       calls.push_back(outcomes_.size());
@@ -185,22 +187,40 @@ class ValueChecker {
     if (report_.finding) blame(at, step, calls);
   }
 
+  /// Only its shape can be judged.
+  void follow_unknown(Execution execution, const HostTensor& got) {
+    const TensorId id = evidence_.plan.steps[execution.step].results[execution.result];
+    const TensorType& type = evidence_.plan.type(id);
+    tensors_[id] = {};
+    if (is_device_op(evidence_.test_case.steps[execution.step].op))
+      outcomes_.emplace_back(execution, evidence_.run.unknown.at(execution));
+    if (got.shape == type.shape && got.dtype == type.dtype) return;
+    report_.finding = compare(
+        evidence_, id,
+        {HostTensor{type.shape, type.dtype, std::vector<uint32_t>(element_count(type.shape))}},
+        got);
+    if (report_.finding) blame(execution.at, execution.step, {});
+  }
+
   /// Its results are judged together, as one may say which answer another has to be.
   void follow_declared(size_t at, size_t index) {
     const PlannedStep& planned = evidence_.plan.steps[index];
     std::vector<const HostTensor*> inputs;
     std::vector<const HostTensor*> results;
+    DeclaredExpectation outcome{.doubt = "it or one of its inputs was never read back"};
     inputs.reserve(planned.inputs.size());
     for (const TensorId id : planned.inputs)
       inputs.push_back(tensors_[id].belief.radius ? nullptr : tensors_[id].belief.centre.get());
     for (size_t result = 0; result < planned.results.size(); ++result) {
       const auto seen = evidence_.run.snapshots.find({at, index, result});
       if (seen == evidence_.run.snapshots.end() && evidence_.cut_off(at)) return;
+      const auto unknown = evidence_.run.unknown.find({at, index, result});
+      const bool is_unknown = unknown != evidence_.run.unknown.end();
+      if (is_unknown) outcome.doubt = unknown->second;
       tensors_[planned.results[result]] = {
-          {seen == evidence_.run.snapshots.end() ? nullptr : seen->second}};
+          {seen == evidence_.run.snapshots.end() || is_unknown ? nullptr : seen->second}};
       results.push_back(tensors_[planned.results[result]].belief.centre.get());
     }
-    DeclaredExpectation outcome{.doubt = "it or one of its inputs was never read back"};
     if (std::ranges::count(inputs, nullptr) + std::ranges::count(results, nullptr) == 0)
       outcome =
           expect_declared(evidence_.test_case.steps[index], inputs, results, evidence_.arithmetic);
@@ -221,6 +241,9 @@ class ValueChecker {
     for (const auto& [execution, doubt] : outcomes_) {
       if (execution.result == 0 || calls.empty()) calls.push_back({execution.step});
       if (!doubt.empty()) calls.back().doubt = doubt;
+      const auto unknown = evidence_.run.unknown.lower_bound(execution);
+      calls.back().is_sanitized |=
+          unknown != evidence_.run.unknown.end() && unknown->first.at == execution.at;
     }
     return calls;
   }

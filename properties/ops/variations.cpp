@@ -80,7 +80,7 @@ void Variations::learn(const Trial& trial, double seconds) {
   if (is_cheap && verdict.refusal) seconds = std::max(seconds, kSecondsChargedForARefusal);
   (is_cheap ? cheap_seconds_ : other_seconds_) += seconds;
   if (is_cheap) stock_[steps.back().op].seconds += seconds;
-  for (const auto& [step, doubt] : verdict.calls) {
+  for (const auto& [step, doubt, is_sanitized] : verdict.calls) {
     const bool is_blamed = verdict.finding && step >= verdict.finding->step.value_or(0);
     const bool is_repeated = source && step + 1 < steps.size();
     const bool makes_an_input =

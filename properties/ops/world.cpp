@@ -84,7 +84,9 @@ class OpWorld : public World {
 
   void count(const Case& test_case, const Verdict& verdict, CampaignTotals& totals) const override {
     const bool is_declared = has_declared_call(test_case.ops());
-    for (const auto& [step, doubt] : verdict.calls) {
+    for (const StepReport& step : verdict.steps)
+      add_kernel_coverage(totals.coverage.kernel_lines, step.kernel_lines);
+    for (const auto& [step, doubt, is_sanitized] : verdict.calls) {
       const Op op = test_case.ops().steps[step].op;
       // The steps that make a declared op's inputs are not under test.
       if (is_declared && !signature_of(op).declaration) continue;

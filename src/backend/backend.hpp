@@ -10,6 +10,7 @@
 #include "backend/capabilities.hpp"
 #include "case/accounts.hpp"
 #include "case/case.hpp"
+#include "case/kernel_lines.hpp"
 #include "case/validate.hpp"
 #include "core/finding.hpp"
 #include "core/host_tensor.hpp"
@@ -45,6 +46,8 @@ struct TensorReport {
 struct StepReport {
   std::optional<Counters> counters;
   double compile_seconds = 0;
+  /// Of real kernels, where the backend has news of them.
+  KernelCoverage kernel_lines;
 };
 
 /// A valid case that the backend declines.
@@ -73,6 +76,8 @@ struct Run {
   /// Each result as its step left it. Looking must not add synchronisation, so a backend leaves
   /// out what it could not see in passing.
   std::map<Execution, SharedTensor> snapshots;
+  /// Why the backend does not know the values of some of those.
+  std::map<Execution, std::string> unknown;
   /// Every live tensor and host copy, read again after the last step.
   std::map<TensorId, SharedTensor> final_values;
   /// Bytes per bank still allocated after every tensor was freed.

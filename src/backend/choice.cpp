@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "backend/metal_setup.hpp"
 #include "core/locations.hpp"
 
 namespace tilecheck {
@@ -24,15 +25,19 @@ std::vector<std::string> backend_command(const BackendChoice& choice) {
   std::vector<std::string> command = python_command(choice, "_adapters");
   command.push_back(name);
   command.insert(command.end(), choice.op_files.begin(), choice.op_files.end());
-  return command;
+  return name == "metal" ? on_our_chip(chip_settings(choice.arch), command) : command;
 }
 
 }  // namespace
 
 std::string backend_name(const BackendChoice& choice) {
   if (choice.backend.starts_with(kExec)) return choice.backend;
-  constexpr std::array<std::string_view, 4> kNames{"sim", "torch", "ttnn", "exec:COMMAND"};
+  constexpr std::array<std::string_view, 5> kNames{"sim", "torch", "ttnn", "metal", "exec:COMMAND"};
   return std::string(kNames.at(find_name(choice.backend, kNames, "backend", "--backend")));
+}
+
+bool runs_ttnn(const BackendChoice& choice) {
+  return backend_name(choice) == "ttnn" || backend_name(choice) == "metal";
 }
 
 std::vector<std::string> python_command(const BackendChoice& choice, const std::string& module) {

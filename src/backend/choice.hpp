@@ -31,6 +31,8 @@ std::unique_ptr<Backend> make_peer(int socket, double timeout);
 struct BackendChoice {
   std::string backend = "sim";
   std::string python = "python3";
+  /// For `metal`, its chip.
+  std::string arch{};
   std::optional<double> timeout{};
   std::vector<std::string> faults{};
   /// The Python files that declare ops.
@@ -45,6 +47,9 @@ struct BackendChoice {
 
 /// --backend, spelt properly. Throws InvalidInput.
 std::string backend_name(const BackendChoice& choice);
+
+/// `ttnn` or `metal`.
+bool runs_ttnn(const BackendChoice& choice);
 
 /// Both throw InvalidInput for an unknown name.
 Faults faults_of(const BackendChoice& choice);

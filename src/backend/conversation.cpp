@@ -19,15 +19,15 @@ Conversation::Conversation(ChildProcess& child, double timeout, const OpCase& te
 }
 
 void Conversation::play() {
-  for (size_t index = 0; index < case_.steps.size() && !run_.refusal; ++index) {
+  for (size_t index = 0; index < case_.steps.size() && !has_stopped(); ++index) {
     step_ = index;
     issue(index);
     if (may_look_after(index)) take_snapshots();
   }
   for (const auto& [id, snapshot] : latest_) {
-    if (run_.refusal) break;
+    if (has_stopped()) break;
     // With nothing run since, a second look could show nothing new.
-    SharedTensor values = id == just_fetched_ ? snapshot : fetch(id);
+    SharedTensor values = id == just_fetched_ ? snapshot : fetch(id).values;
     if (values) run_.final_values[id] = *values == *snapshot ? snapshot : values;
   }
   ask(protocol::reset_request(), false);
@@ -45,7 +45,9 @@ protocol::Reply Conversation::ask(const std::string& request, bool for_tensor) {
   try {
     protocol::Reply reply = protocol::read_reply(child_.read_line(), for_tensor);
     if (reply.failure || reply.ended) throw WorkerLost(std::move(reply));
-    if (reply.refusal && !run_.refusal) (run_.refusal = reply.refusal)->step = step_;
+    if (reply.refusal && !has_stopped()) (run_.refusal = reply.refusal)->step = step_;
+    if (reply.finding && !has_stopped()) (run_.fault = reply.finding)->step = step_;
+    if (step_) add_kernel_coverage(run_.steps[*step_].kernel_lines, reply.kernel_lines);
     return reply;
   } catch (const InvalidInput& error) {
     throw ChildLost(ChildLost::Cause::nonsense, error.what());
@@ -56,7 +58,7 @@ void Conversation::issue(size_t index) {
   child_.forget_errors();
   just_fetched_.reset();
   protocol::Reply reply = ask(protocol::step_request(case_, plan_, index, timeout_), false);
-  if (reply.refusal) return;
+  if (has_stopped()) return;
   run_.steps[index].compile_seconds = reply.compile_seconds;
   const PlannedStep& planned = plan_.steps[index];
   for (size_t i = 0; !case_.steps[index].into &&
@@ -82,19 +84,22 @@ void Conversation::note_execution(size_t at, size_t step) {
 
 void Conversation::take_snapshots() {
   for (const auto& [id, execution] : std::exchange(unseen_, {})) {
-    if (run_.refusal || std::ranges::count(freed_, id) > 0) continue;
-    if (const SharedTensor values = fetch(id)) latest_[id] = run_.snapshots[execution] = values;
+    if (has_stopped() || std::ranges::count(freed_, id) > 0) continue;
+    const auto [values, unknown] = fetch(id);
+    if (values) run_.snapshots[execution] = values;
+    if (!unknown.empty()) run_.unknown[execution] = unknown;
+    if (values) latest_[id] = values;
     just_fetched_ = id;
   }
 }
 
-SharedTensor Conversation::fetch(TensorId id) {
+Conversation::Fetched Conversation::fetch(TensorId id) {
   protocol::Reply reply = ask(protocol::fetch_request(plan_.tensors[id].name), true);
-  if (reply.refusal) return nullptr;
+  if (reply.refusal || reply.finding) return {};
   const std::string bytes = read_values(reply.bytes);
   reply.tensor.words.resize(bytes.size() / 4);
   if (!bytes.empty()) std::memcpy(reply.tensor.words.data(), bytes.data(), bytes.size());
-  return std::make_shared<const HostTensor>(std::move(reply.tensor));
+  return {std::make_shared<const HostTensor>(std::move(reply.tensor)), reply.unknown};
 }
 
 std::string Conversation::read_values(size_t bytes) {

@@ -29,13 +29,19 @@ class Conversation {
   std::optional<size_t> step() const { return step_; }
 
  private:
+  struct Fetched {
+    /// Null if the run has stopped.
+    SharedTensor values;
+    std::string unknown;
+  };
+
+  bool has_stopped() const { return run_.refusal || run_.fault; }
   bool may_look_after(size_t index) const;
   protocol::Reply ask(const std::string& request, bool for_tensor);
   void issue(size_t index);
   void note_execution(size_t at, size_t step);
   void take_snapshots();
-  /// Null if it is refused.
-  SharedTensor fetch(TensorId id);
+  Fetched fetch(TensorId id);
   std::string read_values(size_t bytes);
 
   ChildProcess& child_;

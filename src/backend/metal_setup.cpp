@@ -46,6 +46,7 @@ std::string llvm_tool(const std::string& name, const char* override) {
 std::vector<std::string> newlib_headers() {
   const std::string given = variable("TILECHECK_NEWLIB");
   const fs::path newlib = fs::absolute(given.empty() ? "/usr/include/newlib" : given);
+  if (!fs::exists(newlib / "stdio.h")) return {};
   std::error_code missing;
   for (const auto& version : fs::directory_iterator(newlib / "c++", missing)) {
     if (fs::exists(version.path() / "arm-none-eabi"))
@@ -88,6 +89,23 @@ bool must_be_unset(std::string_view name) {
 
 }  // namespace
 
+void find_kernel_tools(metal::Settings& settings) {
+  settings.compiler = llvm_tool("clang++", "TILECHECK_CLANG");
+  settings.linker = llvm_tool("ld.lld", "TILECHECK_LLD");
+  settings.standard_headers = newlib_headers();
+  std::string missing;
+  if (settings.compiler.empty()) missing += " clang-19";
+  if (settings.linker.empty()) missing += " lld-19";
+  if (settings.standard_headers.empty()) missing += " libnewlib-dev libstdc++-arm-none-eabi-dev";
+  if (missing.empty()) return;
+  throw HarnessError(
+      fmt::format("real kernels are built with tools that are not installed. On Debian or "
+                  "Ubuntu:\n  sudo apt-get install{}\n"
+                  "Elsewhere, name them in TILECHECK_CLANG, TILECHECK_LLD and TILECHECK_NEWLIB, as "
+                  "docs/metal.md says.",
+                  missing));
+}
+
 metal::Settings chip_settings(const std::string& arch) {
   const Arch chip = arch.empty() ? Arch::wormhole_b0 : parse_name<Arch>(arch, "chip", "--arch");
   if (chip == Arch::grayskull)
@@ -95,21 +113,9 @@ metal::Settings chip_settings(const std::string& arch) {
   metal::Settings settings{.arch = std::string(name_of(chip)),
                            .cache = cache_folder(),
                            .library = chip_file("libtilecheck-chip.so"),
-                           .runtime = chip_file("runtime"),
-                           .compiler = llvm_tool("clang++", "TILECHECK_CLANG"),
-                           .linker = llvm_tool("ld.lld", "TILECHECK_LLD"),
-                           .standard_headers = newlib_headers()};
-  std::string missing;
-  if (settings.compiler.empty()) missing += " clang-19";
-  if (settings.linker.empty()) missing += " lld-19";
-  if (settings.standard_headers.empty()) missing += " libstdc++-arm-none-eabi-dev";
-  if (missing.empty()) return settings;
-  throw HarnessError(
-      fmt::format("real kernels are built with tools that are not installed. On Debian or "
-                  "Ubuntu:\n  sudo apt-get install{}\n"
-                  "Elsewhere, name them in TILECHECK_CLANG, TILECHECK_LLD and TILECHECK_NEWLIB, as "
-                  "docs/metal.md says.",
-                  missing));
+                           .runtime = chip_file("runtime")};
+  find_kernel_tools(settings);
+  return settings;
 }
 
 std::vector<std::string> on_our_chip(const metal::Settings& settings,

@@ -7,6 +7,10 @@
 
 namespace tilecheck {
 
+/// Sets the compiler, the linker and the standard headers. Throws HarnessError saying how to get
+/// them.
+void find_kernel_tools(metal::Settings& settings);
+
 /// Finds the chip's library and the tools that it builds kernels with. An empty `arch` is Wormhole.
 /// Throws InvalidInput for another chip, and HarnessError saying how to get what is missing.
 metal::Settings chip_settings(const std::string& arch);

@@ -129,11 +129,18 @@ Reply read_reply(const std::string& line, bool has_tensor) {
     return {Refusal{.reason = without_controls(root["error"].text()), .setup_error = true}};
   if (root.has("failed")) return {.failure = read_failure(root)};
   if (root.has("ended")) return {.ended = static_cast<int>(read_count(root["ended"]) % 256)};
-  Reply reply{.results = root.has("results") ? root["results"].map(read_tensor_report)
-                                             : std::vector{read_tensor_report(root)}};
+  Reply reply;
+  if (root.has("kernel_lines")) reply.kernel_lines = read_kernel_coverage(root["kernel_lines"]);
+  if (root.has("finding")) {
+    reply.finding = read_kernel_finding(root["finding"]);
+    return reply;
+  }
+  reply.results = root.has("results") ? root["results"].map(read_tensor_report)
+                                      : std::vector{read_tensor_report(root)};
   if (root.has("compile_seconds")) reply.compile_seconds = root["compile_seconds"].number();
   if (!has_tensor) return reply;
   reply.tensor = {root["shape"].map(read_count), root["dtype"].name<DType>("dtype")};
+  if (root.has("unknown")) reply.unknown = without_controls(root["unknown"].text());
   reply.bytes = root["bytes"].integer();
   const int64_t count = element_count(reply.tensor.shape);
   if (count > limits::kElementsPerRun) root["shape"].fail("is larger than any tensor of a run");
@@ -168,7 +175,10 @@ std::string step_request(const OpCase& test_case, const Plan& plan, size_t index
     const TensorType& type = plan.type(plan.steps[index].results[0]);
     words = host_values(step.data, type.shape, type.dtype).words;
   }
-  Json request{{"request", "step"}, {"timeout", timeout}, {"bytes", 4 * words.size()}};
+  Json request{{"request", "step"},
+               {"timeout", timeout},
+               {"schedule", test_case.timing_seed},
+               {"bytes", 4 * words.size()}};
   request.update(step_members(test_case, plan, index));
   return (one_line(request) + "\n")
       .append(reinterpret_cast<const char*>(words.data()), 4 * words.size());

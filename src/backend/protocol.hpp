@@ -26,6 +26,8 @@ struct Reply {
   std::optional<Refusal> refusal;
   /// The library failed in a way that it could still tell of.
   std::optional<Finding> failure;
+  /// Its sanitizer has found this, and it can go on after a reset.
+  std::optional<Finding> finding;
   /// The exit status of the process that did the work, if only that one has ended.
   std::optional<int> ended;
   /// Of a step's results, as far as the backend tells.
@@ -34,6 +36,9 @@ struct Reply {
   /// Of a fetched tensor, whose words follow the line.
   HostTensor tensor;
   int64_t bytes = 0;
+  /// Why its values mean nothing, if so.
+  std::string unknown;
+  KernelCoverage kernel_lines;
 };
 Reply read_reply(const std::string& line, bool has_tensor);
 

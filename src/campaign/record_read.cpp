@@ -175,6 +175,7 @@ Coverage read_coverage(const JsonNode& node) {
     coverage.archs.at(find_name(name, kArchNames, "arch", node.place())) = count;
   read_calls(node, coverage);
   coverage.kernels = read_loop_coverage(node["loops"]);
+  if (node.has("kernel_lines")) coverage.kernel_lines = read_kernel_coverage(node["kernel_lines"]);
   return coverage;
 }
 

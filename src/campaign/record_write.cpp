@@ -104,6 +104,8 @@ Json coverage_record(const Coverage& coverage) {
         counts;
   for (const auto& [op, count] : coverage.judged)
     json["judged_calls"][std::string(name_of(op))] = count;
+  if (!coverage.kernel_lines.empty())
+    json["kernel_lines"] = kernel_coverage_json(coverage.kernel_lines);
   const LoopCoverage& kernels = coverage.kernels;
   Json& loops = json["loops"];
   for (const auto& [name, member] : kLoopCoverageCounts) loops[std::string(name)] = kernels.*member;

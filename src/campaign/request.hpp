@@ -35,7 +35,6 @@ struct RunRequest : BackendChoice {
   std::vector<std::string> properties;
   std::vector<std::string> ops;
   std::vector<std::string> dtypes;
-  std::string arch;
   std::optional<int64_t> max_steps;
   std::optional<int64_t> max_elements;
   Filters filters;

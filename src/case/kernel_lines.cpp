@@ -57,6 +57,8 @@ Finding read_kernel_finding(const JsonNode& node) {
                                   {"other_source", &finding.other_source}}) {
     if (node.has(key)) *text = without_controls(node[key].text());
   }
+  // Many ops share a kernel.
+  finding.op = finding.kernel;
   if (node.has("address")) finding.address = node["address"].integer();
   return finding;
 }

@@ -35,6 +35,9 @@ struct Arguments : RunRequest {
 /// All of `main`. The command line is read on top of `arguments`.
 int run_command_line(int argc, char** argv, Arguments arguments = {});
 
+/// `--backend metal` can be either chip, and becomes that of the first case.
+void choose_chip_for_cases(Arguments& arguments);
+
 ExitStatus check(const Arguments& arguments);
 ExitStatus generate(const Arguments& arguments);
 ExitStatus merge(const Arguments& arguments);

@@ -18,7 +18,7 @@ namespace {
 constexpr double kDefaultCheckSeconds = 10;
 
 std::string reproducer_of(const Discovery& found, const BackendChoice& choice) {
-  const std::string backend = backend_name(choice);
+  const std::string backend = runs_ttnn(choice) ? "ttnn" : backend_name(choice);
   if (!is_of_a_declared_op(found.failure.finding) || (backend != "ttnn" && backend != "torch"))
     return "";
   try {

@@ -60,7 +60,7 @@ void add_backend_options(CLI::App& command, Arguments& arguments) {
   if (arguments.own_backend) return;
   command
       .add_option("--backend", arguments.backend,
-                  "What to test: sim (the default), torch, ttnn or exec:COMMAND")
+                  "What to test: sim (the default), torch, ttnn, metal or exec:COMMAND")
       ->type_name("NAME");
   add_python_option(command, arguments);
   add_number(
@@ -168,6 +168,8 @@ class CommandLine {
     }
     if (chosen_ != nullptr) {
       load_ops(*app_.get_subcommands().at(0));
+      if (app_.got_subcommand("replay") || app_.got_subcommand("shrink"))
+        choose_chip_for_cases(arguments_);
       return chosen_(arguments_);
     }
     fmt::print(stderr, "{}", app_.help());
@@ -189,7 +191,7 @@ class CommandLine {
   void load_ops(const CLI::App& command) {
     if (command.get_option_no_throw("--ops") == nullptr || chosen_ == fuzz || chosen_ == list_ops)
       return;
-    const bool is_for_ttnn = backend_name(arguments_) == "ttnn" || arguments_.export_to == "ttnn";
+    const bool is_for_ttnn = runs_ttnn(arguments_) || arguments_.export_to == "ttnn";
     const bool is_open = chosen_ != export_case && command.count("--backend") == 0;
     if (!is_for_ttnn && arguments_.op_files.empty() && arguments_.peers.empty()) return;
     const LoadedOps loaded = load_declarations(arguments_, is_for_ttnn);

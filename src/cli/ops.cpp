@@ -96,7 +96,7 @@ std::string ops_text(const std::optional<Survey>& survey) {
 }  // namespace
 
 ExitStatus list_ops(const Arguments& arguments) {
-  const bool surveys = backend_name(arguments) == "ttnn";
+  const bool surveys = runs_ttnn(arguments);
   try {
     load_declarations(arguments, true);
   } catch (const HarnessError& error) {

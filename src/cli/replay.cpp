@@ -140,6 +140,19 @@ class Replayer {
 
 }  // namespace
 
+void choose_chip_for_cases(Arguments& arguments) {
+  if (arguments.own_backend || backend_name(arguments) != "metal") return;
+  for (const std::string& file : case_files(arguments.files)) {
+    try {
+      const Case first = load_case(file);
+      if (first.world() == WorldKind::ops && first.ops().device.arch == Arch::blackhole)
+        arguments.arch = "blackhole";
+      return;
+    } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch): its own turn reports it.
+    }
+  }
+}
+
 ExitStatus replay(const Arguments& arguments) {
   const std::vector<std::string> files = case_files(arguments.files);
   return Replayer(arguments, files.size() != 1).replay_all(files);

@@ -49,8 +49,7 @@ std::string chip_file(const std::string& name) {
   if (const auto path = find_shared(name)) return *path;
   throw HarnessError(
       "this tilecheck was built without the chip for real kernels. Install libdw-dev (elfutils), "
-      "and "
-      "then build or install tilecheck again.");
+      "and then build or install tilecheck again.");
 }
 
 void offer_python_package() {

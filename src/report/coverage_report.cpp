@@ -131,6 +131,8 @@ std::vector<Row> coverage_figures(const CampaignTotals& totals) {
              fmt::join(std::span(skipped).first(std::min(skipped.size(), kMostNamed)), ", "),
              skipped.size() > kMostNamed ? ", ..." : "")});
   }
+  if (!coverage.kernel_lines.empty())
+    rows.push_back({"real kernels", kernel_coverage_text(coverage.kernel_lines)});
   if (coverage.ops > 0) rows.push_back({"empty cells", grouped(empty_cells(coverage, scope))});
   return rows;
 }
@@ -153,7 +155,8 @@ Json coverage_json(const CampaignTotals& totals) {
           {"loops", coverage_json(coverage.kernels)},
           {"empty_cells", empty_cells(coverage, totals.scope)},
           {"judged_declared_calls", counts_json(judged)},
-          {"skipped_ops", skipped_ops(totals.scope)}};
+          {"skipped_ops", skipped_ops(totals.scope)},
+          {"kernel_lines", kernel_coverage_json(coverage.kernel_lines)}};
 }
 
 }  // namespace tilecheck

@@ -163,7 +163,10 @@ Json calls_json(const CampaignTotals& totals) {
 }
 
 bool judged_nothing(const CampaignTotals& totals) {
-  if (totals.judged_calls > 0 || totals.coverage.kernels.cases > 0) return false;
+  // A sanitizer judges real kernels, whether or not their values are known.
+  if (totals.judged_calls > 0 || totals.coverage.kernels.cases > 0 ||
+      !totals.coverage.kernel_lines.empty())
+    return false;
   return totals.unjudged_calls > 0 || totals.refused + setup_errors_of(totals) == totals.cases;
 }
 

@@ -1,4 +1,4 @@
-"""`--backend torch` and `--backend ttnn` start here, with the files of --ops."""
+"""`--backend torch`, `ttnn` and `metal` start here, with the files of --ops."""
 
 import atexit
 import importlib
@@ -26,7 +26,7 @@ def _device_share_of_timeout() -> float:
 
 
 def _load() -> Backend:
-    if sys.argv[1] == "ttnn":
+    if sys.argv[1] != "torch":
         os.environ.update(_QUIETER_TTNN | os.environ)
     try:
         module = importlib.import_module(f"tilecheck._{sys.argv[1]}_backend")

@@ -15,6 +15,9 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 
 
 class Closable(Backend, Protocol):
+    #: The present case's seed for timing.
+    schedule: int
+
     def close(self) -> None:
         """Gives the device back."""
 
@@ -28,7 +31,7 @@ def _work(make_backend: Callable[[], Closable], requests: Connection, unused: Co
     requests.send(backend.describe())
     while True:
         try:
-            method, arguments = requests.recv()
+            method, arguments, backend.schedule = requests.recv()
         except EOFError:
             return backend.close()
         try:
@@ -44,6 +47,7 @@ class Forked:
         self._device_share = device_share
         #: The seconds that tilecheck waits for a reply in the present case.
         self.timeout = math.inf
+        self._schedule = 0
         try:
             self._start()
         except Answer as ended:
@@ -74,6 +78,9 @@ class Forked:
         self._worker.kill()
         self._worker.join()
 
+    def _use_schedule(self, schedule: int) -> None:
+        self._schedule = schedule
+
     def _start(self) -> None:
         context = multiprocessing.get_context("fork")
         self._pipe, theirs = context.Pipe()
@@ -85,7 +92,7 @@ class Forked:
     def _call(self, method: str, *arguments: object) -> Any:
         # If the worker has ended, receiving tells how.
         with suppress(OSError):
-            self._pipe.send((method, arguments))
+            self._pipe.send((method, arguments, self._schedule))
         self._watch()
         return self._receive()
 

@@ -35,6 +35,13 @@ class Tensor:
     data: bytes
 
 
+@dataclass(frozen=True)
+class UnknownTensor(Tensor):
+    """Only its shape and dtype mean anything. For tilecheck's own adapters."""
+
+    reason: str
+
+
 class Backend(Protocol):
     """What `serve` asks of a backend. Any other exception than the above is a crash."""
 
@@ -97,12 +104,16 @@ def answer_requests(answer: Answerer, replies: BinaryIO) -> None:
 def answer_for(backend: Backend, request: Json, data: bytes) -> tuple[Json, bytes]:
     if "timeout" in request and hasattr(backend, "timeout"):
         backend.timeout = request["timeout"]
+    if "schedule" in request and hasattr(backend, "_use_schedule"):
+        backend._use_schedule(request["schedule"])
     try:
         if request["request"] == "step":
             return backend.run(request["step"], request.get("result"), data) or {}, b""
         if request["request"] == "fetch":
             tensor = backend.fetch(request["tensor"])
             head = {"shape": tensor.shape, "dtype": tensor.dtype, "bytes": len(tensor.data)}
+            if isinstance(tensor, UnknownTensor):
+                head["unknown"] = tensor.reason
             return head, tensor.data
         if request["request"] == "reset":
             backend.reset()

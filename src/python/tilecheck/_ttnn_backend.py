@@ -1,8 +1,7 @@
 """TT-NN through its public API, on device 0."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -13,7 +12,7 @@ from tilecheck._calls import QUEUEING, Call, Symbols
 from tilecheck._declared.op import DeclaredOp
 from tilecheck._declared.running import run_declared
 from tilecheck._protocol import Json, Refused, SetupError, Tensor
-from tilecheck._ttnn_errors import SIMULATOR_GAPS, outcome_of, reason_of
+from tilecheck._ttnn_errors import SIMULATOR_GAPS, outcome_of, reason_of, telling_errors_apart
 from tilecheck._ttnn_sizes import place_of, sizes_of
 
 _TRACE_BYTES = 16 << 20
@@ -22,15 +21,7 @@ _L1_SMALL_BYTES = 16 << 10
 _MOST_ZEROED_BYTES = 64 << 10
 
 
-@contextmanager
-def _telling_errors_apart() -> Iterator[None]:
-    try:
-        yield
-    except (RuntimeError, TypeError, ValueError, IndexError, MemoryError) as error:
-        raise outcome_of(error) from error
-
-
-def _compiler_seconds() -> float:
+def compiler_seconds() -> float:
     """The only processes that TT-NN starts are its compiler's."""
     times = os.times()
     return times.children_user + times.children_system
@@ -40,6 +31,7 @@ class Adapter:
     def __init__(self, declared: Mapping[str, DeclaredOp], device: Any = None) -> None:
         """A `device` that is given stays its owner's, and is used with one queue."""
         self._declared = declared
+        self._owns_device = device is None
         # Without it, older releases compile every kernel again after each restart.
         if hasattr(ttnn.device, "EnablePersistentKernelCache"):
             ttnn.device.EnablePersistentKernelCache()
@@ -81,10 +73,11 @@ class Adapter:
 
     def close(self) -> None:
         self._variables.clear()
-        ttnn.close_device(self._device)
+        if self._owns_device:
+            ttnn.close_device(self._device)
 
     def reset(self) -> None:
-        with _telling_errors_apart():
+        with telling_errors_apart():
             self._forget_the_case()
 
     def _forget_the_case(self) -> None:
@@ -122,14 +115,14 @@ class Adapter:
             source += f"\n{_ttnn_source.wait_for_queue(call)}"
         if "trace" in step:
             self._keep_trace_on_its_queue(step)
-        compiled_before = _compiler_seconds()
-        with _telling_errors_apart():
+        compiled_before = compiler_seconds()
+        with telling_errors_apart():
             if "into" in step and self._is_shared(f"t{call.target}"):
                 raise Refused("the target shares its buffer, as an earlier op returned a view")
             exec(source, self._variables)
         if call.op in ("begin_trace", "end_trace"):
             self._capture = step if call.op == "begin_trace" else None
-        reply: dict[str, Any] = {"compile_seconds": _compiler_seconds() - compiled_before}
+        reply: dict[str, Any] = {"compile_seconds": compiler_seconds() - compiled_before}
         if call.has_several_results:
             return {**reply, "results": [self._sizes(each) for each in call.each_result()]}
         return {**reply, **self._sizes(call)}
@@ -138,9 +131,12 @@ class Adapter:
         tensor = self._variables[f"t{self._symbols.number(name)}"]
         if isinstance(tensor, torch.Tensor):
             return _wire.encode(tensor, "float32")
-        with _telling_errors_apart():
+        with telling_errors_apart():
             ttnn.synchronize_device(self._device)
-            return _wire.encode(_ttnn_helpers.download(tensor), tensor.dtype.name.lower())
+            return _wire.encode(self._download(tensor), tensor.dtype.name.lower())
+
+    def _download(self, tensor: ttnn.Tensor) -> torch.Tensor:
+        return _ttnn_helpers.download(tensor)
 
     def _run_declared(self, op: DeclaredOp, call: Call) -> Json:
         if call.step.get("queue"):
@@ -149,16 +145,16 @@ class Adapter:
         if "memory" in call.step:
             memory = eval(_ttnn_source.memory_config(call.result["memory"]), self._variables)
         tensors = [self._variables[name] for name in call.operands("t")]
-        compiled_before = _compiler_seconds()
+        compiled_before = compiler_seconds()
         results = run_declared(op, call, tensors, memory, ttnn.Tensor, outcome_of)
-        reply: dict[str, Any] = {"compile_seconds": _compiler_seconds() - compiled_before}
+        reply: dict[str, Any] = {"compile_seconds": compiler_seconds() - compiled_before}
         if len(results) > len(call.targets):
-            with _telling_errors_apart():
-                values = [_ttnn_helpers.download(result) for result in results]
+            with telling_errors_apart():
+                values = [self._download(result) for result in results]
             self._variables[f"t{call.target}"] = _torch_helpers.joined(values)
             return reply
         self._variables |= {f"t{n}": x for n, x in zip(call.targets, results, strict=True)}
-        with _telling_errors_apart():
+        with telling_errors_apart():
             return {**reply, "results": [self._sizes(each) for each in call.each_result()]}
 
     def _keep_trace_on_its_queue(self, step: Json) -> None:

@@ -1,6 +1,8 @@
 """What an exception of TT-NN's means. It raises RuntimeError for nearly everything."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tilecheck._protocol import Answer, Refused, SetupError
 
@@ -50,3 +52,11 @@ def outcome_of(error: Exception) -> Exception:
     if re.search("doesn't exist|No such file", str(error)):
         return SetupError(reason_of(error))
     return Refused(reason_of(error))
+
+
+@contextmanager
+def telling_errors_apart() -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, TypeError, ValueError, IndexError, MemoryError) as error:
+        raise outcome_of(error) from error

@@ -24,3 +24,8 @@ def encode(values: torch.Tensor, dtype: str) -> Tensor:
     # Going through NumPy would make that one more thing to install.
     data = ctypes.string_at(words.data_ptr(), 4 * words.numel()) if words.numel() else b""
     return Tensor(list(values.shape), dtype, data)
+
+
+def changed_elements(before: torch.Tensor, after: torch.Tensor) -> torch.Tensor:
+    """Their indices. One NaN is as good as another."""
+    return ((before != after) & ~(before.isnan() & after.isnan())).nonzero()

@@ -108,7 +108,8 @@ Finding finding_at(const Place& place, FindingKind kind, std::string_view cause,
   const std::string file = file_name_of(place.thread.processor.image().source());
   return {
       .kind = kind,
-      .detail = fmt::format("{}:{}", file, cause),
+      .op = file,
+      .detail = std::string(cause),
       .message = fmt::format("{}, on {}, {}", line_text(place), thread_text(place.thread), what),
       .core = place.thread.core.l1.name,
       .kernel = file,

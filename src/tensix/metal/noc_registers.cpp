@@ -252,8 +252,7 @@ std::string noc_wait_text(uint32_t address) {
   if ((address & 0x3ff) >= kFirstCounter + 8)
     return "waits at a barrier for a count that the NoC will never show";
   return "waits at a barrier for another number of acknowledgements than have come. Does each "
-         "multicast "
-         "give its true number of receivers?";
+         "multicast give its true number of receivers?";
 }
 
 }  // namespace tilecheck::metal

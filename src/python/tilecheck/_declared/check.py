@@ -10,12 +10,12 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO, cast
 
-from tilecheck import _catalogue
+from tilecheck import _catalogue, _chip
 from tilecheck._command import find_command
 from tilecheck._declared.declarer import Declarer
 from tilecheck._declared.op import DeclaredOp
@@ -45,6 +45,9 @@ class _InProcess:
         self.run, self.fetch = adapter.run, adapter.fetch
         self.reset = self.restart = adapter.reset
 
+    def _use_schedule(self, schedule: int) -> None:
+        vars(self._adapter)["schedule"] = schedule
+
     def describe(self) -> Json:
         return {**self._adapter.describe(), "restarts": True}
 
@@ -56,14 +59,11 @@ def _backend(name: str, ops: Mapping[str, DeclaredOp], device: object) -> Iterat
 
         yield cast(Backend, _InProcess(_torch_backend.Adapter(ops)))
         return
-    from tilecheck import _ttnn_backend
+    from tilecheck import _metal_backend, _ttnn_backend
 
-    adapter = _ttnn_backend.Adapter(ops, device)
-    try:
+    adapter = (_metal_backend if name == "metal" else _ttnn_backend).Adapter(ops, device)
+    with closing(adapter):
         yield cast(Backend, _InProcess(adapter))
-    finally:
-        if device is None:
-            adapter.close()
 
 
 def _serve(declarer: Declarer, backend: Backend, sockets: Sequence[socket.socket]) -> None:
@@ -140,8 +140,12 @@ def check(
     """
     __tracebackhide__ = True
     backend = backend or ("torch" if device is None else "ttnn")
-    if backend not in ("torch", "ttnn"):
-        raise ValueError(f'backend must be "torch" or "ttnn", not {backend!r}')
+    if backend not in ("torch", "ttnn", "metal"):
+        raise ValueError(f'backend must be "torch", "ttnn" or "metal", not {backend!r}')
+    if backend == "metal" and not _chip.is_in_use():
+        raise ValueError('backend "metal" needs this process to run under `tilecheck metal --`')
+    if backend == "ttnn" and _chip.is_in_use():
+        backend = "metal"
     if not isinstance(op, DeclaredOp | str):
         raise ValueError(f"check takes what declare() gives, or a name, not {op!r}")
     ops = {op.name: op} if isinstance(op, DeclaredOp) else _catalogue.ops()

@@ -17,6 +17,7 @@ nlohmann::json event_json(const Finding& finding) {
 }
 
 void add_event(const std::string& file, const nlohmann::json& event) {
+  if (file.empty()) return;
   const std::string line =
       event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
   const int output = open(file.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);

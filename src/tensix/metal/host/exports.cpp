@@ -107,6 +107,10 @@ void tilecheck_chip_set_seed(uint64_t seed) {
   guarded([&](Session& chip) { chip.set_seed(seed); });
 }
 
+void tilecheck_chip_set_reader(const char* file) {
+  guarded([&](Session& chip) { chip.set_reader(file); });
+}
+
 /// `marks` has room for 256. Gives their number.
 uint32_t tilecheck_chip_take_marks_read(uint8_t* marks) {
   return guarded([&](Session& chip) {

@@ -28,7 +28,7 @@ struct ChipFiles {
 /// An n150 with its 8 by 8 workers, or a p150 with 13 by 10.
 ChipFiles chip_files(const std::string& arch) {
   if (arch == "blackhole") {
-    return {"blackhole_140_arch.yaml", "{board_id: 0x4000000000000}, {board_type: p150}",
+    return {"blackhole_140_arch.yaml", "{board_id: 0x40000000000}, {board_type: p150}",
             "harvest_mask: 0, eth_harvesting_mask: 288, pcie_harvesting_mask: 2"};
   }
   return {"wormhole_b0_80_arch.yaml", "{board_id: 0x100018000000000}, {board_type: n150}",

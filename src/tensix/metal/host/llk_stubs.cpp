@@ -72,7 +72,6 @@ void write_llk_stubs(const fs::path& root, const std::string& arch, const fs::pa
       if (folder.filename() == "llk_lib" && !name.has_parent_path()) notes += enums_in(text);
     }
   }
-  replace_file(runtime / "llk/sfpi.h", "");
 
   std::set<std::string> modelled;
   for (const char* file : {"unpack.hpp", "math.hpp", "pack.hpp"})

@@ -36,7 +36,17 @@ ChipMemory& Session::memory() {
   return memory_;
 }
 
-void Session::open() { add_event(settings_.events, {{"opened", installation_.root()}}); }
+void Session::set_reader(std::string file) {
+  memory();
+  reader_ = std::move(file);
+  marks_read_.reset();
+}
+
+void Session::tell(const nlohmann::json& event) const {
+  for (const std::string& file : {settings_.events, reader_}) add_event(file, event);
+}
+
+void Session::open() { tell({{"opened", installation_.root()}}); }
 
 void Session::write(uint64_t address, const uint8_t* data, uint32_t bytes) {
   if (pci_.configures(address, data, bytes)) return;
@@ -90,11 +100,11 @@ void Session::watch_results(const Bank& bank, const Allocation& tensor, Span spa
     if (mark == kKnown) continue;
     if (mark == altered_) data[i] ^= 1;
     if (marks_read_[mark]) continue;
-    if (settings_.leaves_results_to_reader) {
+    if (!reader_.empty()) {
       marks_read_[mark] = true;
     } else if (mark == kUnknown) {
       marks_read_[mark] = true;
-      add_event(settings_.events, {{"read_unknown", true}});
+      tell({{"read_unknown", true}});
     } else if (mark >= kFirstOrigin && !explained_[mark] &&
                (span.address + i - tensor.address) % tensor.aligned_page_bytes < elements) {
       marks_read_[mark] = true;
@@ -106,7 +116,7 @@ void Session::watch_results(const Bank& bank, const Allocation& tensor, Span spa
 void Session::blame(Mark mark) {
   Finding finding = memory_.origin(mark);
   finding.message += "\nThey reach a result that the host reads.";
-  add_event(settings_.events, {{"findings", {event_json(finding)}}, {"test", test_}});
+  tell({{"findings", {event_json(finding)}}, {"test", test_}});
 }
 
 void Session::boot() {
@@ -130,7 +140,7 @@ void Session::launch() {
       launcher_.run(firmware_, can_run ? program.cores : std::vector<CorePlan>(), seeds_.next());
   if (!can_run) memory_.forget_unwritten();
   for (const Node node : nodes) memory_.l1_of(node)->data[layout_->go_signal] = 0;
-  if (!settings_.leaves_results_to_reader) marks_read_.reset();
+  if (reader_.empty()) marks_read_.reset();
   for (const Mark mark : result.origins) explained_[mark] = !result.findings.empty();
   report(program, result);
 }
@@ -159,7 +169,7 @@ void Session::report(const Program& program, const LaunchResult& result) {
                               {"built", build->image->own_lines(false)},
                               {"run", build->image->own_lines(true)}});
   }
-  add_event(settings_.events, event);
+  tell(event);
 }
 
 }  // namespace tilecheck::metal

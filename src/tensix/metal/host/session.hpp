@@ -32,6 +32,9 @@ class Session {
   // Only the host knows which of a tensor's bytes are elements and which are padding. So it can
   // read again with the bytes of one mark altered, and see whether any element changes.
 
+  /// Events then go to this file too, and its reader decides which garbage has reached a result.
+  /// An empty name ends that.
+  void set_reader(std::string file);
   /// The marks that the host has read since the last call.
   std::bitset<256> take_marks_read() { return std::exchange(marks_read_, {}); }
   void alter(Mark mark) { altered_ = mark; }
@@ -39,6 +42,7 @@ class Session {
   void blame(Mark mark);
 
  private:
+  void tell(const nlohmann::json& event) const;
   void write_to(Node node, uint64_t address, const uint8_t* data, uint32_t bytes);
   void boot();
   void launch();
@@ -59,6 +63,7 @@ class Session {
   std::set<Node> launched_;
   /// The pytest that made the last launch.
   std::string test_;
+  std::string reader_;
   /// Garbage that an earlier finding accounts for.
   std::bitset<256> explained_;
   std::bitset<256> marks_read_;

@@ -13,10 +13,8 @@ inline constexpr const char* kSettingsVariable = "TILECHECK_CHIP";
 struct Settings {
   std::string arch;
   uint64_t seed = 0;
-  /// The file that the chip adds its events to, one line of JSON each.
+  /// The file that the chip adds its events to, one line of JSON each. It may be empty.
   std::string events;
-  /// The reader of the events decides which garbage has reached a result.
-  bool leaves_results_to_reader = false;
   std::string cache;
   std::string library;
   /// The folder of the code that is built with each kernel.
@@ -25,8 +23,8 @@ struct Settings {
   std::string linker;
   std::vector<std::string> standard_headers;
 
-  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Settings, arch, seed, events, leaves_results_to_reader, cache,
-                                 library, runtime, compiler, linker, standard_headers)
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Settings, arch, seed, events, cache, library, runtime, compiler,
+                                 linker, standard_headers)
 };
 
 }  // namespace tilecheck::metal

@@ -23,9 +23,9 @@ namespace {
 void* metal = nullptr;
 void* chip = nullptr;
 
-void* required(void* found) {
+void* required(void* found, const char* advice = "It works with TT-Metalium 0.72 to 0.81.") {
   if (found != nullptr) return found;
-  std::fprintf(stderr, "tilecheck's chip cannot go on: %s\n", dlerror());
+  std::fprintf(stderr, "tilecheck's chip cannot go on: %s\n%s\n", dlerror(), advice);
   _exit(3);
 }
 
@@ -51,7 +51,8 @@ void deallocate_all(void* allocator) asm(DEALLOCATE_ALL);
 /// This is where TT-Metalium reads the environment.
 void construct_options(void* options) {
   metal = required(dlopen("libtt_metal.so", RTLD_LAZY | RTLD_NOLOAD));
-  chip = required(dlopen(std::getenv("TILECHECK_CHIP_LIBRARY"), RTLD_NOW));
+  chip = required(dlopen(std::getenv("TILECHECK_CHIP_LIBRARY"), RTLD_NOW),
+                  "It needs elfutils' libraries, which are libdw1 on Debian and Ubuntu.");
   auto* const real = function_in<void(void*)>(metal, OPTIONS_CONSTRUCTOR);
   Dl_info library{};
   dladdr(reinterpret_cast<void*>(real), &library);

@@ -25,7 +25,11 @@
 #include "internal/circular_buffer_interface.h"
 using namespace ckernel;
 #include "chlkc_descriptors.h"
+#if __has_include("api/debug/kernel_profiler.hpp")
 #include "api/debug/kernel_profiler.hpp"
+#else
+#include "tools/profiler/kernel_profiler.hpp"
+#endif
 #include "llk_sfpu_types.h"
 #include "llk_notes.hpp"
 #include "thread_macros.hpp"

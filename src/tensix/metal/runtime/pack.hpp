@@ -134,3 +134,18 @@ void llk_pack_untilize(uint32_t tiles_high, uint32_t buffer, uint32_t face_rows,
                        uint32_t block) {
   llk_pack_untilize<kForm...>(tiles_high, buffer, face_rows, faces, block, 0);
 }
+
+template <uint32_t, uint32_t kTilesWide>
+void llk_pack_fast_untilize_block_strided(uint32_t buffer, uint32_t tile, uint32_t column,
+                                          uint32_t tiles, auto...) {
+  using namespace tilecheck::metal;
+  const uint32_t offset =
+      tile * page_bytes(buffer) + row_bytes(pack_dst_format[buffer], column * kTileSide);
+  pack_rows(buffer, offset, 0, tiles, kTilesWide * kTileSide, kTileSide, kTileSide);
+}
+
+template <auto...>
+void llk_pack_fast_untilize_block(uint32_t buffer, uint32_t tile, uint32_t tiles) {
+  using namespace tilecheck::metal;
+  pack_rows(buffer, tile * page_bytes(buffer), 0, tiles, tiles * kTileSide, kTileSide, kTileSide);
+}

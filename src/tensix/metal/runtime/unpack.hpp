@@ -131,6 +131,7 @@ inline void llk_unpack_untilize(uint32_t buffer, uint32_t tiles) {
   call<Service::untilize>(tiles);
 }
 
-inline void llk_unpack_fast_untilize_block(uint32_t buffer, uint32_t first, uint32_t tiles) {
+template <auto...>
+void llk_unpack_fast_untilize_block(uint32_t buffer, uint32_t first, uint32_t tiles, auto...) {
   for (uint32_t i = 0; i < tiles; ++i) tilecheck::metal::unpack_tile(buffer, first + i, 0);
 }

@@ -1,0 +1,1 @@
+// compute.cpp does what the installed header of this name would.

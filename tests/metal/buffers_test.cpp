@@ -1,0 +1,102 @@
+// Circular buffers, between dataflow kernels and through a compute kernel's skeleton.
+
+#include "tests/metal/bench.hpp"
+
+namespace tilecheck::metal {
+namespace {
+
+using testing::ElementsAre;
+
+const Code kReader{R"(for (uint32_t at = 0; at < 6 * kPage; at += kPage) {
+                        reserve(0);
+                        read(kDram, input() + at, back(0));
+                        read_barrier();
+                        push(0);
+                      })"};
+
+Code writer_of(const std::string& buffer) {
+  return {"constexpr uint32_t id = " + buffer + R"(;
+           for (uint32_t at = 0; at < 6 * kPage; at += kPage) {
+             wait_front(id);
+             write(front(id), kDram, output() + at);
+             flush();
+             pop(id);
+           }
+           write_barrier();)",
+          Role::ncrisc};
+}
+
+const Kernels kPipe{kReader, writer_of("0")};
+
+TEST(CircularBuffers, OrderTheirPages) {
+  expect_clean(kPipe, 6);
+  expect_finding(with(kPipe, "read_barrier();"), "missing_barrier:read at 3 and 4");
+  expect_finding(with(kPipe, "flush();"), "missing_barrier:flush at 4 and 3");
+  expect_finding(with(kPipe, "reserve(0);"), "circular_buffer:push at 5");
+  expect_finding(with(kPipe, "wait_front(id);"), "circular_buffer:pop at 6");
+  expect_finding(with(kPipe, "pop(id);"), "deadlock:wait at 2");
+}
+
+TEST(CircularBuffers, AWaitCoversOnlyThePagesThatItAskedFor) {
+  expect_finding(with(kPipe, "write(front(id)", "write(buffer(0) + (popped[0] + 1) % 2 * kPage"),
+                 testing::StartsWith("race:read_and_write"));
+}
+
+TEST(CircularBuffers, PagesThatAreLeftAreAWarning) {
+  const LaunchResult result = Bench().run(with(kPipe, "6 * kPage", "7 * kPage"));
+  EXPECT_THAT(summaries_of(result.findings), ElementsAre());
+  EXPECT_THAT(summaries_of(result.warnings), ElementsAre("circular_buffer:left at 6"));
+}
+
+TEST(CircularBuffers, WithOneEndInUseTheCountsMeanNothing) {
+  const Kernels kernels{{"push(0); push(0); push(0);"}};
+  expect_clean(kernels, 0);
+  expect_finding({kernels[0], {"wait_front(0); pop(0);", Role::ncrisc}},
+                 "circular_buffer:push at 1");
+}
+
+const Code kUnpack{R"code(for (uint32_t i = 0; i < 6; ++i) {
+                            wait_front(0); note("llk_math_wait_for_dest_available()");
+                            unpack(0);
+                            commit(); pop(0);
+                          })code",
+                   Role::unpack};
+const Code kPack{R"(for (uint32_t i = 0; i < 6; ++i) {
+                      reserve(1);
+                      wait_for_math();
+                      pack(1);
+                      push(1);
+                    })",
+                 Role::pack};
+const Kernels kThroughCompute{kReader, writer_of("1"), kUnpack, kPack};
+
+TEST(Skeletons, ACopyMovesRealData) { expect_clean(kThroughCompute, 6); }
+
+TEST(Skeletons, TheirProtocolIsChecked) {
+  expect_finding(with(kThroughCompute, "wait_front(0);"), "circular_buffer:pop at 4");
+  expect_finding(with(kThroughCompute, "reserve(1);"), "circular_buffer:push at 5");
+  expect_finding(with(kThroughCompute, "wait_for_math();"), "missing_barrier:pack at 4");
+  expect_finding(with(kThroughCompute, "commit();"), testing::StartsWith("deadlock:wait"));
+}
+
+const Kernels kWithArithmetic = with(kThroughCompute, "commit();", "note(\"exp()\"); commit();");
+
+TEST(Skeletons, ArithmeticGivesUnknownValues) {
+  Bench bench;
+  EXPECT_THAT(summaries_of(bench.run(kWithArithmetic).findings), ElementsAre());
+  EXPECT_EQ(bench.output_mark(1), kUnknown);
+}
+
+TEST(Skeletons, AfterABranchOnAnUnknownValueNothingIsBlamedAndNothingPasses) {
+  const Kernels branching =
+      with(kWithArithmetic, "pop(id);", "if (word(front(id)) == 7) word(kSemaphore) = 1; pop(id);");
+  const LaunchResult sound = Bench().run(branching);
+  EXPECT_THAT(summaries_of(sound.warnings), ElementsAre(testing::StartsWith("unjudged:path")));
+  EXPECT_FALSE(sound.is_faithful);
+  const LaunchResult unsound = Bench().run(with(branching, "write_barrier();"));
+  EXPECT_THAT(summaries_of(unsound.findings), ElementsAre());
+  EXPECT_EQ(unsound.unchecked.size(), 1U);
+}
+
+}  // namespace
+}  // namespace tilecheck::metal
