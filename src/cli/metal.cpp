@@ -14,6 +14,7 @@
 #include "cli/arguments.hpp"
 #include "core/child_process.hpp"
 #include "core/files.hpp"
+#include "core/locations.hpp"
 #include "core/terminal.hpp"
 #include "report/metal_report.hpp"
 
@@ -55,6 +56,8 @@ ExitStatus run_on_metal(const Arguments& arguments) {
   settings.seed = arguments.seed.value_or(std::random_device()());
   settings.events = folder.path() + "/events";
   replace_file(settings.events, "");
+  // For `tilecheck.check` in the command's tests.
+  offer_python_package();
   MetalReport report{.seed = settings.seed, .arch = settings.arch};
   report.command_status = run_to_its_end(on_our_chip(settings, arguments.files), arguments.json);
   report.add_events(settings.events, accepted);

@@ -79,6 +79,28 @@ TEST(Skeletons, TheirProtocolIsChecked) {
   expect_finding(with(kThroughCompute, "commit();"), testing::StartsWith("deadlock:wait"));
 }
 
+TEST(Skeletons, WorkInPlaceNeedsNoReserveButMayNotRace) {
+  const Kernels kernels{{R"(read(kDram, input(), back(0), 2 * kPage); read_barrier();
+                            push(0); push(0);)"},
+                        {R"(wait_front(0); unpack(0); commit();
+                            pop(0);)",
+                         Role::unpack},
+                        {R"(wait_for_math(); pushed[0] = 2;
+                            pack(0); push(0);)",
+                         Role::pack}};
+  expect_clean(kernels, 0);
+  expect_finding(with(kernels, "unpack(0); commit();", "commit(); unpack(0);"),
+                 testing::StartsWith("race:read_and_write"));
+}
+
+TEST(Skeletons, APackWithNoModelIsAWarningAndJudgesNothing) {
+  Bench bench;
+  const LaunchResult result =
+      bench.run(with(kThroughCompute, " pack(1);", "note(\"llk_pack_new()\"); pack(1);"));
+  EXPECT_THAT(summaries_of(result.warnings), ElementsAre("unjudged:pack at 4"));
+  EXPECT_EQ(bench.output_mark(1), kUnknown);
+}
+
 const Kernels kWithArithmetic = with(kThroughCompute, "commit();", "note(\"exp()\"); commit();");
 
 TEST(Skeletons, ArithmeticGivesUnknownValues) {

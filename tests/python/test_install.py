@@ -104,6 +104,16 @@ def test_check_replay_nki_and_export(prefix, tmp_path):
     assert traced["verdict"] == "pass"
 
 
+def test_real_kernels(prefix, tmp_path):
+    python = os.environ.get("TILECHECK_METAL_PYTHON") or pytest.skip("no TILECHECK_METAL_PYTHON")
+    shutil.copy(ROOT / "docs/examples/test_copy_pages.py", tmp_path)
+    kernel = (ROOT / "docs/examples/copy_pages.cpp").read_text()
+    (tmp_path / "copy_pages.cpp").write_text(kernel.replace("noc_async_read_barrier();", ""))
+    words = ["metal", "--json", "--", python, "-m", "pytest", "-k", "one_shape"]
+    done = run(prefix / "bin/tilecheck", *words, status=1, cwd=tmp_path, XDG_CACHE_HOME=tmp_path)
+    assert json.loads(done.stdout)["findings"][0]["source"] == f"{tmp_path}/copy_pages.cpp:16"
+
+
 def test_another_interpreter_is_offered_our_package_and_nothing_else(prefix, tmp_path):
     backend = '--backend=exec:echo "$PYTHONPATH" >offered'
     run(prefix / "bin/tilecheck", "check", backend, status=3, cwd=tmp_path, PYTHONPATH="/theirs")

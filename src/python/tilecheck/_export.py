@@ -264,12 +264,20 @@ def _history_functions(brief: Json, arithmetic: str) -> list[str]:
     return functions
 
 
+def sanitizer_advice(brief: Json) -> list[str]:
+    kinds = "out_of_bounds|misaligned_transfer|uninitialised|missing_barrier|race|circular_buffer"
+    if not re.match(f"({kinds}):", brief["note"]):
+        return []
+    return ["Its values may be right by luck, so run `tilecheck metal -- pytest FILE`."]
+
+
 def pytest_source(brief: Json, arithmetic: str) -> str:
     """Raises Refused if the target library cannot express the case."""
     head, fixtures, earlier = "import torch", [], []
     lines = _body(brief, arithmetic)
     if arithmetic != "float32":
-        head = f'"""For a {brief["arch"]} device."""\n\nimport pytest\nimport torch\nimport ttnn'
+        about = " ".join([f"For a {brief['arch']} device.", *sanitizer_advice(brief)])
+        head = f'"""{about}"""\n\nimport pytest\nimport torch\nimport ttnn'
         queued = any(case["unwatched"] for case in [brief, *brief["history"]])
         options = ", num_command_queues=2, trace_region_size=16 << 20" if queued else ""
         fixtures = [FIXTURE.format(options=options)]

@@ -30,10 +30,14 @@ bool has_ended(const Thread* thread) {
 
 enum class Note : uint8_t { harmless, acquire, commit, arithmetic, unseen_pack };
 
+std::string_view called_in(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of("( "), text.size()));
+  return text.substr(0, text.find_first_of("(<"));
+}
+
 /// Anything that is not known to leave the values alone is taken to change them.
 Note meaning_of_note(std::string_view text, Role role) {
-  text.remove_prefix(std::min(text.find_first_not_of("( "), text.size()));
-  std::string name(text.substr(0, text.find_first_of("(<")));
+  std::string name(called_in(text));
   for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
   const auto has = [&](auto... parts) { return ((name.find(parts) != std::string::npos) || ...); };
   if (has("math_wait_for_dest_available")) return Note::acquire;
@@ -106,7 +110,8 @@ class Call {
   }
 
   bool note() {
-    switch (meaning_of_note(thread_.processor.text_at(argument(0)), thread_.role())) {
+    const std::string_view text = thread_.processor.text_at(argument(0));
+    switch (meaning_of_note(text, thread_.role())) {
       case Note::acquire: return state_.sections.size() < kMostSections + kSectionsOfSlack;
       case Note::commit:
         if (core_.plan.hides_arithmetic) state_.registers = {};
@@ -124,9 +129,18 @@ class Call {
           return false;
         }
         return true;
-      case Note::unseen_pack: state_.packs_unseen = true; return true;
+      case Note::unseen_pack: pack_unseen(text); return true;
       default: return true;
     }
+  }
+
+  void pack_unseen(std::string_view text) {
+    state_.packs_unseen = true;
+    if (!is_news(launch_, FindingKind::unjudged, thread_)) return;
+    launch_.result.warnings.push_back(
+        finding_at(thread_, FindingKind::unjudged, "pack",
+                   fmt::format("calls {}, which has no model. What it writes is not checked.",
+                               called_in(text))));
   }
 
   void unpack() {

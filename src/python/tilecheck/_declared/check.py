@@ -170,15 +170,18 @@ def check(
         again = f"The seed was {report['seed']}."
         texts = [_failure_text(each, again) for each in report["findings"]]
         raise AssertionError(_RULE.join([*texts, errors] if "no pytest" in errors else texts))
-    if status != 0 or not report["judged_calls"]:
+    # The sanitizer checks a call's kernels whether or not its values are known.
+    if status != 0 or not report["judged_calls"] + (backend == "metal") * report["unjudged_calls"]:
         raise RuntimeError(
             f"{options['op']} was not checked: {errors or 'no case ran'}{_refusals_text(report)}"
         )
     if 2 * report["refused"] > report["cases"]:
         warnings.warn(f"{options['op']} refused most calls{_refusals_text(report)}", stacklevel=2)
     if report["unjudged_calls"] > report["judged_calls"]:
-        warnings.warn(
-            f"most calls of {options['op']} were not judged: their bounds were too wide",
-            stacklevel=2,
+        why = (
+            "this chip checks a compute kernel's buffers, but does not work out its values"
+            if backend == "metal"
+            else "their bounds were too wide"
         )
+        warnings.warn(f"most calls of {options['op']} were not judged: {why}", stacklevel=2)
     return Report(**{name: report[name] for name in Report.__annotations__})

@@ -49,6 +49,11 @@ constexpr std::array kRepairs{
            "#define VENDOR_$1("},
     Repair{"tt_metal/hw/inc/api/compute/compute_kernel_api.h", R"(#define (MATH|PACK|UNPACK)\()",
            "#define VENDOR_$1("},
+    // Pack runs this code for the vector unit, which only the vendor's compiler can read.
+    Repair{
+        "ttnn/cpp/ttnn/operations/experimental/minimal_matmul/device/kernels/swiglu_sfpu.hpp",
+        R"(namespace ckernel::sfpu \{([^]*)\}  // namespace ckernel::sfpu\n)",
+        "#if 0$1#endif\nnamespace ckernel::sfpu { inline void minimal_matmul_swiglu_init() {} }"},
     // GCC takes these, and Clang does not.
     Repair{"tt_metal/hw/inc/api/dataflow/endpoints.h", "template (get_noc_addr_from_bank_id[(])",
            "$1"},

@@ -10,6 +10,9 @@ namespace {
 constexpr uint8_t kStart = 0x40;
 constexpr uint8_t kGo = 0x80;
 
+/// It changes both halves of a byte, and gives a block float of zeros a normal value.
+constexpr uint8_t kAlteration = 0x55;
+
 constexpr uint32_t kFirmwareSearchBytes = 64 << 10;
 
 /// A page's first byte is always an element's. So is the rest of a row, but not of a tile or shard.
@@ -98,7 +101,7 @@ void Session::watch_results(const Bank& bank, const Allocation& tensor, Span spa
   for (uint32_t i = 0; i < span.bytes; ++i) {
     const Mark mark = marks[i];
     if (mark == kKnown) continue;
-    if (mark == altered_) data[i] ^= 1;
+    if (mark == altered_) data[i] ^= kAlteration;
     if (marks_read_[mark]) continue;
     if (!reader_.empty()) {
       marks_read_[mark] = true;

@@ -50,6 +50,11 @@ using namespace ckernel;
 namespace ckernel {
 uint32_t cfg_state_id;
 uint32_t dest_offset_id;
+volatile uint32_t* regfile = reinterpret_cast<uint32_t*>(REGFILE_BASE);
+volatile uint32_t* mailbox_base[4] = {reinterpret_cast<uint32_t*>(TENSIX_MAILBOX0_BASE),
+                                      reinterpret_cast<uint32_t*>(TENSIX_MAILBOX1_BASE),
+                                      reinterpret_cast<uint32_t*>(TENSIX_MAILBOX2_BASE),
+                                      reinterpret_cast<uint32_t*>(TENSIX_MAILBOX3_BASE)};
 }  // namespace ckernel
 
 extern "C" void _start() {
