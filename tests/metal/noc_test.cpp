@@ -186,6 +186,38 @@ TEST(Noc, Multicast) {
   expect_finding(with(kMulticast, "on_channel(4), 2", "on_channel(4), 3"), "deadlock:wait at 7");
 }
 
+TEST(Noc, AResetThatCouldWipeOutASignalRaces) {
+  const Kernels kernels{{R"(wait_for(kSemaphore, 1);
+                            write_word(core(1), kSemaphore, 1); write_barrier();)"},
+                        {R"(word(kSemaphore) = 0;
+                            increment(core(0), kSemaphore);
+                            wait_for(kSemaphore, 1);
+                            word(kSemaphore) = 0;)",
+                         Role::brisc,
+                         {1}}};
+  expect_clean(kernels, 0);
+  expect_finding(with(kernels, "kSemaphore);", "kSemaphore); word(kSemaphore) = 0;"),
+                 "race:writes at 2 and 2");
+  expect_clean({{"write_word(core(1), kSemaphore, 1); write_barrier();"},
+                {"word(kSemaphore) = 1;", Role::brisc, {1}}},
+               0);
+}
+
+TEST(Noc, AMulticastThatReachesNoCoreTakesNoBytes) {
+  const Kernels kernels{{R"(write(kSemaphore, cores(0, 0), kSemaphore, 4, kMulticast, 0);
+                            word(kSemaphore) = 1; write_barrier();)"}};
+  expect_clean(kernels, 0);
+  expect_finding(
+      with(kernels, "0), kSemaphore, 4, kMulticast, 0", "1), kSemaphore, 4, kMulticast, 1"),
+      "missing_barrier:flush at 1 and 2");
+}
+
+TEST(Noc, ACopyOntoItselfIsSoundButOneThatOverlapsIsNot) {
+  const Kernels kernels{{"read(core(0), buffer(0), buffer(0)); read_barrier();"}};
+  expect_clean(kernels, 0);
+  expect_finding(with(kernels, "buffer(0))", "buffer(0) + 16)"), "missing_barrier:read at 1 and 1");
+}
+
 TEST(Noc, ASemaphoreMayNotChangeWhileItIsBeingSent) {
   expect_finding(
       with(kMulticast, "write_barrier();", "word(kSemaphore + 16) = 0; write_barrier();"),

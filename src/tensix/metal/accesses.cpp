@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "tensix/metal/complaints.hpp"
+#include "tensix/metal/signals.hpp"
 
 namespace tilecheck::metal {
 namespace {
@@ -48,26 +49,6 @@ Bounds checked_bounds(LaunchState& launch, Thread& thread, const Bank& bank, Wor
     thread.recent_base = address.base;
   }
   return bounds;
-}
-
-void acquire(LaunchState& launch, Thread& thread, const Signal& signal) {
-  thread.clock.join(signal.clock);
-  for (const auto& [arrivals, count] : signal.arrived) {
-    for (size_t& known = arrivals->known[thread.id % kThreadsPerCore]; known < count; ++known) {
-      const auto [source, target] = arrivals->packets[known];
-      if (source != 0) launch.history.end(source, thread.now());
-      launch.history.end(target, thread.now());
-    }
-  }
-}
-
-/// A semaphore's value is sent when its transfer leaves, which may be after a later store.
-void check_senders(LaunchState& launch, Thread& thread, Signal& signal, uint32_t address) {
-  for (const AccessId sender : std::exchange(signal.senders, {})) {
-    if (launch.history.has_ended(sender, thread.clock)) continue;
-    report_conflict(launch, thread.core.l1, {sender, address},
-                    immediate_access(launch, thread, AccessKind::store), thread.clock);
-  }
 }
 
 bool starts_a_buffer(LaunchState& launch, const CoreState& core, uint32_t address) {
@@ -148,21 +129,6 @@ AccessId immediate_access(LaunchState& launch, Thread& thread, AccessKind kind) 
   return recent;
 }
 
-Signal& signal_at(LaunchState& launch, CoreState& core, uint32_t address) {
-  const auto [found, is_new] = core.signals.try_emplace(address & ~3U, Signal{Clock(core.index)});
-  Signal& signal = found->second;
-  const AccessId write = is_new ? launch.history.last_write(core.l1.index, address) : 0;
-  if (write == 0) return signal;
-  // It was written as plain data, with no record of the clock, so the writer's present one serves.
-  Thread& writer = *launch.thread_by_id[launch.history[write].start.thread];
-  signal.clock.join(writer.release());
-  for (auto& [sender, arrivals] : core.arrivals) {
-    if (sender == std::pair<uint32_t, uint32_t>(writer.id, launch.history[write].channel))
-      signal.arrived[&arrivals] = arrivals.packets.size();
-  }
-  return signal;
-}
-
 Word load_from_l1(LaunchState& launch, Thread& thread, Word address, uint32_t bytes) {
   CoreState& core = thread.core;
   const bool is_reserved = address.value < launch.firmware.arguments.end();
@@ -188,13 +154,8 @@ void store_to_l1(LaunchState& launch, Thread& thread, Word address, uint32_t byt
   CoreState& core = thread.core;
   const AccessId access = immediate_access(launch, thread, AccessKind::store);
   if (check_write(launch, thread, core.l1, address, bytes, access) < bytes) return;
-  if (launch.firmware.arguments.holds(address.value) ||
-      core.signals.contains(address.value & ~3U)) {
-    Signal& signal = signal_at(launch, core, address.value);
-    if (std::memcmp(core.l1.data + address.value, &word.value, bytes) != 0)
-      check_senders(launch, thread, signal, address.value);
-    signal.clock.join(thread.release());
-  }
+  if (launch.firmware.arguments.holds(address.value) || core.signals.contains(address.value & ~3U))
+    store_to_signal(launch, thread, {address.value, bytes}, {access, word.value});
   std::memcpy(core.l1.data + address.value, &word.value, bytes);
   std::memcpy(core.l1.marks + address.value, &word.marks, bytes);
   core.wake();

@@ -40,7 +40,4 @@ AccessId immediate_access(LaunchState& launch, Thread& thread, AccessKind kind);
 Word load_from_l1(LaunchState& launch, Thread& thread, Word address, uint32_t bytes);
 void store_to_l1(LaunchState& launch, Thread& thread, Word address, uint32_t bytes, Word word);
 
-/// Makes the word a signal, if it is none yet.
-Signal& signal_at(LaunchState& launch, CoreState& core, uint32_t address);
-
 }  // namespace tilecheck::metal

@@ -91,6 +91,14 @@ struct Signal {
   std::map<Arrivals*, size_t> arrived{};
   /// The transfers that send its value, and may not have taken it yet.
   std::vector<AccessId> senders{};
+  /// An increment has no value.
+  struct Change {
+    AccessId access = 0;
+    std::optional<uint32_t> value{};
+  };
+  /// The last by its own core, and those that the NoC was given since.
+  Change stored{};
+  std::vector<Change> sent{};
 };
 
 /// A circular buffer's count of pushes, or of pops.

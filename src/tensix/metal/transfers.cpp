@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "tensix/metal/complaints.hpp"
+#include "tensix/metal/signals.hpp"
 
 namespace tilecheck::metal {
 namespace {
@@ -28,6 +29,12 @@ void check_alignment(LaunchState& launch, const Thread& thread, const Command& c
                   target.value, to->name, alignment));
   finding.address = source.value;
   report(launch, std::move(finding));
+}
+
+std::optional<uint32_t> value_sent_by(const Command& command) {
+  if (command.kind == Kind::increment) return std::nullopt;
+  const auto& [bank, address] = command.source;
+  return bank != nullptr ? bank->word_at(address.value) : command.word.value;
 }
 
 void expect(NocInterface::Counter& counter, const NocInterface::Receipt& receipt) {
@@ -187,21 +194,30 @@ void issue(LaunchState& launch, Thread& thread, const Command& command) {
   };
   auto transfer = std::make_shared<Transfer>(Transfer{command.kind, ++launch.transfers, thread.id,
                                                       command.channel, command.word, command.mask});
-  if (command.source.bank != nullptr && command.bytes > 0) {
+  // A multicast may reach no core at all.
+  if (command.source.bank != nullptr && command.bytes > 0 && !command.targets.empty()) {
     const auto& [bank, address] = command.source;
-    if (!command.targets.empty()) check_alignment(launch, thread, command);
+    check_alignment(launch, thread, command);
     transfer->source = is_read ? access(AccessKind::read_source, command.channel)
                                : access(AccessKind::write_source, 0);
-    transfer->read = check_read(launch, thread, *bank, address, command.bytes, transfer->source);
+    // Bytes that are copied onto themselves cannot race with that copy.
+    const bool is_in_place = std::ranges::any_of(command.targets, [&](const Command::End& target) {
+      return target.bank == command.source.bank &&
+             target.address.value == command.source.address.value;
+    });
+    transfer->read = check_read(launch, thread, *bank, address, command.bytes,
+                                is_in_place ? 0 : transfer->source);
     if (!is_read && launch.firmware.arguments.holds(address.value))
       signal_at(launch, thread.core, address.value).senders.push_back(transfer->source);
   }
   transfer->targets.reserve(command.targets.size());
   for (const auto& [bank, address] : command.targets) {
     CoreState* core = launch.core_by_bank[bank->index];
-    if (command.kind == Kind::increment && core != nullptr) signal_at(launch, *core, address.value);
     const AccessId id = is_read ? access(AccessKind::read_target, 0)
                                 : access(AccessKind::write_target, command.channel);
+    const bool is_semaphore = command.bytes == 4 && launch.firmware.arguments.holds(address.value);
+    if (core != nullptr && !is_read && (is_semaphore || command.kind == Kind::increment))
+      send_to_signal(launch, thread, *core, address.value, {id, value_sent_by(command)});
     const uint32_t bytes =
         command.bytes == 0 ? 0 : check_write(launch, thread, *bank, address, command.bytes, id);
     transfer->targets.push_back({bank, {address.value, bytes}, id});

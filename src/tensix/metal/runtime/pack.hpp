@@ -59,6 +59,10 @@ void llk_push_tiles(int32_t buffer, int32_t pages) {
   *get_cb_tiles_received_ptr(buffer) = ring.tiles_received += pages;
 }
 
+namespace ckernel::packer {
+inline uint32_t get_packer_dest_offset() { return 0; }
+}  // namespace ckernel::packer
+
 inline void llk_packer_wait_for_math_done() {
   tilecheck::metal::call<tilecheck::metal::Service::wait_for_math>();
 }
