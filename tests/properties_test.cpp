@@ -146,6 +146,7 @@ TEST(Mutator, ScalesAModelsShapesDownAndKeepsItsOps) {
 class EachFault : public testing::TestWithParam<FaultInfo> {};
 
 TEST_P(EachFault, IsFoundAndShrunk) {
+  if (GetParam().is_deep()) GTEST_SKIP() << "`faults --score` measures how soon these are found";
   std::vector<Failure> failures;
   const Faults faults(GetParam().fault);
   run_campaign({.seed = 1, .cases = 50'000, .stop_at_first = true},

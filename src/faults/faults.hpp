@@ -67,6 +67,18 @@ enum class Fault : uint8_t {
   psum_reads_chained,
   fuse_ignores_anti,
   psum_counted_in_bytes,
+  untilize_wide_integers,
+  concat_rank_7_tiles,
+  concat_batched_padded_rows,
+  unary_col_major_block_floats,
+  dram_heights_to_l1_widths,
+  permute_to_short_sharded_rows,
+  matmul_col_major_heights,
+  slice_step_on_tall_tiles,
+  bilinear_odd_columns,
+  typecast_key_without_dtype,
+  slice_wide_float32_rows,
+  shard_rows_of_16_bytes,
 };
 Names names_of(Fault tag);
 
@@ -77,6 +89,9 @@ struct FaultInfo {
   /// The public report that it is modelled on, if there is one.
   std::string_view report;
   std::string_view summary;
+
+  /// It needs three or more conditions at once, and no search was tuned on it.
+  bool is_deep() const { return fault_class == "deep"; }
 };
 
 std::span<const FaultInfo> all_faults();

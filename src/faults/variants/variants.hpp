@@ -28,6 +28,15 @@ std::vector<Variant> wrong_views();
 /// Those that build or cache their programs wrongly.
 std::vector<Variant> wrong_programs();
 
+/// Those that need three or more conditions at once.
+std::vector<Variant> deep_faults();
+
+/// The sound op, given a wrong attribute.
+void run_with(const OpCall& call, std::string_view key, Ints numbers);
+/// The tensor's memory, taken for that of another type.
+DeviceTensor taken_for(const OpCall& call, const DeviceTensor& tensor, const TensorType& type);
+void append_as_matrices(const OpCall& call);
+
 inline bool always(const OpCall& /*call*/) { return true; }
 
 }  // namespace variants

@@ -12,21 +12,12 @@ bool is_tiled(const OpCall& call) {
   return call.input_spec().type().tiled() && !call.input_shape().empty();
 }
 
-/// The sound op, given a wrong attribute.
-void run_with(const OpCall& call, std::string_view key, Ints numbers) {
-  Step step = call.step;
-  step.set(key, std::move(numbers));
-  function_of(step.op)({call.device, step, call.inputs, call.output});
-}
-
 /// The sound op, with its first input taken to be as wide as its tiles.
 void run_over_padding(const OpCall& call) {
   TensorType type = call.input_spec().type();
   type.shape.back() = call.input_spec().sizes().padded_shape.back();
-  PlacedTensor alias = *call.inputs[0];
-  alias.spec = std::make_shared<const TensorSpec>(type, call.device.chip());
   OpCall wider = call;
-  wider.inputs[0] = std::make_shared<const PlacedTensor>(std::move(alias));
+  wider.inputs[0] = taken_for(call, call.inputs[0], type);
   function_of(call.step.op)(wider);
 }
 
@@ -63,19 +54,6 @@ void repeat_padded_rows(const OpCall& call) {
   });
 }
 
-void append_as_matrices(const OpCall& call) {
-  launch_blocks(call, "concat", {}, [&] {
-    Operand joined;
-    for (size_t input = 0; input < call.inputs.size(); ++input) {
-      View view = plain_view(input, {call.input_spec(input).rows(), call.input_spec(input).cols()});
-      view.axes[0].embed(input == 0 ? 0 : joined.views.back().axes[0].end,
-                         call.output->spec->rows());
-      joined.views.push_back(std::move(view));
-    }
-    return BlockProgram{.operands = {std::move(joined)}};
-  });
-}
-
 void blend_whole_groups(const OpCall& call) {
   launch_blocks(call, "bilinear", {}, [&] {
     BlockProgram program = ops::bilinear_program(call);
@@ -92,6 +70,31 @@ void blend_whole_groups(const OpCall& call) {
 }
 
 }  // namespace
+
+void run_with(const OpCall& call, std::string_view key, Ints numbers) {
+  Step step = call.step;
+  step.set(key, std::move(numbers));
+  function_of(step.op)({call.device, step, call.inputs, call.output});
+}
+
+DeviceTensor taken_for(const OpCall& call, const DeviceTensor& tensor, const TensorType& type) {
+  PlacedTensor alias = *tensor;
+  alias.spec = std::make_shared<const TensorSpec>(type, call.device.chip());
+  return std::make_shared<const PlacedTensor>(std::move(alias));
+}
+
+void append_as_matrices(const OpCall& call) {
+  launch_blocks(call, "concat", {}, [&] {
+    Operand joined;
+    for (size_t input = 0; input < call.inputs.size(); ++input) {
+      View view = plain_view(input, {call.input_spec(input).rows(), call.input_spec(input).cols()});
+      view.axes[0].embed(input == 0 ? 0 : joined.views.back().axes[0].end,
+                         call.output->spec->rows());
+      joined.views.push_back(std::move(view));
+    }
+    return BlockProgram{.operands = {std::move(joined)}};
+  });
+}
 
 std::vector<Variant> wrong_views() {
   using Call = const OpCall&;

@@ -58,11 +58,7 @@ void elementwise(const OpCall& call) {
 }
 
 void typecast(const OpCall& call) {
-  launch_blocks(call, "typecast", {}, [&] {
-    return BlockProgram{broadcast_operands(call),
-                        [from = call.input_dtype(), to = call.output->spec->dtype()](
-                            const Pass& pass) { return convert(from, to, pass.in[0], pass.out); }};
-  });
+  launch_blocks(call, "typecast", {}, [&] { return typecast_program(call); });
 }
 
 void repeat_interleave_multiply(const OpCall& call) {
@@ -110,6 +106,13 @@ RuntimeArgs elementwise_scalars(const OpCall& call) {
     return scalar_lane(call.step.scalar(key).value_or(Scalar{}), call.output->spec->dtype());
   };
   return {lane("true_value"), lane("false_value")};
+}
+
+BlockProgram typecast_program(const OpCall& call) {
+  return {broadcast_operands(call),
+          [from = call.input_dtype(), to = call.output->spec->dtype()](const Pass& pass) {
+            return convert(from, to, pass.in[0], pass.out);
+          }};
 }
 
 Functions elementwise_functions() {

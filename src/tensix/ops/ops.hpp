@@ -45,6 +45,7 @@ View sliced_view(const OpCall& call);
 View repeated_view(const OpCall& call);
 View interleaved_view(const OpCall& call);
 BlockProgram bilinear_program(const OpCall& call);
+BlockProgram typecast_program(const OpCall& call);
 /// For the unary, binary and comparison ops, and `where`.
 BlockProgram elementwise_program(const OpCall& call);
 RuntimeArgs elementwise_scalars(const OpCall& call);
