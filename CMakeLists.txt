@@ -84,12 +84,12 @@ target_include_directories(tilecheck_internals INTERFACE src . ${PROJECT_BINARY_
 target_link_libraries(tilecheck_internals INTERFACE ${fmt_library} nlohmann_json::nlohmann_json rapidcheck)
 
 # The linker keeps the first copy of each template that it meets, so the optimised parts come first.
-tilecheck_unit(device -O3 src/tensix/tensor src/tensix/device)
-tilecheck_unit(programs -O3 src/tensix/ops src/faults src/faults/variants)
+tilecheck_unit(device -O3 src/tensix/tensor src/tensix/device src/faults src/faults/variants)
+tilecheck_unit(programs -O3 src/tensix/ops src/neuron/schedule)
 tilecheck_unit(reference -O3 ref/ops)
 tilecheck_unit(case "-O2;-ftree-vectorize" src/core src/case)
 tilecheck_unit(ops "-O2;-ftree-vectorize" properties/ops)
-tilecheck_unit(neuron -O2 src/neuron/* ref/loops)
+tilecheck_unit(neuron -O2 src/neuron/kernel src/neuron/engines ref/loops)
 tilecheck_unit(search -O1 properties/loops properties/engine properties src/backend)
 tilecheck_unit(command -O0 src/campaign src/report src/report/html src/cli src/api)
 target_compile_definitions(tilecheck_command PRIVATE TILECHECK_VERSION="${PROJECT_VERSION}")
@@ -110,6 +110,16 @@ add_executable(tilecheck ${objects} src/cli/main.cpp)
 target_link_libraries(tilecheck PRIVATE tilecheck_internals Threads::Threads)
 # `./run install` builds only the command, and installs the library too.
 add_dependencies(tilecheck tilecheck_api)
+
+# `fuzz` runs in a copy of the command whose code under test counts its edges. The planted faults'
+# variants are left out, as their conditions would lead the fuzzer to them.
+if(NOT TILECHECK_FUZZ AND CMAKE_BUILD_TYPE STREQUAL Release AND (PROJECT_IS_TOP_LEVEL OR SKBUILD))
+  list(REMOVE_ITEM objects $<TARGET_OBJECTS:tilecheck_programs>)
+  tilecheck_unit(counting "-O2;-fsanitize-coverage=trace-pc" src/tensix/ops src/neuron/schedule)
+  add_executable(tilecheck-instrumented ${objects} src/cli/main.cpp)
+  target_link_libraries(tilecheck-instrumented PRIVATE tilecheck_internals Threads::Threads)
+  add_dependencies(tilecheck tilecheck-instrumented)
+endif()
 
 # The command finds its files beside itself, here as in an install, so it holds no path.
 set(shared ${PROJECT_BINARY_DIR}/share/tilecheck)

@@ -3,16 +3,15 @@
 #include <fmt/format.h>
 #include <sys/prctl.h>
 
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <set>
+#include <unordered_map>
 
 #include "backend/choice.hpp"
 #include "case/case_file.hpp"
 #include "case/declaration.hpp"
-#include "properties/loops/oracles.hpp"
-#include "properties/ops/oracles.hpp"
+#include "properties/engine/world.hpp"
 
 namespace tilecheck::fuzz {
 namespace {
@@ -23,7 +22,6 @@ __attribute__((used, section("__libfuzzer_extra_counters"))) std::array<uint8_t,
 struct Settings {
   std::unique_ptr<Backend> backend;
   std::set<std::string> known;
-  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
   int64_t refused = 0;
 };
 
@@ -32,9 +30,12 @@ Settings& settings() {
   return instance;
 }
 
-/// A mutation can make a case misuse addresses, and the finding is then rightly about the case.
-bool blames_the_case(const Finding& finding) {
-  return finding.kind == FindingKind::trace_misuse || finding.kind == FindingKind::trace_overwrite;
+/// The cases whose text has lately been read or written, so that a mutant is never parsed.
+std::unordered_map<std::string, Case>& recent_cases() {
+  constexpr size_t kMostKept = 1 << 14;
+  static std::unordered_map<std::string, Case> cases;
+  if (cases.size() >= kMostKept) cases.clear();
+  return cases;
 }
 
 void print_refused() { fmt::print(stderr, "tilecheck refused: {}\n", settings().refused); }
@@ -42,39 +43,42 @@ void print_refused() { fmt::print(stderr, "tilecheck refused: {}\n", settings().
 }  // namespace
 
 std::optional<Case> case_in(const uint8_t* data, size_t size) {
+  const std::string text(reinterpret_cast<const char*>(data), size);
+  auto& recent = recent_cases();
+  if (const auto known = recent.find(text); known != recent.end()) return known->second;
   try {
-    Case test_case = parse_case({reinterpret_cast<const char*>(data), size});
+    Case test_case = parse_case(text);
     // The simulator has no declared op.
     if (test_case.world() == WorldKind::ops && has_declared_call(test_case.ops()))
       return std::nullopt;
-    return test_case;
+    return recent[text] = std::move(test_case);
   } catch (const InvalidInput&) {
     return std::nullopt;
   }
 }
 
-size_t put_case(const Case& test_case, uint8_t* data, size_t room) {
+size_t put_case(const Case& test_case, uint8_t* data, size_t room, bool is_valid) {
   const std::string text = to_json(test_case);
   if (text.size() > room) return 0;
+  if (is_valid) recent_cases()[text] = test_case;
   std::memcpy(data, text.data(), text.size());  // NOLINT: the input is not a C string.
   return text.size();
 }
 
 void run_case(const Case& test_case, std::span<const Twin> twins) {
   const Verdict verdict = judge(test_case, *settings().backend, {.twins = twins});
-  const bool is_kernel = test_case.world() == WorldKind::loops;
-  for (const uint64_t feature :
-       is_kernel ? std::vector<uint64_t>{} : features_of(test_case, verdict))
-    features[feature % features.size()] = 1;
+  const World& world = world_of(test_case);
+  // libFuzzer would keep an input for each pair of facts too, and those are far too many.
+  for (const Observation& part : world.observe(test_case, verdict)) {
+    for (const uint64_t fact : part.facts)
+      features[scramble(part.subject + fact) % features.size()] = 1;
+  }
   if (verdict.refusal) ++settings().refused;
-  if (!verdict.finding || blames_the_case(*verdict.finding) ||
-      (is_kernel && blames_the_kernel(*verdict.finding)) ||
+  if (!verdict.finding || world.blames_the_case(*verdict.finding) ||
       settings().known.contains(verdict.finding->signature()))
     return;
   print_refused();
-  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - settings().start;
-  fmt::print(stderr, "tilecheck seconds: {}\ntilecheck finding: {}\n", taken.count(),
-             verdict.finding->signature());
+  fmt::print(stderr, "tilecheck finding: {}\n", verdict.finding->signature());
   std::abort();
 }
 

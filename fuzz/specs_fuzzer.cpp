@@ -20,7 +20,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t roo
   Choices choices(seed);
   const Case start = tensors_of(fuzz::case_in(data, size).value_or(Case{}));
   // Its text is wanted even if the case is invalid.
-  return fuzz::put_case(Case(mutate_specs(choices, start), Plan{}), data, room);
+  return fuzz::put_case(Case(mutate_specs(choices, start), Plan{}), data, room, false);
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,12 +1,12 @@
 // The bank allocator against a model that keeps one flag for each aligned unit.
 
+#include <fmt/format.h>
 #include <rapidcheck.h>
 #include <rapidcheck/state.h>
 
 #include <algorithm>
 
-#include "properties/engine/property.hpp"
-#include "properties/rapid_report.hpp"
+#include "properties/rapid.hpp"
 #include "tensix/device/allocator.hpp"
 
 namespace tilecheck {
@@ -15,6 +15,15 @@ namespace {
 constexpr int64_t kUnit = 32;
 constexpr int64_t kBase = 3 * kUnit;
 constexpr int64_t kUnits = 48;
+
+struct Disagreement : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+void expect_same(const char* what, int64_t real, int64_t modelled) {
+  if (real != modelled)
+    throw Disagreement(fmt::format("{} is {}, but should be {}", what, real, modelled));
+}
 
 struct Block {
   int64_t first;
@@ -41,10 +50,11 @@ struct Model {
     int64_t largest = 0;
     while (largest < kUnits && find(largest + 1, true)) ++largest;
     const int64_t lowest = std::ranges::find(taken, true) - taken.begin();
-    RC_ASSERT(allocator.used() == std::ranges::count(taken, true) * kUnit);
-    RC_ASSERT(allocator.largest_free() == largest * kUnit);
-    RC_ASSERT(allocator.lowest_occupied().value_or(kBase + kUnits * kUnit) ==
-              kBase + lowest * kUnit);
+    expect_same("the use", allocator.used(), std::ranges::count(taken, true) * kUnit);
+    expect_same("the largest free block", allocator.largest_free(), largest * kUnit);
+    expect_same("the lowest address in use",
+                allocator.lowest_occupied().value_or(kBase + kUnits * kUnit),
+                kBase + lowest * kUnit);
   }
 };
 
@@ -60,8 +70,8 @@ struct Allocate : AllocatorCommand {
   }
   void run(const Model& model, BankAllocator& allocator) const override {
     const std::optional<int64_t> first = model.find(units, bottom_up);
-    RC_ASSERT(allocator.allocate(units * kUnit, bottom_up).value_or(-1) ==
-              (first ? kBase + *first * kUnit : -1));
+    expect_same("the new address", allocator.allocate(units * kUnit, bottom_up).value_or(-1),
+                first ? kBase + *first * kUnit : -1);
     nextState(model).check(allocator);
   }
   void show(std::ostream& out) const override {
@@ -91,14 +101,19 @@ struct Free : AllocatorCommand {
 }  // namespace
 
 std::optional<std::string> falsify_allocator(uint64_t seed, int count) {
-  const auto holds = [] {
-    const auto commands = *rc::gen::resize(
-        30, rc::state::gen::commands(
-                Model{}, rc::state::gen::execOneOfWithArgs<Allocate, Allocate, Free>()));
+  const auto lists = rc::gen::scale(
+      0.3, rc::state::gen::commands(Model{},
+                                    rc::state::gen::execOneOfWithArgs<Allocate, Allocate, Free>()));
+  const auto problem_with = [](const auto& commands) -> std::optional<std::string> {
     BankAllocator allocator(kBase, kBase + kUnits * kUnit, kUnit);
-    rc::state::runAll(commands, Model{}, allocator);
+    try {
+      rc::state::runAll(commands, Model{}, allocator);
+      return std::nullopt;
+    } catch (const Disagreement& error) {
+      return fmt::format("{}, after:\n{}", error.what(), rc::toString(commands));
+    }
   };
-  return failure_report(holds, seed, count);
+  return failure_report(lists, problem_with, seed, count);
 }
 
 }  // namespace tilecheck

@@ -105,6 +105,17 @@ std::unique_ptr<Guide> make_guide(const Scope& scope, bool shares_time, bool var
                                  : make_op_guide(scope, shares_time, varies);
 }
 
+/// Generators keep to the filters as they draw. The few cases that stray are drawn again.
+Case generate_within(const Property& property, Choices& choices, const Scope& scope) {
+  constexpr int kMostDraws = 20'000;
+  for (int draws = 0; draws < kMostDraws; ++draws) {
+    Case test_case = property.generate(choices, scope);
+    if (!scope.is_filtered() || world_of(test_case).is_within(test_case, scope)) return test_case;
+  }
+  throw InvalidInput("", "no case of the " + std::string(property.name) +
+                             " property has the layouts, memories and sizes that were asked for");
+}
+
 std::span<const Property> all_properties() {
   static const std::vector<Property> properties{
       {"values", "random programs match the reference", 10, generate_program, for_ops},

@@ -160,8 +160,13 @@ TEST_F(Cli, TheKernelAuthorsExamplePasses) {
   EXPECT_EQ(shell(program("reverse-rows") + " replay --json " + problem("sgd_two_steps"))
                 .parsed()["verdict"],
             "refused");
-  // It would fuzz our own op of that name.
-  EXPECT_EQ(shell(program("reverse-rows") + " fuzz").status, 2);
+}
+
+TEST_F(Cli, ACustomOpCanBeFuzzed) {
+  const Result sound = shell(program("reverse-rows") + " fuzz --seed 1 --cases 2000 --json");
+  EXPECT_EQ(sound.status, 0) << sound.out << sound.err;
+  EXPECT_GT(sound.parsed()["coverage"]["properties"]["mutations"], 100);
+  EXPECT_EQ(shell(program("reverse-rows-plain-copy") + " fuzz --seed 1 --cases 500").status, 1);
 }
 
 TEST_F(Cli, TheReleasedExampleStillRunsItsCases) {
@@ -211,13 +216,13 @@ TEST_F(Cli, TheScoreHasTheFuzzerBesideCheck) {
       tilecheck("faults --score --fault hidden-page-rounding --json").parsed()["faults"][0];
   EXPECT_EQ(score["found"], 10);
   EXPECT_EQ(score["oracle"], "size_mismatch");
-  EXPECT_EQ(score.value("/fuzzer/found"_json_pointer, 0), has_fuzzers ? 10 : 0);
+  EXPECT_EQ(score.value("/fuzzer/found"_json_pointer, 0), 10);
 }
 
 TEST_F(Cli, EveryFuzzTargetRunsAndMergingKeepsAUsersFile) {
   if (!has_fuzzers) GTEST_SKIP() << "run `./run build-fuzzers` first";
   EXPECT_EQ(tilecheck("fuzz --merge").status, 2);
-  const Result result = tilecheck("fuzz --time 12 --seed 1 --json");
+  const Result result = tilecheck("fuzz --sanitize --time 14 --seed 1 --json");
   EXPECT_EQ(result.status, 0) << result.out << result.err;
   const std::string corpus = "tilecheck-out/.corpus/replies/";
   write(corpus + "mine", "x");
@@ -230,8 +235,8 @@ TEST_F(Cli, EveryFuzzTargetRunsAndMergingKeepsAUsersFile) {
 
 TEST_F(Cli, TheFuzzerHandsBackAShrunkCase) {
   if (!has_fuzzers) GTEST_SKIP() << "run `./run build-fuzzers` first";
-  const Result result =
-      tilecheck("fuzz --target cases --time 1 --seed 1 --fault hidden-page-rounding --json");
+  const Result result = tilecheck(
+      "fuzz --sanitize --target cases --time 1 --seed 1 --fault hidden-page-rounding --json");
   ASSERT_EQ(result.status, 1) << result.err;
   EXPECT_EQ(load_case(folder + "/" + result.parsed()["findings"][0]["file"].get<std::string>())
                 .ops()

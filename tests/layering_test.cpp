@@ -59,7 +59,7 @@ const std::map<std::string, Prefixes>& layers() {
       {"src/report", report},
       {"src/report/html", report},
       {"src/cli", report + Prefixes{"cli/"}},
-      {"src/api", backend + Prefixes{"ref/ops/", "cli/arguments.hpp", "api/"}},
+      {"src/api", properties + Prefixes{"cli/arguments.hpp", "api/"}},
       {"src/api/tilecheck", {"api/"}}};
   return allowed;
 }

@@ -124,19 +124,6 @@ TEST(Mutator, OfSpecsMakesValidAndInvalidCasesWithoutOps) {
   EXPECT_THAT(valid, testing::AllOf(testing::Gt(500), testing::Lt(950)));
 }
 
-TEST(Features, TellAlignmentsAndCacheHitsApartButNotSizes) {
-  const auto features = [](int width, const std::string& more = "") {
-    const Case test_case =
-        case_of(R"({"op": "input", "out": "x", "shape": [)" + std::to_string(width) +
-                R"(]}, {"op": "neg", "in": ["x"], "out": "y"})" + more);
-    const std::vector<uint64_t> all = features_of(test_case, simulate(test_case));
-    return std::set(all.begin(), all.end());
-  };
-  EXPECT_EQ(features(40), features(56));
-  EXPECT_NE(features(40), features(48));
-  EXPECT_NE(features(40), features(40, R"(, {"op": "neg", "in": ["x"], "out": "z"})"));
-}
-
 TEST(Mutator, ScalesAModelsShapesDownAndKeepsItsOps) {
   const Case scaled = scaled_to_fit(load_case("tests/large/shard_80_bytes_diffusion.json"));
   EXPECT_TRUE(is_fuzzable(scaled));

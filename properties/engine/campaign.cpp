@@ -34,6 +34,13 @@ Scope narrowed(Scope scope, const Capabilities& backend) {
   return scope;
 }
 
+std::vector<const Property*> rotation_for(const CampaignOptions& options, const Scope& scope) {
+  std::vector<const Property*> rotation = property_rotation(options.properties, scope);
+  if (options.fuzzing)
+    std::erase_if(rotation, [](const Property* property) { return property->generate == nullptr; });
+  return rotation;
+}
+
 int64_t cases_left(const CampaignOptions& options) {
   return options.shard.share_of(options.cases.value_or(kSaturated)) - options.resumed.cases;
 }
@@ -81,9 +88,11 @@ class Campaign {
         first_(first),
         scope_(narrowed(options.scope, first.capabilities())),
         external_(scope_.backend.external),
-        rotation_(property_rotation(options.properties, scope_)),
-        guide_(make_guide(scope_, options.seconds.has_value(),
-                          std::ranges::count(rotation_, "values", &Property::name) > 0)),
+        rotation_(rotation_for(options, scope_)),
+        guide_(options.fuzzing
+                   ? make_fuzzer(scope_, rotation_, *options.fuzzing)
+                   : make_guide(scope_, options.seconds.has_value(),
+                                std::ranges::count(rotation_, "values", &Property::name) > 0)),
         groups_(options.known, options.resumed, *guide_, external_),
         batches_(options.resumed.next_position, cases_left(options), groups_by_signature()),
         totals_(options.resumed) {
@@ -233,8 +242,12 @@ class Campaign {
     if (!admits(trial, worker)) return false;
     const double began = external_ ? elapsed() : 0;
     trial.verdict = judge(trial.test_case, worker.backend, {.twins = property.twins});
-    if (external_) learn(trial, worker, elapsed() - began);
-    return true;
+    if (external_) {
+      learn(trial, worker, elapsed() - began);
+    } else {
+      guide_->learn(trial, 0);
+    }
+    return !options_.fuzzing || !trial.test_case.is_empty();
   }
 
   bool admits(const Trial& trial, Worker& worker) {
@@ -246,7 +259,7 @@ class Campaign {
     return guide_->admits(trial);
   }
 
-  void learn(const Trial& trial, Worker& worker, double seconds) {
+  void learn(Trial& trial, Worker& worker, double seconds) {
     const Verdict& verdict = trial.verdict;
     // A batch system's signal reaches the backend too, and that death is no finding.
     if (verdict.finding && options_.is_interrupted()) throw Triage::Interrupted{};

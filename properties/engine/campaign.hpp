@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "properties/engine/fuzzer.hpp"
 #include "properties/engine/groups.hpp"
 #include "properties/engine/property.hpp"
 #include "properties/engine/run_part.hpp"
@@ -37,6 +38,8 @@ struct CampaignOptions {
   /// Earlier failures, to run before anything else. One that still fails is a discovery. If it
   /// comes with its finding, its trigger is taken on trust.
   std::vector<Discovery> saved{};
+  /// With these, cases are chosen by what earlier ones showed, and so depend on the jobs' timing.
+  std::optional<FuzzOptions> fuzzing{};
 
   bool is_interrupted() const { return interrupted != nullptr && *interrupted; }
 };

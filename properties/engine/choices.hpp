@@ -5,21 +5,37 @@
 #include <initializer_list>
 #include <iterator>
 #include <utility>
+#include <vector>
 
 #include "core/random.hpp"
 
 namespace tilecheck {
 
-/// What generators draw from. RapidCheck seeds it to make a case, and libFuzzer to redraw part of
-/// one. Draw once per statement: compilers order a call's arguments differently.
+/// The first words of a stream of choices. Whoever writes it decides what a generator makes.
+using Tape = std::vector<uint64_t>;
+
+/// What generators draw from: a tape, and after its end the seed's stream. Draw once per statement:
+/// compilers order a call's arguments differently.
 class Choices {
  public:
-  explicit Choices(uint64_t seed) : random_(seed) {}
+  explicit Choices(uint64_t seed, Tape tape = {})
+      : seed_(seed), random_(seed), tape_(std::move(tape)) {}
 
-  uint64_t word() { return random_.next(); }
-  /// Both ends included.
+  /// With it, any seed makes the choices that have been made so far.
+  Tape recorded() const {
+    Choices again(seed_, tape_);
+    Tape words(drawn_);
+    for (uint64_t& each : words) each = again.word();
+    return words;
+  }
+
+  uint64_t word() {
+    const uint64_t next = random_.next();
+    return drawn_++ < tape_.size() ? tape_[drawn_ - 1] : next;
+  }
+  /// Both ends included. A smaller word never gives a larger number.
   int64_t between(int64_t low, int64_t high) {
-    return low + static_cast<int64_t>(random_.below(high - low + 1));
+    return low + static_cast<int64_t>((word() >> 32) * static_cast<uint64_t>(high - low + 1) >> 32);
   }
   bool percent(int64_t chance) { return between(0, 99) < chance; }
 
@@ -51,7 +67,10 @@ class Choices {
   }
 
  private:
+  uint64_t seed_;
   Random random_;
+  Tape tape_;
+  size_t drawn_ = 0;
 };
 
 }  // namespace tilecheck

@@ -53,6 +53,7 @@ void Coverage::add(const Coverage& other) {
   add_each(dtypes, other.dtypes);
   add_each(archs, other.archs);
   kernels.add(other.kernels);
+  edges.insert(other.edges.begin(), other.edges.end());
   add_kernel_coverage(kernel_lines, other.kernel_lines);
 }
 

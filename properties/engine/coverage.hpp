@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "backend/capabilities.hpp"
+#include "case/kernel_lines.hpp"
 
 namespace tilecheck {
 
@@ -76,6 +77,8 @@ struct Coverage {
   LoopCoverage kernels;
   /// Of a library's real kernels, where the backend runs them under a sanitizer.
   KernelCoverage kernel_lines;
+  /// The pieces of its code that the backend says it ran.
+  std::set<int64_t> edges;
 
   void add(const Coverage& other);
 };

@@ -22,6 +22,10 @@ struct Trial {
   Verdict verdict{};
   /// The guide has chosen its op as the one that is due.
   bool is_due = false;
+  /// Of the fuzzer: the choices that drew the case, and the op and the feature that it aims at.
+  Tape tape{};
+  std::optional<Op> op{};
+  std::optional<uint32_t> aim{};
 };
 
 /// Chooses how a backend's time is spent. This one leaves all to chance, which suits our own
@@ -37,7 +41,8 @@ class Guide {
   /// What the backend would need to run the case, if it lacks something.
   virtual std::optional<std::string> lack(const Trial& /*trial*/) const { return std::nullopt; }
   virtual bool admits(const Trial& /*trial*/) { return true; }
-  virtual void learn(const Trial& /*trial*/, double /*seconds*/) {}
+  /// `seconds` is 0 on our own simulator. It may empty the trial, which then does not count.
+  virtual void learn(Trial& /*trial*/, double /*seconds*/) {}
   /// Tells of a failure that is understood.
   virtual void avoid(const Finding& /*finding*/, const Needs& /*needs*/) {}
 

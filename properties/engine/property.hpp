@@ -33,13 +33,13 @@ std::span<const Property> all_properties();
 std::vector<const Property*> property_rotation(const std::vector<std::string>& names,
                                                const Scope& scope);
 
-/// The properties as RapidCheck runs them. Its headers are slow to compile, so they stay behind
-/// this one.
+/// Throws InvalidInput if no case keeps to the scope's filters.
+Case generate_within(const Property& property, Choices& choices, const Scope& scope);
 
-/// The case that RapidCheck draws for a property from a seed.
+/// The case of a seed, as `check` draws it.
 Case draw_case(const Property& property, const Scope& scope, uint64_t seed);
 
-/// Checks `count` cases with RapidCheck's own loop, as the tests do. Gives its report on the first
+/// Checks `count` cases that RapidCheck generates, as the tests do. Gives a report on the first
 /// failure, shrunk through `simpler_cases`.
 std::optional<std::string> falsify(const Property& property, const Scope& scope, Backend& backend,
                                    uint64_t seed, int count);

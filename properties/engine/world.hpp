@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "properties/engine/choices.hpp"
 #include "properties/engine/judge.hpp"
 #include "properties/engine/scope.hpp"
 
@@ -34,6 +35,21 @@ struct Simplifications {
   std::function<std::optional<Case>(size_t index)> make;
 };
 
+/// What the fuzzer is told of one part of a case, such as a call.
+struct Observation {
+  /// Parts with the same subject run the same code.
+  uint64_t subject = 0;
+  /// A hash of each thing that is true of it. The fuzzer seeks each fact, and each pair of them.
+  std::vector<uint64_t> facts{};
+  /// The step, if it shows those facts alone too.
+  std::optional<size_t> step{};
+  /// In proportion to the time that it takes.
+  int64_t cost = 0;
+};
+
+/// Of its calls.
+uint64_t subject_of(Op op);
+
 struct CampaignTotals;
 
 /// All that the search needs to know of one kind of case. The cases that it gives keep the note,
@@ -54,8 +70,22 @@ class World {
   /// How small the shrinker got: the ops or statements, and the elements of the inputs.
   virtual std::pair<int64_t, int64_t> size(const Case& test_case) const = 0;
 
+  /// The verdict may be empty, for a case that has not run. Parts with a step come first.
+  virtual std::vector<Observation> observe(const Case& test_case, const Verdict& verdict) const = 0;
+  /// A valid case that differs a little, unless this try comes to nothing.
+  virtual std::optional<Case> neighbour(Choices& choices, const Scope& scope,
+                                        const Case& test_case) const = 0;
+  /// Whether the fault lies with the case, as it may after an edit.
+  virtual bool blames_the_case(const Finding& finding) const = 0;
+  /// The case, or a smaller one like it, if that suits a fuzzer within the scope.
+  virtual std::optional<Case> as_seed(const Case& test_case, const Scope& scope) const = 0;
+
   // A world may do without the rest.
 
+  /// The step of an Observation, as a case of its own.
+  virtual std::optional<Case> part(const Case& /*test_case*/, size_t /*step*/) const {
+    return std::nullopt;
+  }
   /// Whether the case keeps to the scope's filters.
   virtual bool is_within(const Case& /*test_case*/, const Scope& /*scope*/) const { return true; }
   /// A simpler case with only the part that the finding blames.

@@ -70,6 +70,35 @@ class LoopWorld : public World {
             }};
   }
 
+  std::vector<Observation> observe(const Case& test_case,
+                                   const Verdict& /*verdict*/) const override {
+    const LoopKernel& kernel = test_case.loops().kernel;
+    std::set<uint64_t> facts;
+    for (const Statement& statement : kernel.statements) {
+      facts.insert(stable_hash(name_of(statement.op)) + (statement.mask.empty() ? 0 : 1) +
+                   (statement.accumulate ? 2 : 0) + (statement.loop == kNone ? 4 : 0));
+    }
+    for (const Transform& transform : kernel.transforms)
+      facts.insert(stable_hash(name_of(transform.kind)) + std::min<int64_t>(transform.amount, 3));
+    const KernelWorkload work = workload_of(kernel);
+    return {{.facts = {facts.begin(), facts.end()},
+             .cost = 200 * work.instances + work.accessed_elements}};
+  }
+
+  std::optional<Case> neighbour(Choices& choices, const Scope& scope,
+                                const Case& test_case) const override {
+    return as_seed(mutate_kernel(choices, test_case), scope);
+  }
+
+  bool blames_the_case(const Finding& finding) const override { return blames_the_kernel(finding); }
+
+  std::optional<Case> as_seed(const Case& test_case, const Scope& scope) const override {
+    const LoopKernel& kernel = test_case.loops().kernel;
+    if (!is_fuzzable(kernel) || scope.neuron_core.value_or(kernel.core) != kernel.core)
+      return std::nullopt;
+    return test_case;
+  }
+
   std::pair<int64_t, int64_t> size(const Case& test_case) const override {
     const LoopKernel& kernel = test_case.loops().kernel;
     int64_t elements = 0;

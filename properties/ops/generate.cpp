@@ -73,36 +73,6 @@ void maybe_transfer(Draft& draft) {
   }
 }
 
-/// Changes just one of the things that decide where an element is stored.
-void nudge_placement(Choices& choices, const Style& style, TensorType& type) {
-  MemoryConfig& memory = type.memory;
-  const Size2 unit = type.tiled() ? type.tile : Size2{1, 1};
-  switch (choices.between(0, memory.sharded() ? 6 : 2)) {
-    case 0:
-      memory.buffer_type = memory.buffer_type == BufferType::l1 ? BufferType::dram : BufferType::l1;
-      break;
-    case 1:
-      if (type.tiled()) type.tile = draw_tile(choices, style);
-      break;
-    case 2:
-      type.layout = type.tiled() && !is_block_float(type.dtype) ? Layout::row_major : Layout::tile;
-      type.tile = kDefaultTile;
-      break;
-    case 3:
-      memory.orientation = memory.orientation == Orientation::row_major ? Orientation::col_major
-                                                                        : Orientation::row_major;
-      break;
-    case 4:
-      for (CoreRange& range : memory.grid) range = {range.x0 + 1, range.y0, range.x1 + 1, range.y1};
-      break;
-    default:
-      if (memory.memory_layout != MemoryLayout::width_sharded)
-        memory.shard_shape.height += unit.height;
-      if (memory.memory_layout != MemoryLayout::height_sharded)
-        memory.shard_shape.width += unit.width;
-  }
-}
-
 /// A type that a careless cache key would take for this one.
 TensorType near_type(Draft& draft, Choices choices, const TensorType& original) {
   TensorType type = original;
@@ -218,6 +188,35 @@ Case spread_over_queues(Choices& choices, const Scope& scope, const Case& on_one
 }
 
 }  // namespace
+
+void nudge_placement(Choices& choices, const Style& style, TensorType& type) {
+  MemoryConfig& memory = type.memory;
+  const Size2 unit = type.tiled() ? type.tile : Size2{1, 1};
+  switch (choices.between(0, memory.sharded() ? 6 : 2)) {
+    case 0:
+      memory.buffer_type = memory.buffer_type == BufferType::l1 ? BufferType::dram : BufferType::l1;
+      break;
+    case 1:
+      if (type.tiled()) type.tile = draw_tile(choices, style);
+      break;
+    case 2:
+      type.layout = type.tiled() && !is_block_float(type.dtype) ? Layout::row_major : Layout::tile;
+      type.tile = kDefaultTile;
+      break;
+    case 3:
+      memory.orientation = memory.orientation == Orientation::row_major ? Orientation::col_major
+                                                                        : Orientation::row_major;
+      break;
+    case 4:
+      for (CoreRange& range : memory.grid) range = {range.x0 + 1, range.y0, range.x1 + 1, range.y1};
+      break;
+    default:
+      if (memory.memory_layout != MemoryLayout::width_sharded)
+        memory.shard_shape.height += unit.height;
+      if (memory.memory_layout != MemoryLayout::height_sharded)
+        memory.shard_shape.width += unit.width;
+  }
+}
 
 int64_t family_size(Op op) {
   // Counted again only if the registry has grown.

@@ -35,6 +35,12 @@ int64_t family_size(Op op);
 // The parts that the mutator shares.
 void add_random_op(Draft& draft, const std::vector<Op>& ops);
 void add_similar_call(Draft& draft);
+/// Changes just one of the things that decide where an element is stored.
+void nudge_placement(Choices& choices, const Style& style, TensorType& type);
+
+// As World has them.
+std::optional<Case> neighbour_of(Choices& choices, const Scope& scope, const Case& test_case);
+std::optional<Case> seed_from(const Case& test_case, const Scope& scope);
 
 /// Whether a case is small enough to run thousands of times.
 bool is_fuzzable(const Case& test_case);

@@ -55,7 +55,8 @@ class OpGuide : public Guide {
             steering_.admits(trial.test_case, scramble(trial.seed)));
   }
 
-  void learn(const Trial& trial, double seconds) override {
+  void learn(Trial& trial, double seconds) override {
+    if (!scope_.backend.external) return;
     steering_.learn(trial.test_case, trial.verdict);
     // Triage is not charged: an op with one bug deserves the time to find its next.
     if (!trial.is_cheap) steering_.charge(trial.test_case, seconds);

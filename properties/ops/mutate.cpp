@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "case/declaration.hpp"
 #include "case/rules.hpp"
 #include "case/validate.hpp"
 #include "properties/ops/attributes.hpp"
@@ -54,7 +55,7 @@ void change_extent(Choices& choices, OpCase& test_case, Step& input) {
 void change_input(Draft& draft, OpCase& test_case, Step& input) {
   Choices& choices = draft.choices;
   switch (choices.between(0, 5)) {
-    case 0: input.dtype = draw_dtype(choices, kAllDTypes); break;
+    case 0: input.dtype = draw_dtype(choices, draft.scope.dtypes); break;
     case 1:
       input.layout = choices.one_of({Layout::row_major, Layout::tile});
       input.tile = draw_tile(choices, draft.style);
@@ -70,35 +71,73 @@ void change_step(Draft& draft, OpCase& test_case) {
   Choices& choices = draft.choices;
   Step& step = test_case.steps[any_step(choices, test_case)];
   if (signature_of(step.op).takes_memory() && choices.percent(40)) {
-    step.memory = draft.draw_placement(draft.type_of(step.out[0]));
+    TensorType type = draft.type_of(step.out[0]);
+    if (type.memory.sharded() && choices.percent(50)) {
+      nudge_placement(choices, draft.style, type);
+    } else {
+      type.memory = draft.draw_placement(type);
+    }
+    step.memory = type.memory;
   } else if (step.op == Op::input) {
     change_input(draft, test_case, step);
   } else if (is_device_op(step.op)) {
     const std::vector<const TensorType*> inputs = draft.input_types(step);
     const Op sibling = choices.pick(built_in_ops());
-    if (family_of(sibling) == family_of(step.op)) step.op = sibling;
-    if (step.op == Op::typecast) step.dtype = draw_dtype(choices, kAllDTypes);
+    if (family_of(sibling) == family_of(step.op) && draft.scope.allows(sibling)) step.op = sibling;
+    if (step.op == Op::typecast) step.dtype = draw_dtype(choices, draft.scope.dtypes);
     redraw_scalars(choices, step, first_values(step, inputs).dtype);
     redraw_a_number(choices, step);
     vary_attributes(choices, step, inputs[0]->shape);
   }
 }
 
-OpCase edited(Choices& choices, OpCase test_case) {
-  Draft draft(choices, kFuzzScope, test_case);
-  const int64_t kind = choices.between(0, 9);
-  if (kind < 2 || test_case.steps.empty()) {
-    add_random_op(draft, {built_in_ops().begin(), built_in_ops().end()});
+/// Operands go on having the same rank, and axes that are counted from the front their meaning.
+void change_rank(Choices& choices, OpCase& test_case) {
+  const bool grows = choices.percent(60);
+  const int64_t extent = choices.one_of({1, 1, 2, 3});
+  for (Step& step : test_case.steps) {
+    if (step.op != Op::input) continue;
+    if (grows) step.shape.insert(step.shape.begin(), extent);
+    if (!grows && !step.shape.empty()) step.shape.erase(step.shape.begin());
+  }
+}
+
+bool is_one_call(const OpCase& test_case) {
+  const std::vector<Step>& steps = test_case.steps;
+  return steps.size() > 1 && is_device_op(steps.back().op) && !steps.back().into &&
+         std::ranges::count(steps, Op::input, &Step::op) + 1 == std::ssize(steps);
+}
+
+/// Makes an input broadcast, or changes which tensor an op takes where.
+void change_operands(Choices& choices, Step& step) {
+  const int64_t chance = choices.one_of({40, 100});
+  for (int64_t& extent : step.shape)
+    extent = step.op == Op::input && choices.percent(chance) ? 1 : extent;
+  if (step.in.size() < 2) return;
+  if (choices.percent(70)) return choices.shuffle(step.in);
+  step.in.back() = step.in.front();
+}
+
+OpCase edited(Choices& choices, const Scope& scope, OpCase test_case) {
+  Draft draft(choices, scope, test_case);
+  const int64_t kind = choices.between(0, 19);
+  if (kind == 0 || test_case.steps.empty()) {
+    if (const std::vector<Op> ops = scope.usable_built_in_ops(); !ops.empty())
+      add_random_op(draft, ops);
     return draft.so_far();
   }
-  if (kind == 2) {
+  if (kind < 3 || (kind > 16 && is_one_call(test_case))) {
     add_similar_call(draft);
     return draft.so_far();
   }
   if (kind == 3) {
     remove_step(test_case, any_step(choices, test_case));
   } else if (kind == 4) {
-    test_case.device = draw_device(choices, std::nullopt);
+    if (!scope.backend.device) test_case.device = draw_device(choices, scope.arch);
+  } else if (kind == 5) {
+    change_rank(choices, test_case);
+  } else if (kind < 8) {
+    change_operands(choices, test_case.steps[any_step(choices, test_case)]);
   } else {
     change_step(draft, test_case);
   }
@@ -138,7 +177,54 @@ Case first_usable(Choices& choices, const Attempt& attempt) {
   return fresh_case(choices);
 }
 
+bool has_inputs_for(const OpCase& test_case, const Scope& scope) {
+  return std::ranges::all_of(test_case.steps, [&](const Step& step) {
+    return step.op != Op::input || bulk_of(step.shape) <= scope.max_elements;
+  });
+}
+
+std::optional<Case> declared_neighbour(Choices& choices, const Scope& scope,
+                                       const Case& test_case) {
+  const std::optional<Case> call = isolated_call(test_case, test_case.ops().steps.size() - 1);
+  const std::optional<Case> varied = call ? vary_call(choices, scope, *call) : std::nullopt;
+  return varied && scope.max_steps > 1 && choices.percent(10) ? one_after_the_other(*call, *varied)
+                                                              : varied;
+}
+
 }  // namespace
+
+std::optional<Case> neighbour_of(Choices& choices, const Scope& scope, const Case& test_case) {
+  if (has_declared_call(test_case.ops())) return declared_neighbour(choices, scope, test_case);
+  std::optional<Case> next = is_one_call(test_case.ops()) && choices.percent(50)
+                                 ? vary_call(choices, scope, test_case)
+                                 : repaired(edited(choices, scope, test_case.ops()));
+  if (!next || next->is_empty() || (!scope.backend.external && !is_fuzzable(*next)) ||
+      op_count(next->ops()) > std::max(scope.max_steps, op_count(test_case.ops())) ||
+      (!has_inputs_for(next->ops(), scope) && has_inputs_for(test_case.ops(), scope)) ||
+      !is_innocent(*next) || (scope.is_filtered() && !op_world().is_within(*next, scope)))
+    return std::nullopt;
+  // A costly change is made as much less often as it takes longer.
+  if (!scope.backend.compiles &&
+      choices.between(1, cost_of_ops(*next)) > 2 * cost_of_ops(test_case))
+    return std::nullopt;
+  return next;
+}
+
+std::optional<Case> seed_from(const Case& test_case, const Scope& scope) {
+  const auto is_allowed = [&](const Step& step) {
+    if (step.op == Op::input) return scope.dtypes.has(step.dtype.value_or(DType::bfloat16));
+    return !is_device_op(step.op) ||
+           (scope.allows(step.op) && (!declaration_of(step.op) || is_loaded(step.op)));
+  };
+  const OpCase& given = test_case.ops();
+  if (test_case.is_empty() || !std::ranges::all_of(given.steps, is_allowed) ||
+      scope.arch.value_or(given.device.arch) != given.device.arch || check_usage(test_case))
+    return std::nullopt;
+  Case seed = scope.backend.external ? test_case : scaled_to_fit(test_case);
+  if ((!scope.backend.external && !is_fuzzable(seed)) || !op_world().is_within(seed, scope))
+    return std::nullopt;
+  return seed;
+}
 
 Case scaled_to_fit(Case test_case) {
   for (int i = 0; i < kAttempts && !is_fuzzable(test_case); ++i) {
@@ -160,7 +246,7 @@ bool is_fuzzable(const Case& test_case) {
 Case mutate(Choices& choices, const Case& test_case) {
   const Case start = scaled_to_fit(test_case);
   if (!is_fuzzable(start) || choices.percent(kFreshPercent)) return fresh_case(choices);
-  return first_usable(choices, [&] { return edited(choices, start.ops()); });
+  return first_usable(choices, [&] { return edited(choices, kFuzzScope, start.ops()); });
 }
 
 Case cross(Choices& choices, const Case& first, const Case& second) {

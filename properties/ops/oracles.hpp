@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "case/signature.hpp"
-#include "properties/engine/judge.hpp"
+#include "properties/engine/world.hpp"
 
 /// Each oracle gives the first thing that it finds wrong.
 namespace tilecheck {
@@ -70,8 +70,11 @@ Verdict judge_ops(const Case& test_case, Backend& backend, const JudgeOptions& o
 /// A warning of kind `unjudged` for each step that has such a call.
 std::vector<Finding> unjudged_warnings(const OpCase& test_case, const Verdict& verdict);
 
-/// A hash for each op's path, placements, alignment remainder and cache hit. Ops share their
-/// kernels, so code coverage alone cannot tell a new combination from an old one.
-std::vector<uint64_t> features_of(const Case& test_case, const Verdict& verdict);
+/// In proportion to the time that it takes on the simulator.
+int64_t cost_of_ops(const Case& test_case);
+
+/// The facts of each call, and of each call that follows one of its op. Ops share their kernels, so
+/// code coverage alone cannot tell a new combination from an old one.
+std::vector<Observation> observations_of(const Case& test_case, const Verdict& verdict);
 
 }  // namespace tilecheck

@@ -72,7 +72,10 @@ void Variations::keep(Case call, bool is_cheap) {
 }
 
 void Variations::learn(const Trial& trial, double seconds) {
-  const auto& [property, seed, test_case, source, is_cheap, verdict, is_due] = trial;
+  const Case& test_case = trial.test_case;
+  const std::optional<Case>& source = trial.source;
+  const Verdict& verdict = trial.verdict;
+  const bool is_cheap = trial.is_cheap;
   const std::vector<Step>& steps = test_case.ops().steps;
   if (source) costs_.learn(*source, test_case, verdict);
   const std::scoped_lock lock(mutex_);

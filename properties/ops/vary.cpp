@@ -93,7 +93,7 @@ std::optional<OpCase> changed(Draft& draft, OpCase call) {
   } else {
     change_extent(choices, draft.scope, call, input);
   }
-  if (choices.percent(30)) redraw_scalars(choices, op, input.dtype.value());
+  if (choices.percent(30)) redraw_scalars(choices, op, input.dtype.value_or(DType::bfloat16));
   return call;
 }
 
@@ -109,7 +109,7 @@ void redraw_data(Draft& draft, OpCase& call, const Plan& plan) {
   }
   for (Step& step : call.steps) {
     if (step.op == Op::input && step.data.fill != Fill::mask)
-      step.data = draw_data(draft.choices, draft.style, step.dtype.value());
+      step.data = draw_data(draft.choices, draft.style, step.dtype.value_or(DType::bfloat16));
   }
   choose_telling_data(draft.choices, draft.style, call, plan, call.steps.size() - 1);
 }

@@ -84,8 +84,10 @@ class OpWorld : public World {
 
   void count(const Case& test_case, const Verdict& verdict, CampaignTotals& totals) const override {
     const bool is_declared = has_declared_call(test_case.ops());
-    for (const StepReport& step : verdict.steps)
+    for (const StepReport& step : verdict.steps) {
       add_kernel_coverage(totals.coverage.kernel_lines, step.kernel_lines);
+      totals.coverage.edges.insert(step.coverage.begin(), step.coverage.end());
+    }
     for (const auto& [step, doubt, is_sanitized] : verdict.calls) {
       const Op op = test_case.ops().steps[step].op;
       // The steps that make a declared op's inputs are not under test.
@@ -104,6 +106,28 @@ class OpWorld : public World {
     for (const Step& step : test_case.ops().steps)
       elements += step.op == Op::input ? element_count(step.shape) : 0;
     return {op_count(test_case.ops()), elements};
+  }
+
+  std::vector<Observation> observe(const Case& test_case, const Verdict& verdict) const override {
+    return observations_of(test_case, verdict);
+  }
+
+  std::optional<Case> neighbour(Choices& choices, const Scope& scope,
+                                const Case& test_case) const override {
+    return neighbour_of(choices, scope, test_case);
+  }
+
+  bool blames_the_case(const Finding& finding) const override {
+    return finding.kind == FindingKind::trace_misuse ||
+           finding.kind == FindingKind::trace_overwrite;
+  }
+
+  std::optional<Case> as_seed(const Case& test_case, const Scope& scope) const override {
+    return seed_from(test_case, scope);
+  }
+
+  std::optional<Case> part(const Case& test_case, size_t step) const override {
+    return isolated_call(test_case, step);
   }
 
   bool is_within(const Case& test_case, const Scope& scope) const override {

@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <cmath>
 
-#include "api/declarations.hpp"
+#include "api/own_backend.hpp"
 #include "case/signature.hpp"
 #include "cli/arguments.hpp"
 #include "core/terminal.hpp"
@@ -100,15 +100,6 @@ void launch_custom(const CustomOp& op, const OpCall& call) {
   });
 }
 
-bool is_accepted(const CustomOp& op, const Step& step, const Plan& plan, size_t index) {
-  if (!op.accepts) return true;
-  const PlannedStep& planned = plan.steps[index];
-  api::Call call{
-      plan.chip, public_step(step), {}, TensorSpec(plan.type(planned.results[0]), plan.chip)};
-  for (const TensorId id : planned.inputs) call.inputs.emplace_back(plan.type(id), plan.chip);
-  return op.accepts(call);
-}
-
 OpSignature row_of(const CustomOp::Signature& signature) {
   OpSignature row{.name = signature.name, .has_one_dtype = true};
   for (const std::string& dims : signature.inputs)
@@ -132,7 +123,12 @@ Op op_of(const CustomOp& op) {
     throw InvalidInput("CustomOp", "needs both a program and a reference");
   if (op.like.empty() == op.signature.name.empty())
     throw InvalidInput("CustomOp", "needs either `like` or a `signature` with a name");
-  if (op.like.empty()) return add_op(row_of(op.signature));
+  if (op.like.empty()) {
+    static std::map<std::string, Op> added;
+    const std::string& name = op.signature.name;
+    if (!added.contains(name)) added.emplace(name, add_op(row_of(op.signature)));
+    return added.at(name);
+  }
   const Op like = parse_name<Op>(op.like, "op", "CustomOp::like");
   if (!is_device_op(like)) throw InvalidInput("CustomOp::like", op.like + " runs no program");
   if (signature_of(like).has_several_results)
@@ -151,7 +147,7 @@ Capabilities capabilities_of(const CustomOp& op, Op row) {
     if (!is_device_op(static_cast<Op>(i))) ops.push_back(static_cast<Op>(i));
   }
   const auto accepts = [&op](const Step& step, const Plan& plan, size_t index) {
-    return is_accepted(op, step, plan, index);
+    return !op.accepts || op.accepts(public_call(step, plan, index));
   };
   return {.name = "the custom op",
           // An op that is `like` one of ours may have been written before ours took further forms.
@@ -166,6 +162,20 @@ Capabilities capabilities_of(const CustomOp& op, Op row) {
 }
 
 }  // namespace
+
+api::Call public_call(const Step& step, const Plan& plan, size_t index) {
+  const PlannedStep& planned = plan.steps[index];
+  api::Call call{
+      plan.chip, public_step(step), {}, TensorSpec(plan.type(planned.results[0]), plan.chip)};
+  for (const TensorId id : planned.inputs) call.inputs.emplace_back(plan.type(id), plan.chip);
+  return call;
+}
+
+BackendFactory backend_for(const CustomOp& op) {
+  return [&op, offer = capabilities_of(op, op_of(op))] {
+    return make_simulator(offer, [&op](const OpCall& call) { launch_custom(op, call); });
+  };
+}
 
 double api::Values::at(const Ints& index) const {
   bool inside = index.size() == shape().size();
@@ -184,9 +194,7 @@ double api::Values::at(const Ints& index) const {
 int api::run_command(const CustomOp& op, int argc, char** argv) {
   Arguments arguments;
   try {
-    arguments.own_backend = [&op, offer = capabilities_of(op, op_of(op))] {
-      return make_simulator(offer, [&op](const OpCall& call) { launch_custom(op, call); });
-    };
+    arguments.own_backend = backend_for(op);
   } catch (const InvalidInput& error) {
     warn(error.what());
     return kBadInput;

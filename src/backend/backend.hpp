@@ -48,6 +48,8 @@ struct StepReport {
   double compile_seconds = 0;
   /// Of real kernels, where the backend has news of them.
   KernelCoverage kernel_lines;
+  /// Numbers for the pieces of its code that a backend says it ran.
+  std::vector<uint32_t> coverage;
 };
 
 /// A valid case that the backend declines.

@@ -47,7 +47,11 @@ protocol::Reply Conversation::ask(const std::string& request, bool for_tensor) {
     if (reply.failure || reply.ended) throw WorkerLost(std::move(reply));
     if (reply.refusal && !has_stopped()) (run_.refusal = reply.refusal)->step = step_;
     if (reply.finding && !has_stopped()) (run_.fault = reply.finding)->step = step_;
-    if (step_) add_kernel_coverage(run_.steps[*step_].kernel_lines, reply.kernel_lines);
+    if (step_) {
+      StepReport& report = run_.steps[*step_];
+      add_kernel_coverage(report.kernel_lines, reply.kernel_lines);
+      report.coverage.insert(report.coverage.end(), reply.coverage.begin(), reply.coverage.end());
+    }
     return reply;
   } catch (const InvalidInput& error) {
     throw ChildLost(ChildLost::Cause::nonsense, error.what());

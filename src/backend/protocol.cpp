@@ -131,6 +131,12 @@ Reply read_reply(const std::string& line, bool has_tensor) {
   if (root.has("ended")) return {.ended = static_cast<int>(read_count(root["ended"]) % 256)};
   Reply reply;
   if (root.has("kernel_lines")) reply.kernel_lines = read_kernel_coverage(root["kernel_lines"]);
+  if (root.has("coverage")) {
+    reply.coverage = root["coverage"].map([](const JsonNode& piece) {
+      const auto number = static_cast<uint64_t>(piece.integer());
+      return static_cast<uint32_t>(number ^ number >> 32);
+    });
+  }
   if (root.has("finding")) {
     reply.finding = read_kernel_finding(root["finding"]);
     return reply;

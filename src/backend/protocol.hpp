@@ -39,6 +39,7 @@ struct Reply {
   /// Why its values mean nothing, if so.
   std::string unknown;
   KernelCoverage kernel_lines;
+  std::vector<uint32_t> coverage{};
 };
 Reply read_reply(const std::string& line, bool has_tensor);
 

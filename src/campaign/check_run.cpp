@@ -5,6 +5,7 @@
 #include "campaign/earlier_failures.hpp"
 #include "campaign/run_settings.hpp"
 #include "campaign/runs.hpp"
+#include "campaign/working_corpus.hpp"
 #include "core/terminal.hpp"
 
 namespace tilecheck {
@@ -12,12 +13,14 @@ namespace {
 
 class CheckRun {
  public:
-  CheckRun(const RunRequest& request, const RunObserver& observer)
+  CheckRun(const RunRequest& request, const RunObserver& observer, RunRecord start,
+           std::optional<FuzzOptions> fuzzing = {})
       : request_(request),
         observer_(observer),
+        fuzzing_(std::move(fuzzing)),
         make_backend_(backend_factory(request)),
         known_(request.known),
-        recorder_(request, new_record(request, seed_of(request))),
+        recorder_(request, std::move(start)),
         earlier_(recorder_, scope_of(request)),
         earlier_seconds_(record().totals.seconds) {}
 
@@ -54,7 +57,8 @@ class CheckRun {
             .interrupted = &interrupted,
             .shard = record().settings.shard,
             .resumed = record().totals,
-            .saved = earlier_.to_replay()};
+            .saved = earlier_.to_replay(),
+            .fuzzing = fuzzing_};
   }
 
   CampaignListener listener() {
@@ -101,6 +105,7 @@ class CheckRun {
 
   const RunRequest& request_;
   const RunObserver& observer_;
+  std::optional<FuzzOptions> fuzzing_;
   BackendFactory make_backend_;
   KnownFailures known_;
   Recorder recorder_;
@@ -111,7 +116,19 @@ class CheckRun {
 }  // namespace
 
 RunOutcome run_check(const RunRequest& request, const RunObserver& observer) {
-  return CheckRun(request, observer).run();
+  return CheckRun(request, observer, new_record(request, seed_of(request))).run();
+}
+
+RunOutcome run_guided(const RunRequest& request, const std::vector<std::string>& targets,
+                      const std::vector<std::string>& seeds, const RunObserver& observer) {
+  RunRequest narrowed = request;
+  for (const Property& property : all_properties()) {
+    if (targets.size() == 1 && (property.name == "loops") == (targets[0] == "loops"))
+      narrowed.properties.emplace_back(property.name);
+  }
+  return CheckRun(narrowed, observer, new_fuzz_record(request, targets),
+                  fuzz_options(request, seeds))
+      .run();
 }
 
 }  // namespace tilecheck

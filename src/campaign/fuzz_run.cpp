@@ -10,6 +10,7 @@
 #include "campaign/recorder.hpp"
 #include "campaign/run_settings.hpp"
 #include "campaign/runs.hpp"
+#include "campaign/working_corpus.hpp"
 #include "case/case_file.hpp"
 #include "core/files.hpp"
 #include "core/locations.hpp"
@@ -21,13 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
-
-constexpr double kDefaultFuzzSeconds = 60;
-
-/// Hidden, so that replaying the folder replays only the findings.
-fs::path working_corpus(const std::string& out, const std::string& target) {
-  return fs::absolute(out) / ".corpus" / target;
-}
 
 /// The case that a target runs for an input.
 Case case_run_by(const std::string& target, const std::string& input) {
@@ -56,14 +50,6 @@ void warn_of_unusable_seeds(const std::string& folder) {
       warn(fmt::format("not a seed: {}: a fuzzer cannot open the .npy file that it names", path));
     }
   }
-}
-
-RunRecord new_fuzz_record(const RunRequest& request, const std::vector<std::string>& targets) {
-  RunRecord record = new_record(request, seed_of(request));
-  record.settings.command = "fuzz";
-  record.settings.properties = targets;
-  std::ranges::sort(record.settings.properties);
-  return record;
 }
 
 class FuzzSession {
@@ -123,7 +109,8 @@ class FuzzSession {
     const fs::path grown = working_corpus(recorder_.folder(), target);
     fs::create_directories(grown);
     std::vector<std::string> words = search_options(next_seed_++, seconds);
-    words.insert(words.end(), {grown, seed_folder(target)});
+    words.push_back(grown);
+    if (target != "processor" && target != "noc") words.push_back(seed_folder(target));
     for (const std::string& folder : seeds_) words.push_back(fs::absolute(folder));
     for (const std::string& fault : request_.faults) words.push_back("--fault=" + fault);
     for (const std::string& signature : seen_) words.push_back("--known=" + signature);
@@ -201,57 +188,30 @@ std::set<fs::path> names_in(const fs::path& folder) {
   return names;
 }
 
-/// libFuzzer names its files by their SHA-1. Any other is a user's.
-bool is_made_by_libfuzzer(const std::string& name) {
-  return name.size() == 40 && name.find_first_not_of("0123456789abcdef") == std::string::npos;
-}
-
-/// Removes inputs one by one, and only once it is known that others cover as much.
-void minimize(const std::string& target, const fs::path& grown) {
-  const FileLock lock(grown.string() + ".lock");
-  if (lock.is_held_by_another())
-    throw HarnessError("another process is minimizing " + grown.string());
-  const fs::path kept = grown.string() + ".merging";
-  fs::remove_all(kept);
-  fs::create_directories(kept);
-  const std::set<fs::path> before = names_in(grown);
-  FuzzerProcesses fuzzers;
-  fuzzers.start(target, {"-merge=1", kept, grown});
-  if (const FuzzerEnd end = fuzzers.wait(); !end.succeeded) end.fail(target);
-  for (const fs::path& name : before) {
-    if (is_made_by_libfuzzer(name) && !fs::exists(kept / name)) fs::remove(grown / name);
-  }
-  fs::remove_all(kept);
-}
-
 }  // namespace
 
-std::vector<MinimizedCorpus> minimize_corpora(const std::string& folder,
-                                              const std::vector<std::string>& targets) {
-  std::vector<MinimizedCorpus> corpora;
-  for (const std::string& target : targets) {
-    const fs::path grown = working_corpus(folder, target);
-    if (!fs::is_directory(grown)) continue;
-    const int64_t before = std::ssize(names_in(grown));
-    minimize(target, grown);
-    corpora.push_back({target, before, std::ssize(names_in(grown))});
+/// It removes inputs one by one, and only once it is known that others cover as much.
+void minimize_with_libfuzzer(const std::string& target, const std::string& folder) {
+  const fs::path kept = folder + ".merging";
+  fs::remove_all(kept);
+  fs::create_directories(kept);
+  const std::set<fs::path> before = names_in(folder);
+  FuzzerProcesses fuzzers;
+  fuzzers.start(target, {"-merge=1", kept, folder});
+  if (const FuzzerEnd end = fuzzers.wait(); !end.succeeded) end.fail(target);
+  for (const fs::path& name : before) {
+    if (is_named_by_a_fuzzer(name) && !fs::exists(kept / name)) fs::remove(folder / name);
   }
-  if (corpora.empty()) throw InvalidInput(folder, "holds no working corpus; run `fuzz` first");
-  return corpora;
+  fs::remove_all(kept);
 }
 
 RunOutcome run_fuzzers(const RunRequest& request, const std::vector<std::string>& targets,
                        const std::vector<std::string>& seeds, const RunObserver& observer) {
-  for (const std::string& folder : seeds) {
-    if (!fs::is_directory(folder))
-      throw InvalidInput(folder, "seeds come in a folder, and this is none");
-    warn_of_unusable_seeds(folder);
-  }
+  std::ranges::for_each(seeds, warn_of_unusable_seeds);
   catch_interrupts();
   FuzzSession session(request, targets, seeds, observer);
   session.replay_saved_failures();
-  const double seconds =
-      request.seconds.value_or(kDefaultFuzzSeconds) / static_cast<double>(targets.size());
+  const double seconds = request.seconds.value() / static_cast<double>(targets.size());
   for (const std::string& target : targets) {
     if (interrupted) break;
     // If it is not built, this throws before anything is promised.

@@ -13,8 +13,13 @@
 
 namespace tilecheck {
 
-inline constexpr auto kFuzzTargets =
-    std::to_array<std::string_view>({"cases", "specs", "loops", "reader", "replies"});
+inline constexpr auto kFuzzTargets = std::to_array<std::string_view>(
+    {"cases", "specs", "loops", "reader", "replies", "processor", "noc"});
+
+/// The others exist only as libFuzzer programs.
+constexpr bool is_guided_target(std::string_view target) {
+  return target == "cases" || target == "loops";
+}
 
 inline constexpr size_t kLargestFuzzInput = 16384;
 
@@ -56,6 +61,8 @@ class FuzzerProcesses {
   /// The stem of each running child's files.
   std::map<pid_t, std::string> children_;
 };
+
+void minimize_with_libfuzzer(const std::string& target, const std::string& folder);
 
 /// The options of a search.
 std::vector<std::string> search_options(uint64_t seed, double seconds);

@@ -176,6 +176,9 @@ Coverage read_coverage(const JsonNode& node) {
   read_calls(node, coverage);
   coverage.kernels = read_loop_coverage(node["loops"]);
   if (node.has("kernel_lines")) coverage.kernel_lines = read_kernel_coverage(node["kernel_lines"]);
+  if (node.has("edges")) {
+    for (const int64_t edge : node["edges"].map(&JsonNode::integer)) coverage.edges.insert(edge);
+  }
   return coverage;
 }
 

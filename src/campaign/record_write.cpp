@@ -106,6 +106,7 @@ Json coverage_record(const Coverage& coverage) {
     json["judged_calls"][std::string(name_of(op))] = count;
   if (!coverage.kernel_lines.empty())
     json["kernel_lines"] = kernel_coverage_json(coverage.kernel_lines);
+  if (!coverage.edges.empty()) json["edges"] = coverage.edges;
   const LoopCoverage& kernels = coverage.kernels;
   Json& loops = json["loops"];
   for (const auto& [name, member] : kLoopCoverageCounts) loops[std::string(name)] = kernels.*member;

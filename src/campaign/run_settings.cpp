@@ -166,6 +166,14 @@ RunRecord new_record(const RunRequest& request, uint64_t seed) {
           .disposable = request.out.empty() && !request.resume && !request.shard};
 }
 
+RunRecord new_fuzz_record(const RunRequest& request, const std::vector<std::string>& targets) {
+  RunRecord record = new_record(request, seed_of(request));
+  record.settings.command = "fuzz";
+  record.settings.properties = targets;
+  std::ranges::sort(record.settings.properties);
+  return record;
+}
+
 RunRequest request_of(const RunRecord& record) {
   const RunSettings& settings = record.settings;
   RunRequest request;

@@ -15,6 +15,7 @@ Scope scope_of(const RunRequest& request);
 
 /// The record of a `check` that has not begun.
 RunRecord new_record(const RunRequest& request, uint64_t seed);
+RunRecord new_fuzz_record(const RunRequest& request, const std::vector<std::string>& targets);
 /// The arguments that start the run. They are for showing: see `resumed_request` for running.
 RunRequest request_of(const RunRecord& record);
 

@@ -35,18 +35,12 @@ struct RunOutcome {
 /// A run of `check`, recorded in its folder.
 RunOutcome run_check(const RunRequest& request, const RunObserver& observer);
 
+/// The same, guided by what its cases show. `seeds` are folders of cases.
+RunOutcome run_guided(const RunRequest& request, const std::vector<std::string>& targets,
+                      const std::vector<std::string>& seeds, const RunObserver& observer);
+
 /// Turns what the libFuzzer programs stop on into findings. `seeds` are folders of cases.
 RunOutcome run_fuzzers(const RunRequest& request, const std::vector<std::string>& targets,
                        const std::vector<std::string>& seeds, const RunObserver& observer);
-
-struct MinimizedCorpus {
-  std::string target;
-  int64_t before;
-  int64_t after;
-};
-/// Removes the inputs of a folder's working corpora that add no coverage. Throws InvalidInput if it
-/// has none.
-std::vector<MinimizedCorpus> minimize_corpora(const std::string& folder,
-                                              const std::vector<std::string>& targets);
 
 }  // namespace tilecheck

@@ -6,10 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backend/choice.hpp"
-#include "campaign/fuzzers.hpp"
-#include "case/case_file.hpp"
 #include "properties/engine/campaign.hpp"
-#include "properties/ops/generate.hpp"
 
 namespace tilecheck {
 namespace {
@@ -47,54 +44,32 @@ Json Score::json() const {
           {"median_cases", whole(cases_)},
           {"shrunk_steps", whole(ops_)},
           {"shrunk_elements", whole(elements_)},
-          {"oracle", commonest_oracle()}};
+          {"oracle", commonest_oracle()},
+          {"seconds", seconds_}};
 }
 
-Row Score::cells() const {
-  const std::string found = fmt::format("{}/{}", seconds_.size(), kTrials);
-  if (seconds_.empty()) return {found, "-", "-", "-", "-", "-"};
-  const auto whole = [](const std::vector<double>& values) {
-    return fmt::format("{:.0f}", median(values));
-  };
+Row score_cells(const Json& score) {
+  const std::string found = fmt::format("{}/{}", score["found"].get<int>(), kTrials);
+  if (score["found"] == 0) return {found, "-", "-", "-", "-", "-"};
   return {found,
-          fmt::format("{:.3f}", median(seconds_)),
-          whole(cases_),
-          whole(ops_),
-          whole(elements_),
-          std::string(commonest_oracle())};
+          fmt::format("{:.3f}", score["median_seconds"].get<double>()),
+          score["median_cases"].dump(),
+          score["shrunk_steps"].dump(),
+          score["shrunk_elements"].dump(),
+          score["oracle"]};
 }
 
-Score score_properties(Fault fault, double seconds) {
+Score score_search(Fault fault, double seconds, bool is_guided) {
   Score score;
   const auto discovered = [&](const Discovery& discovery) {
     score.add(discovery.failure, discovery.seconds, *discovery.index + 1);
   };
   for (uint64_t seed = 1; seed <= kTrials; ++seed) {
-    run_campaign({.seed = seed, .seconds = seconds, .stop_at_first = true},
+    run_campaign({.seed = seed,
+                  .seconds = seconds,
+                  .stop_at_first = true,
+                  .fuzzing = is_guided ? std::optional(FuzzOptions{}) : std::nullopt},
                  [fault] { return make_simulator(Faults(fault)); }, {discovered});
-  }
-  return score;
-}
-
-Score score_fuzzer(const FaultInfo& info, double seconds) {
-  Score score;
-  FuzzerProcesses fuzzers;
-  const std::unique_ptr<Backend> backend = make_simulator(Faults(info.fault));
-  const std::string target = info.fault_class.starts_with("loop-") ? "loops" : "cases";
-  for (uint64_t seed = 1; seed <= kTrials; ++seed) {
-    std::vector<std::string> words = search_options(seed, seconds);
-    // Symbols for a stack trace that nobody reads would take longer than most trials.
-    words.insert(words.end(), {fmt::format("--fault={}", info.name), "-print_funcs=0"});
-    fuzzers.start(target, words);
-    const FuzzerEnd end = fuzzers.wait();
-    if (end.succeeded) continue;
-    if (!end.input || end.signature().empty()) end.fail(target);
-    const Case given = parse_case(*end.input);
-    const Case test_case = target == "loops" ? given : scaled_to_fit(given);
-    const std::optional<Finding> finding = judge(test_case, *backend).finding;
-    const double taken = end.number_after("tilecheck seconds:");
-    if (finding && taken <= seconds)
-      score.add(shrink({test_case, *finding}, *backend), taken, end.inputs_run());
   }
   return score;
 }

@@ -19,8 +19,6 @@ class Score {
   void add(const Failure& shrunk, double seconds, int64_t cases);
 
   Json json() const;
-  /// Found, seconds, cases, ops, input elements and the commonest kind of finding.
-  Row cells() const;
 
  private:
   std::string_view commonest_oracle() const;
@@ -32,10 +30,11 @@ class Score {
   std::map<std::string_view, int> oracles_;
 };
 
-/// Plain `check`, with at most `seconds` for each trial.
-Score score_properties(Fault fault, double seconds);
+/// Found, seconds, cases, ops, input elements and the commonest kind of finding.
+Row score_cells(const Json& score);
 
-/// The fuzzer, from an empty corpus: ours holds a case for every fault.
-Score score_fuzzer(const FaultInfo& info, double seconds);
+/// With at most `seconds` for each trial. The fuzzer starts from no corpus: ours holds a case for
+/// every fault.
+Score score_search(Fault fault, double seconds, bool is_guided);
 
 }  // namespace tilecheck

@@ -25,6 +25,8 @@ struct Arguments : RunRequest {
   bool merge = false;
   bool score = false;
   bool no_fuzzer = false;
+  bool only_fuzzer = false;
+  bool sanitize = false;
 
   std::vector<std::string> kernel_arguments;
   std::string grid;

@@ -8,6 +8,7 @@
 #include "campaign/fuzzers.hpp"
 #include "campaign/run_settings.hpp"
 #include "campaign/saved_cases.hpp"
+#include "campaign/working_corpus.hpp"
 #include "cli/arguments.hpp"
 #include "report/reports.hpp"
 #include "report/summary.hpp"
@@ -16,6 +17,7 @@ namespace tilecheck {
 namespace {
 
 constexpr double kDefaultCheckSeconds = 10;
+constexpr double kDefaultFuzzSeconds = 60;
 
 std::string reproducer_of(const Discovery& found, const BackendChoice& choice) {
   const std::string backend = runs_ttnn(choice) ? "ttnn" : backend_name(choice);
@@ -48,6 +50,8 @@ RunObserver observer_for(const Arguments& arguments, ProgressLine& progress) {
 
 /// With the options that a record does not hold.
 std::string command_to_go_on(const Arguments& arguments, const RunRecord& record) {
+  // A fuzzer goes on from its corpus by itself.
+  if (record.settings.command == "fuzz") return "";
   std::string command = resume_command(record, out_folder(arguments));
   if (arguments.jobs != 1) command += fmt::format(" --jobs {}", arguments.jobs);
   if (arguments.strict) command += " --strict";
@@ -74,7 +78,7 @@ ExitStatus status_of(const CampaignTotals& totals, const std::vector<ShownFindin
 
 ExitStatus minimize(const Arguments& arguments, const std::vector<std::string>& targets) {
   Json merged;
-  for (const auto& [target, before, after] : minimize_corpora(out_folder(arguments), targets)) {
+  for (const auto& [target, before, after] : minimize_corpora(arguments, targets)) {
     merged.push_back({{"target", target}, {"before", before}, {"after", after}});
     if (!arguments.json)
       fmt::print("{}: kept {} of {}\n", target, grouped(after), counted(before, "input"));
@@ -83,16 +87,13 @@ ExitStatus minimize(const Arguments& arguments, const std::vector<std::string>& 
   return kNothingFound;
 }
 
-}  // namespace
-
-ExitStatus check(const Arguments& given) {
-  Arguments arguments = given;
-  if (arguments.resume) static_cast<RunRequest&>(arguments) = resumed_request(given);
-  if (!arguments.cases && !arguments.seconds) arguments.seconds = kDefaultCheckSeconds;
+/// `run` is given its observer.
+template <class Run>
+ExitStatus search(const Arguments& arguments, const char* name, const Run& run) {
   const JunitFile junit(arguments.junit);
   catch_interrupts();
   std::optional<ProgressLine> progress(std::in_place);
-  const RunOutcome outcome = run_check(arguments, observer_for(arguments, *progress));
+  const RunOutcome outcome = run(observer_for(arguments, *progress));
   progress.reset();
 
   const CampaignTotals& totals = outcome.record.totals;
@@ -105,20 +106,20 @@ ExitStatus check(const Arguments& given) {
   }
   std::vector<JunitCase> cases = junit_cases(totals, findings, arguments.strict);
   for (const Discovery& fixed : outcome.fixed) cases.push_back({path_of(folder, fixed)});
-  junit.write("check", cases, totals.seconds);
+  junit.write(name, cases, totals.seconds);
   require_saved(outcome);
   return status_of(totals, findings, arguments.strict);
 }
 
-ExitStatus fuzz(const Arguments& arguments) {
-  if (!arguments.op_files.empty())
-    throw InvalidInput("--ops",
-                       "the fuzzers run only the simulator, which has no declared op; use `check`");
-  std::vector<std::string> targets = arguments.targets;
-  for (std::string& name : targets)
-    name = kFuzzTargets.at(find_name(name, kFuzzTargets, "target", "--target"));
-  if (targets.empty()) targets.assign(kFuzzTargets.begin(), kFuzzTargets.end());
-  if (arguments.merge) return minimize(arguments, targets);
+ExitStatus fuzz_under_sanitizers(const Arguments& arguments,
+                                 const std::vector<std::string>& targets) {
+  if (arguments.own_backend || backend_name(arguments) != "sim")
+    throw InvalidInput("--target", "only the simulator is fuzzed under ASan and UBSan");
+  if (!arguments.ops.empty() || !arguments.dtypes.empty() || !arguments.arch.empty() ||
+      arguments.cases || arguments.max_steps || arguments.max_elements ||
+      !arguments.known.empty() || arguments.filters != Filters{})
+    throw InvalidInput(
+        "--target", "under ASan and UBSan, cases cannot be chosen or counted, nor failures known");
   const JunitFile junit(arguments.junit);
   ProgressLine progress;
   const RunOutcome outcome =
@@ -139,6 +140,39 @@ ExitStatus fuzz(const Arguments& arguments) {
   junit.write("fuzz", junit_cases(totals, findings), totals.seconds);
   require_saved(outcome);
   return findings.empty() ? kNothingFound : kFinding;
+}
+
+}  // namespace
+
+ExitStatus check(const Arguments& given) {
+  Arguments arguments = given;
+  if (arguments.resume) static_cast<RunRequest&>(arguments) = resumed_request(given);
+  if (!arguments.cases && !arguments.seconds) arguments.seconds = kDefaultCheckSeconds;
+  return search(arguments, "check",
+                [&](const RunObserver& observer) { return run_check(arguments, observer); });
+}
+
+ExitStatus fuzz(const Arguments& given) {
+  Arguments arguments = given;
+  if (!arguments.cases && !arguments.seconds) arguments.seconds = kDefaultFuzzSeconds;
+  for (const std::string& folder : arguments.files) {
+    if (!std::filesystem::is_directory(folder))
+      throw InvalidInput(folder, "seeds come in a folder, and this is none");
+  }
+  std::vector<std::string> targets;
+  for (const std::string& name : arguments.targets) {
+    const std::string_view target =
+        kFuzzTargets.at(find_name(name, kFuzzTargets, "target", "--target"));
+    if (std::ranges::count(targets, target) == 0) targets.emplace_back(target);
+  }
+  if (targets.empty() && (arguments.merge || arguments.sanitize))
+    targets.assign(kFuzzTargets.begin(), kFuzzTargets.end());
+  if (arguments.merge) return minimize(arguments, targets);
+  if (arguments.sanitize || !std::ranges::all_of(targets, is_guided_target))
+    return fuzz_under_sanitizers(arguments, targets);
+  return search(arguments, "fuzz", [&](const RunObserver& observer) {
+    return run_guided(arguments, targets, arguments.files, observer);
+  });
 }
 
 ExitStatus merge(const Arguments& arguments) {

@@ -10,6 +10,7 @@
 #include "case/declaration.hpp"
 #include "case/limits.hpp"
 #include "cli/arguments.hpp"
+#include "core/locations.hpp"
 #include "core/terminal.hpp"
 #include "properties/engine/campaign.hpp"
 
@@ -114,17 +115,11 @@ void add_filter_options(CLI::App& command, Filters& filters) {
   command.add_flag("--tile-aligned", filters.tile_aligned, "Only inputs of whole 32x32 tiles");
 }
 
-void add_generator_options(CLI::App& command, Arguments& arguments) {
+void add_scope_options(CLI::App& command, Arguments& arguments) {
   const Scope defaults;
   add_run_options(command, arguments);
   add_number<int64_t>(command, "--cases", arguments.cases, 0, kSaturated,
                       "Cases in total, over all jobs and shards");
-  command
-      .add_option_function<std::string>(
-          "--shard", [&arguments](const std::string& text) { arguments.shard = parse_shard(text); },
-          "Only part I of N of the seed's cases, from 1/N to N/N; needs --seed")
-      ->type_name("I/N");
-  add_list(command, "--property", arguments.properties, "Only these properties");
   add_list(command, "--op", arguments.ops,
            "Only these ops, families or patterns; `ops` lists them");
   add_list(command, "--dtype", arguments.dtypes, "Only these dtypes");
@@ -142,6 +137,16 @@ void add_generator_options(CLI::App& command, Arguments& arguments) {
   add_filter_options(command, arguments.filters);
 }
 
+void add_generator_options(CLI::App& command, Arguments& arguments) {
+  add_scope_options(command, arguments);
+  command
+      .add_option_function<std::string>(
+          "--shard", [&arguments](const std::string& text) { arguments.shard = parse_shard(text); },
+          "Only part I of N of the seed's cases, from 1/N to N/N; needs --seed")
+      ->type_name("I/N");
+  add_list(command, "--property", arguments.properties, "Only these properties");
+}
+
 class CommandLine {
  public:
   explicit CommandLine(Arguments arguments) : arguments_(std::move(arguments)) {
@@ -149,6 +154,7 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     app_.footer(help_footer(""));
     add_check_command();
+    add_fuzz_command();
     add_file_commands();
     add_folder_commands();
     if (arguments_.own_backend) return;
@@ -168,6 +174,7 @@ class CommandLine {
     }
     if (chosen_ != nullptr) {
       load_ops(*app_.get_subcommands().at(0));
+      if (wants_the_simulators_edges()) become_instrumented(argv);
       if (app_.got_subcommand("replay") || app_.got_subcommand("shrink"))
         choose_chip_for_cases(arguments_);
       return chosen_(arguments_);
@@ -188,9 +195,13 @@ class CommandLine {
     return command;
   }
 
+  bool wants_the_simulators_edges() const {
+    return (chosen_ == fuzz && !arguments_.own_backend && backend_name(arguments_) == "sim") ||
+           arguments_.only_fuzzer;
+  }
+
   void load_ops(const CLI::App& command) {
-    if (command.get_option_no_throw("--ops") == nullptr || chosen_ == fuzz || chosen_ == list_ops)
-      return;
+    if (command.get_option_no_throw("--ops") == nullptr || chosen_ == list_ops) return;
     const bool is_for_ttnn = runs_ttnn(arguments_) || arguments_.export_to == "ttnn";
     const bool is_open = chosen_ != export_case && command.count("--backend") == 0;
     if (!is_for_ttnn && arguments_.op_files.empty() && arguments_.peers.empty()) return;
@@ -221,40 +232,45 @@ class CommandLine {
     CLI::App& checking =
         add_command("check", "Run the properties; shrink and save each distinct failure", check);
     add_generator_options(checking, arguments_);
-    add_backend_options(checking, arguments_);
-    add_out_option(checking);
+    add_campaign_options(checking);
     checking.add_flag("--resume", arguments_.resume,
                       "Go on with the run in --out, or start it if there is none");
-    add_junit_option(checking, arguments_);
-    checking.add_flag("--strict", arguments_.strict,
-                      "Exit with 1 if a case is refused or a call unjudged");
-    checking
+  }
+
+  void add_campaign_options(CLI::App& command) {
+    add_backend_options(command, arguments_);
+    add_out_option(command);
+    add_junit_option(command, arguments_);
+    command.add_flag("--strict", arguments_.strict,
+                     "Exit with 1 if a case is refused or a call unjudged");
+    command
         .add_option("--known", arguments_.known,
                     "Accepted failures: an earlier `check --json` report")
         ->type_name("FILE");
-    add_number(checking, "--shrink-time", arguments_.shrink_seconds, 0.0, 1e9,
+    add_number(command, "--shrink-time", arguments_.shrink_seconds, 0.0, 1e9,
                fmt::format("Seconds to shrink each failure, and again to vary it (default {})",
                            kDefaultShrinkSeconds));
   }
 
-  void add_search_commands() {
-    CLI::App& fuzzing = add_command("fuzz", "Run the libFuzzer targets from the corpus", fuzz);
-    add_list(fuzzing, "--target", arguments_.targets,
-             "cases, specs, loops, reader or replies (default: all, sharing 60 seconds)");
-    add_run_options(fuzzing, arguments_);
-    fuzzing.add_option("--backend", arguments_.backend, "Only sim can be fuzzed")
-        ->check(CLI::IsMember({"sim"}, CLI::ignore_case).description(""))
-        ->type_name("NAME");
-    add_fault_option(fuzzing, arguments_);
-    add_ops_option(fuzzing, arguments_);
-    add_out_option(fuzzing);
-    CLI::Option* junit = add_junit_option(fuzzing, arguments_);
+  void add_fuzz_command() {
+    CLI::App& fuzzing =
+        add_command("fuzz", "Search from a corpus, guided by what each case shows", fuzz);
+    add_scope_options(fuzzing, arguments_);
+    add_campaign_options(fuzzing);
     fuzzing
         .add_flag("--merge", arguments_.merge,
                   "Minimize the working corpus in --out, and do not fuzz")
-        ->excludes(junit);
-    fuzzing.add_option("seeds", arguments_.files, "More folders of cases to start from");
+        ->excludes("--junit");
+    fuzzing.add_option("seeds", arguments_.files, "Folders of your own cases, to search around");
+    if (arguments_.own_backend) return;
+    add_list(
+        fuzzing, "--target", arguments_.targets,
+        "Only cases or loops; or under ASan and UBSan specs, reader, replies, processor or noc");
+    fuzzing.add_flag("--sanitize", arguments_.sanitize,
+                     "Test tilecheck itself: run the targets with libFuzzer, ASan and UBSan");
+  }
 
+  void add_search_commands() {
     CLI::App& generating =
         add_command("generate", "Write the cases that `check` would run", generate);
     add_generator_options(generating, arguments_);
@@ -266,7 +282,9 @@ class CommandLine {
     CLI::App& listing = add_command("faults", "List the planted faults", faults);
     listing.add_flag("--score", arguments_.score,
                      "Measure how fast `check` and the fuzzer find each, from ten seeds");
-    listing.add_flag("--no-fuzzer", arguments_.no_fuzzer, "Score only `check`, which is quicker");
+    listing.add_flag("--no-fuzzer", arguments_.no_fuzzer, "Score only `check`");
+    listing.add_flag("--only-fuzzer", arguments_.only_fuzzer, "Score only the fuzzer")
+        ->excludes("--no-fuzzer");
     add_list(listing, "--fault", arguments_.faults, "Only these faults");
     add_number(listing, "--time", arguments_.seconds, 0.0, 1e9,
                "Seconds for each trial (default 10)");

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
+
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "campaign/score.hpp"
 #include "cli/arguments.hpp"
-#include "core/locations.hpp"
+#include "core/child_process.hpp"
 
 namespace tilecheck {
 namespace {
@@ -46,31 +48,34 @@ FaultReport list_faults(const std::vector<FaultInfo>& chosen) {
 
 void append(Row& row, const Row& more) { row.insert(row.end(), more.begin(), more.end()); }
 
-bool scores_the_fuzzer(const Arguments& arguments) {
-  if (arguments.no_fuzzer) return false;
-  if (fuzzers_are_built()) return true;
-  fmt::print(stderr,
-             "the fuzzer is left out, as it is not built; `./run build-fuzzers` builds it\n");
-  return false;
+/// The fuzzer has a process of its own, as `check` would be slower on the code that it needs.
+Json score_of_the_fuzzer(const FaultInfo& info, double seconds) {
+  ChildProcess child({std::filesystem::read_symlink("/proc/self/exe"), "faults", "--score",
+                      "--only-fuzzer", "--json", fmt::format("--fault={}", info.name),
+                      fmt::format("--time={}", seconds)});
+  child.allow(1e9);
+  return Json::parse(child.read_line())["faults"][0]["fuzzer"];
 }
 
 FaultReport score_faults(const std::vector<FaultInfo>& chosen, const Arguments& arguments) {
   const double seconds = arguments.seconds.value_or(kDefaultTrialSeconds);
-  const bool with_fuzzer = scores_the_fuzzer(arguments);
   FaultReport report;
-  std::vector<Row> rows{{"fault", "check", "seconds", "cases", "ops", "elements", "as"}};
-  if (with_fuzzer) append(rows[0], {"fuzz", "seconds", "cases", "ops", "elements", "as"});
+  std::vector<Row> rows{{"fault"}};
+  if (!arguments.only_fuzzer)
+    append(rows[0], {"check", "seconds", "cases", "ops", "elements", "as"});
+  if (!arguments.no_fuzzer) append(rows[0], {"fuzz", "seconds", "cases", "ops", "elements", "as"});
   for (const FaultInfo& info : chosen) {
     Json& entry = report.add_entry(info);
     Row& row = rows.emplace_back(Row{std::string(info.name)});
     fmt::print(stderr, "scoring {}\n", info.name);
-    const Score checked = score_properties(info.fault, seconds);
-    entry.update(checked.json());
-    append(row, checked.cells());
-    if (!with_fuzzer) continue;
-    const Score fuzzed = score_fuzzer(info, seconds);
-    entry["fuzzer"] = fuzzed.json();
-    append(row, fuzzed.cells());
+    if (!arguments.only_fuzzer) {
+      entry.update(score_search(info.fault, seconds, false).json());
+      append(row, score_cells(entry));
+    }
+    if (arguments.no_fuzzer) continue;
+    entry["fuzzer"] = arguments.only_fuzzer ? score_search(info.fault, seconds, true).json()
+                                            : score_of_the_fuzzer(info, seconds);
+    append(row, score_cells(entry["fuzzer"]));
   }
   report.text = table(rows, "lrrrrrlrrrrrl") +
                 "\nMedians of the trials that found the fault; ops and elements after shrinking.\n";

@@ -55,11 +55,14 @@ Examples:
       {"explain", R"(Examples:
   tilecheck explain case.json
   tilecheck explain case.json --json)"},
-      {"fuzz", R"(The corpus grows in .corpus under --out, which several runs may share.
+      {"fuzz",
+       R"(With no --cases or --time it runs for 60 seconds. The corpus grows in .corpus under --out, which
+several runs may share.
 
 Examples:
-  tilecheck fuzz --target cases --time 600 --jobs 2
-  tilecheck fuzz --target cases my-model-cases      # searches around your shapes
+  tilecheck fuzz --time 600 --jobs 2
+  tilecheck fuzz my-model-cases      # searches around your shapes
+  tilecheck fuzz --backend metal --python ~/tt/bin/python --time 1200
   tilecheck fuzz --merge)"},
       {"generate", R"(With no --cases or --time it writes 100.
 

@@ -75,9 +75,9 @@ class DraftFile {
   DraftFile& operator=(const DraftFile&) = delete;
 
   /// Gives its own path.
-  const std::string& write(std::string_view bytes) {
+  const std::string& write(std::string_view bytes, bool waits_for_disk = true) {
     if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size() ||
-        std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0)
+        std::fflush(file_.get()) != 0 || (waits_for_disk && fsync(fileno(file_.get())) != 0))
       cannot_write(target_);
     return path_;
   }
@@ -138,6 +138,11 @@ bool write_new_file(const std::string& path, std::string_view bytes) {
 void replace_file(const std::string& path, std::string_view bytes) {
   DraftFile draft(path);
   if (std::rename(draft.write(bytes).c_str(), path.c_str()) != 0) cannot_write(path);
+}
+
+void write_expendable_file(const std::string& path, std::string_view bytes) {
+  DraftFile draft(path);
+  publish(draft.write(bytes, false), path);
 }
 
 void remove_stale_drafts(const std::string& folder) {

@@ -25,6 +25,9 @@ std::string write_under_free_name(const std::string& stem, std::string_view exte
 /// Writes atomically over whatever is there, so it is for files that are known to be our own.
 void replace_file(const std::string& path, std::string_view bytes);
 
+/// As `write_new_file`, but it does not wait for the disk. A power cut may leave the file empty.
+void write_expendable_file(const std::string& path, std::string_view bytes);
+
 /// Removes the half-written files that killed processes left in a folder.
 void remove_stale_drafts(const std::string& folder);
 

@@ -1,5 +1,7 @@
 #include "core/locations.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <optional>
@@ -25,9 +27,11 @@ std::optional<fs::path> find_near_command(std::initializer_list<const char*> fol
   return std::nullopt;
 }
 
-/// A build tree has links to the checkout beside the command. An install has it in bin.
+/// A build tree has links to the checkout beside the command. An install has it in bin, and its
+/// instrumented copy in libexec/tilecheck.
 std::optional<fs::path> find_shared(const std::string& name) {
-  return find_near_command({"share/tilecheck", "../share/tilecheck"}, name);
+  return find_near_command({"share/tilecheck", "../share/tilecheck", "../../share/tilecheck"},
+                           name);
 }
 
 std::optional<fs::path> find_fuzzer(const std::string& target) {
@@ -36,7 +40,12 @@ std::optional<fs::path> find_fuzzer(const std::string& target) {
 
 }  // namespace
 
-bool fuzzers_are_built() { return find_fuzzer("cases").has_value(); }
+void become_instrumented(char** argv) {
+  const auto copy = find_near_command({".", "../libexec/tilecheck"}, "tilecheck-instrumented");
+  if (!copy || fs::equivalent(*copy, "/proc/self/exe")) return;
+  execv(copy->c_str(), argv);
+  throw HarnessError("cannot run " + copy->string());
+}
 
 std::string seed_folder(const std::string& target) {
   const std::string name = target == "replies" ? "replies" : "corpus";
@@ -64,7 +73,8 @@ std::string fuzzer_path(const std::string& target) {
   if (const auto path = find_fuzzer(target)) return *path;
   if (fs::exists(command_folder() / "share/tilecheck")) {
     throw HarnessError(
-        "the fuzzers are not built: use `./run fuzz`, or `cmake --preset fuzz && cmake --build "
+        "the fuzzers are not built: use `./run fuzz --sanitize`, or `cmake --preset fuzz && cmake "
+        "--build "
         "--preset fuzz`");
   }
   throw HarnessError(

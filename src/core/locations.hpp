@@ -9,7 +9,9 @@ std::string seed_folder(const std::string& target);
 std::string fuzzer_path(const std::string& target);
 std::string chip_file(const std::string& name);
 
-bool fuzzers_are_built();
+/// Runs the same command line in the copy of the command whose simulator counts its edges, and
+/// never returns, unless this is that copy or there is none.
+void become_instrumented(char** argv);
 
 /// Puts our Python package, and nothing else, first on children's PYTHONPATH. Call it
 /// before any thread starts.

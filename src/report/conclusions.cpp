@@ -32,7 +32,7 @@ std::string check_text(const RunOutcome& outcome, const std::string& folder,
   for (const Group& entry : outcome.known.fixed())
     text += fmt::format("  FIXED {}: its case now passes\n", entry.title());
   return text + mishaps_text(totals) +
-         (record.finished ? "" : fmt::format("to go on: {}\n", command));
+         (record.finished || command.empty() ? "" : fmt::format("to go on: {}\n", command));
 }
 
 Json check_json(const RunOutcome& outcome, const std::string& folder,

@@ -133,6 +133,8 @@ std::vector<Row> coverage_figures(const CampaignTotals& totals) {
   }
   if (!coverage.kernel_lines.empty())
     rows.push_back({"real kernels", kernel_coverage_text(coverage.kernel_lines)});
+  if (!coverage.edges.empty())
+    rows.push_back({"edges", grouped(std::ssize(coverage.edges)) + " of the backend's code"});
   if (coverage.ops > 0) rows.push_back({"empty cells", grouped(empty_cells(coverage, scope))});
   return rows;
 }
@@ -156,6 +158,7 @@ Json coverage_json(const CampaignTotals& totals) {
           {"empty_cells", empty_cells(coverage, totals.scope)},
           {"judged_declared_calls", counts_json(judged)},
           {"skipped_ops", skipped_ops(totals.scope)},
+          {"edges", coverage.edges.size()},
           {"kernel_lines", kernel_coverage_json(coverage.kernel_lines)}};
 }
 

@@ -48,6 +48,14 @@ TEST(CircularBuffers, PagesThatAreLeftAreAWarning) {
   EXPECT_THAT(summaries_of(result.warnings), ElementsAre("circular_buffer:left at 6"));
 }
 
+TEST(CircularBuffers, DrainingWithNoWaitIsAWarningUnlessThePagesAreRead) {
+  const Kernels kernels{{"word(back(0)) = 1; push(0);"}, {"pop(0);", Role::ncrisc}};
+  expect_clean(kernels, 0);
+  EXPECT_THAT(summaries_of(Bench().run(kernels).warnings), ElementsAre("circular_buffer:pop at 1"));
+  expect_finding(with(kernels, "pop(0);", "word(buffer(1)) = word(front(0)); pop(0);"),
+                 "circular_buffer:pop at 1");
+}
+
 TEST(CircularBuffers, WithOneEndInUseTheCountsMeanNothing) {
   const Kernels kernels{{"push(0); push(0); push(0);"}};
   expect_clean(kernels, 0);

@@ -1,4 +1,4 @@
-"""What `fuzz` records. A script stands in for libFuzzer, so that this needs no Clang."""
+"""What `fuzz --sanitize` records. A script stands in for libFuzzer, so that this needs no Clang."""
 
 import json
 import re
@@ -37,7 +37,18 @@ def fuzz(tilecheck):
     )
 
     def run(*words):
-        words = "fuzz", "--target", "cases", "--time", "600", "--out", "out", "--json", *words
+        words = (
+            "fuzz",
+            "--sanitize",
+            "--target",
+            "cases",
+            "--time",
+            "600",
+            "--out",
+            "out",
+            "--json",
+            *words,
+        )
         done = subprocess.run(
             [command, *words], cwd=tilecheck.folder, capture_output=True, timeout=PATIENCE
         )
@@ -105,6 +116,6 @@ def test_a_seed_that_the_fuzzers_cannot_use_is_named(tilecheck, fuzz):
     tilecheck.case(X | {"data": {"npy": "x.npy"}}, name="seeds/npy.json")
     tilecheck.case(X | {"shape": [9000], "data": {"values": [1] * 9000}}, name="seeds/long.json")
     tilecheck.write("seeds/broken.json", "{")
-    words = "./tilecheck", "fuzz", "--target", "cases", *FAULT, "seeds"
+    words = "./tilecheck", "fuzz", "--sanitize", "--target", "cases", *FAULT, "seeds"
     done = subprocess.run(words, cwd=tilecheck.folder, capture_output=True, text=True, check=False)
     assert re.findall(r"not a seed: seeds/(\w+)", done.stderr) == ["broken", "long", "npy"]

@@ -99,6 +99,10 @@ def test_check_replay_nki_and_export(prefix, tmp_path):
     assert "wrong_value" in tilecheck("replay", case, "--fault=reshard-dram-stride", status=1)
     assert "ttnn.reshard" in tilecheck("export", case, "--to=ttnn")
 
+    assert (prefix / "libexec/tilecheck/tilecheck-instrumented").exists()
+    found = tilecheck("fuzz", "--seed=1", "--cases=500", "--fault=reshard-dram-stride", status=1)
+    assert f"replay: {prefix}/bin/tilecheck replay" in found.replace("'", "")
+
     shutil.copy(KERNEL, tmp_path)
     traced = json.loads(tilecheck("nki", "staging.py:direct", "--arg", WEIGHTS, "--json"))
     assert traced["verdict"] == "pass"
@@ -162,7 +166,7 @@ def test_the_fuzzers_come_along(by_cmake, tmp_path):
 def test_without_the_fuzzers_it_says_how_to_add_them(tmp_path):
     prefix = tmp_path / "prefix"
     run("cmake", "--install", COMMAND.parent, "--component", "command", "--prefix", prefix)
-    done = run(prefix / "bin/tilecheck", "fuzz", status=3, cwd=tmp_path)
+    done = run(prefix / "bin/tilecheck", "fuzz", "--sanitize", status=3, cwd=tmp_path)
     assert f"--component fuzzers --prefix {prefix}" in done.stderr
 
 

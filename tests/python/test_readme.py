@@ -28,8 +28,6 @@ def test_an_example(tilecheck, block):
 
 @pytest.mark.parametrize("command", re.findall(r"`\./run (.*?)`", README.partition("| To |")[2]))
 def test_a_command_of_the_table(tilecheck, command):
-    if command.startswith("fuzz") and not (ROOT / "build/fuzz/tilecheck-fuzz-cases").exists():
-        pytest.skip("the fuzzers are not built")
     backend = re.search(r"```python\n(.*?)```", (ROOT / "docs/backends.md").read_text(), re.S)
     tilecheck.write("backend.py", backend[1])
     shutil.copy(ROOT / "corpus/faults/reshard-dram-stride.json", tilecheck.folder / "FAILURE.json")

@@ -19,6 +19,7 @@ class Adapter(_ttnn_backend.Adapter):
     def __init__(self, declared: Mapping[str, DeclaredOp], device: Any = None) -> None:
         self.schedule = 0
         self._lines: list[Json] = []
+        self._edges: set[int] = set()
         #: Results that are not known, whatever their bytes' marks say.
         self._unknown: set[str] = set()
         self._doubts = False
@@ -36,9 +37,7 @@ class Adapter(_ttnn_backend.Adapter):
     def reset(self) -> None:
         super().reset()
         self._unknown.clear()
-        self._lines += [
-            lines for event in self._chip_events.take() for lines in event.get("lines", [])
-        ]
+        self._take_events()
 
     def run(self, step: Json, result: Json | None, data: bytes) -> Json | None:
         _chip.set_seed(self.schedule)
@@ -64,7 +63,7 @@ class Adapter(_ttnn_backend.Adapter):
                 self._unknown.add(name)
             else:
                 self._unknown.discard(name)
-        return reply | self._take_lines()
+        return reply | self._take_coverage()
 
     def fetch(self, name: str) -> Tensor:
         self._doubts = name in self._unknown
@@ -100,21 +99,28 @@ class Adapter(_ttnn_backend.Adapter):
             self._events()
         message = f"no kernel has written {count} of the result, and the first is at {first}"
         finding = {"kind": "uninitialised", "detail": "result", "message": message}
-        raise Answer({"finding": finding, **self._take_lines()})
+        raise Answer({"finding": finding, **self._take_coverage()})
 
     def _events(self) -> list[Json]:
         """Raises the answer for the first finding, or kernel that could not be checked."""
-        events = self._chip_events.take()
-        self._lines += [lines for event in events for lines in event.get("lines", [])]
+        events = self._take_events()
         for event in events:
             for finding in event.get("findings", []):
-                raise Answer({"finding": finding, **self._take_lines()})
+                raise Answer({"finding": finding, **self._take_coverage()})
             for kernel in event.get("unchecked", []):
                 raise Answer(
                     {"error": f"unchecked {Path(kernel['source']).name}: {kernel['reason']}"}
                 )
         return events
 
-    def _take_lines(self) -> dict[str, Any]:
+    def _take_events(self) -> list[Json]:
+        events = self._chip_events.take()
+        for event in events:
+            self._lines += event.get("lines", [])
+            self._edges.update(event.get("edges", []))
+        return events
+
+    def _take_coverage(self) -> dict[str, Any]:
         lines, self._lines = self._lines, []
-        return {"kernel_lines": lines} if lines else {}
+        edges, self._edges = self._edges, set()
+        return {"kernel_lines": lines, "coverage": sorted(edges)} if lines else {}

@@ -89,6 +89,8 @@ void check_for_races(LaunchState& launch, Thread& thread, const Bank& bank, Span
 CheckedRead check_read(LaunchState& launch, Thread& thread, const Bank& bank, Word address,
                        uint32_t bytes, AccessId access) {
   const Bounds bounds = checked_bounds(launch, thread, bank, address, bytes, false);
+  if (bounds.buffer != nullptr && bounds.buffer->id)
+    thread.buffers_read |= uint64_t{1} << *bounds.buffer->id;
   CheckedRead read{.bank = &bank,
                    .address = address.value,
                    .bytes = bytes,

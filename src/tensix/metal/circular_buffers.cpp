@@ -45,10 +45,11 @@ void report_overrun(LaunchState& launch, const CoreState& core, uint32_t buffer,
       fmt::format("{} pages of circular buffer {} that it has not {}.", pushes ? "pushes" : "pops",
                   buffer, pushes ? "reserved" : "waited for"));
   finding.buffer = fmt::format("circular buffer {}", buffer);
-  // A compute kernel that works in place is ordered by the destination registers, and if it is
-  // not, its bytes race.
+  // A compute kernel that works in place is ordered by the destination registers, and a kernel may
+  // drain pages that it has no use for. If either is wrong, its bytes race.
   const auto popper = static_cast<Role>(both.pops.updates.back().moment.thread % kThreadsPerCore);
-  if (pushes && place.thread.role() == Role::pack && popper == Role::unpack)
+  if (pushes ? place.thread.role() == Role::pack && popper == Role::unpack
+             : (place.thread.buffers_read >> buffer & 1) == 0)
     return launch.result.warnings.push_back(std::move(finding));
   report(launch, std::move(finding));
 }

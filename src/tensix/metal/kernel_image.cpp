@@ -9,6 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/random.hpp"
 
 namespace tilecheck::metal {
 namespace {
@@ -142,6 +143,16 @@ KernelImage::KernelImage(const std::string& elf_path, std::string source)
     memory.assign(bytes.begin(), bytes.end());
     memory.resize((segment.p_memsz + 3) & ~3U);
   }
+  decode_text();
+}
+
+KernelImage::KernelImage(const std::vector<uint32_t>& code)
+    : entry_(kTextBase), text_(4 * code.size()) {
+  std::memcpy(text_.data(), code.data(), text_.size());
+  decode_text();
+}
+
+void KernelImage::decode_text() {
   instructions_.resize(text_.size() / 4);
   for (size_t i = 0; i < instructions_.size(); ++i) {
     uint32_t word = 0;
@@ -192,6 +203,24 @@ std::vector<SourceLine> KernelImage::stack_at(Site site) const {
     }
     if (site.calls == 0) return stack;
   }
+}
+
+std::set<uint32_t> KernelImage::edges() const {
+  const auto name = [](std::string_view path) {
+    return stable_hash(path.substr(path.rfind('/') + 1));
+  };
+  std::set<uint32_t> found{static_cast<uint32_t>(name(source_))};
+  for (size_t i = 0; i < instructions_.size(); ++i) {
+    if (executed_[i] <= kRan) continue;
+    uint64_t place = name(source_);
+    lines().for_each_frame(i, [&](const std::string& file, int line) {
+      place = random_word(place + name(file), line);
+    });
+    for (const uint8_t way : {kJumped, kFellThrough}) {
+      if ((executed_[i] & way) != 0) found.insert(random_word(place, way));
+    }
+  }
+  return found;
 }
 
 std::set<int> KernelImage::own_lines(bool only_executed) const {

@@ -26,11 +26,15 @@ struct SourceLine {
   int line = 0;
 };
 
+enum ExecutionBits : uint8_t { kRan = 1, kJumped = 2, kFellThrough = 4 };
+
 /// A kernel that is built for RV32IM.
 class KernelImage {
  public:
   /// `source` is the kernel's own file. Throws HarnessError.
   KernelImage(const std::string& elf_path, std::string source);
+  /// Bare instructions, with no lines.
+  explicit KernelImage(const std::vector<uint32_t>& code);
   ~KernelImage();
 
   const std::string& source() const { return source_; }
@@ -40,7 +44,7 @@ class KernelImage {
   const std::vector<Instruction>& instructions() const { return instructions_; }
   /// The start of a processor's private memory.
   const std::vector<uint8_t>& data() const { return data_; }
-  /// Whether each instruction has ever run.
+  /// The ExecutionBits of each instruction, over all runs.
   std::vector<uint8_t>& executed() { return executed_; }
 
   /// Whether the load at `pc` is repeated, with no store between, until it sees a certain value.
@@ -54,10 +58,14 @@ class KernelImage {
   std::vector<SourceLine> stack_at(Site site) const;
   /// The lines of `source()` that have code, or only those that have run.
   std::set<int> own_lines(bool only_executed) const;
+  /// A number for each way that a branch has gone, and for having started. It comes of the source
+  /// lines, so other builds of the kernel have the same.
+  std::set<uint32_t> edges() const;
 
  private:
   class LineTable;
   const LineTable& lines() const;
+  void decode_text();
 
   std::string elf_;
   std::string source_;

@@ -58,6 +58,8 @@ struct Thread {
   uint32_t recent_base = 0;
   /// What the kernel said that it is about to wait for, or 0.
   uint32_t expected_pages = 0;
+  /// A bit for each circular buffer that it has read.
+  uint64_t buffers_read = 0;
 
   Role role() const { return static_cast<Role>(id % kThreadsPerCore); }
   Moment now() const { return {id, clock.epoch_of(id)}; }

@@ -81,7 +81,7 @@ Stop Processor::run(uint64_t limit) {
     const Opcode opcode = instruction.opcode;
     const Word& a = registers_[instruction.rs1];
     const Word& b = registers_[instruction.rs2];
-    has_run[index] = 1;
+    has_run[index] |= kRan;
     ++executed_;
     if (opcode < Opcode::beq) {
       const uint32_t operand = b.value + instruction.immediate;
@@ -92,7 +92,9 @@ Stop Processor::run(uint64_t limit) {
       pc_ += 4;
     } else if (opcode <= Opcode::bgeu) {
       if ((a.marks | b.marks) != 0) return Stop::doubt;
-      pc_ = is_taken(opcode, a.value, b.value) ? instruction.immediate : pc_ + 4;
+      const bool jumps = is_taken(opcode, a.value, b.value);
+      has_run[index] |= jumps ? kJumped : kFellThrough;
+      pc_ = jumps ? instruction.immediate : pc_ + 4;
     } else if (a.marks != 0) {
       return Stop::doubt;
     } else if (opcode <= Opcode::store) {

@@ -26,8 +26,8 @@ struct Build {
   std::vector<Scratchpad> scratchpads;
   /// It has code for the math thread alone, which no skeleton sees.
   bool hides_arithmetic = false;
-  /// How many of its instructions had run when that was last reported.
-  size_t reported_instructions = 0;
+  /// The sum of its ExecutionBits when they were last reported.
+  size_t reported_bits = 0;
 };
 
 /// Builds kernels for the interpreter, and keeps them beside the recorded arguments until one of

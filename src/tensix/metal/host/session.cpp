@@ -1,5 +1,7 @@
 #include "tensix/metal/host/session.hpp"
 
+#include <numeric>
+
 #include "core/error.hpp"
 #include "tensix/metal/host/events.hpp"
 
@@ -166,8 +168,10 @@ void Session::report(const Program& program, const LaunchResult& result) {
       continue;
     }
     event["kernels"].push_back(build->source);
-    const size_t executed = std::ranges::count(build->image->executed(), 1);
-    if (std::exchange(build->reported_instructions, executed) == executed) continue;
+    const std::vector<uint8_t>& executed = build->image->executed();
+    const size_t bits = std::accumulate(executed.begin(), executed.end(), size_t{0});
+    if (std::exchange(build->reported_bits, bits) == bits) continue;
+    for (const uint32_t edge : build->image->edges()) event["edges"].push_back(edge);
     event["lines"].push_back({{"source", build->source},
                               {"built", build->image->own_lines(false)},
                               {"run", build->image->own_lines(true)}});

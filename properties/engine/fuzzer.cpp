@@ -1,0 +1,267 @@
+#include "properties/engine/fuzzer.hpp"
+
+#include <atomic>
+#include <mutex>
+
+#include "core/edges.hpp"
+#include "properties/engine/corpus.hpp"
+#include "properties/engine/op_yields.hpp"
+
+namespace tilecheck {
+namespace {
+
+constexpr std::string_view kSeeds = "seeds";
+
+/// A young corpus has little to offer, so at first most cases are drawn afresh. After so many
+/// cases, half are.
+constexpr int64_t kCasesOfAYoungCorpus = 6000;
+constexpr int64_t kFreshPercent = 15;
+constexpr int64_t kFreshPercentIfSlow = 40;
+constexpr int64_t kFavouredPercent = 40;
+constexpr int64_t kTapePercent = 30;
+constexpr int kMostTries = 8;
+/// A compile takes as long as a hundred draws, so the most novel of several cases gets it.
+constexpr int kCandidatesForACompile = 4;
+
+// What counts as news of a slow backend, against a piece of its own coverage.
+constexpr double kWorthOfAPair = 0.002;
+constexpr double kWorthOfACompile = 1;
+/// A draw that comes to nothing is charged so much, or its op would be asked for ever.
+constexpr double kSecondsOfADraw = 0.01;
+
+Tape spliced(Choices& choices, Tape tape) {
+  for (int64_t left = choices.scaled(4); left > 0 && !tape.empty(); --left) {
+    const auto at = tape.begin() + choices.between(0, std::ssize(tape) - 1);
+    if (choices.percent(90)) {
+      *at = choices.word();
+    } else {
+      tape.erase(at, tape.end());
+    }
+  }
+  return tape;
+}
+
+/// Of the run that has just ended on this thread.
+std::vector<uint32_t> take_coverage(const Verdict& verdict) {
+  std::vector<uint32_t> coverage = take_edges();
+  for (const StepReport& step : verdict.steps)
+    coverage.insert(coverage.end(), step.coverage.begin(), step.coverage.end());
+  return coverage;
+}
+
+class Fuzzer : public Guide {
+ public:
+  Fuzzer(const Scope& scope, const std::vector<const Property*>& properties,
+         const FuzzOptions& options)
+      : scope_(scope),
+        properties_(properties),
+        options_(options),
+        cautious_(make_guide(scope)),
+        yields_(scope.usable_ops()) {}
+
+  bool supplies(Trial& trial) override {
+    if (take_seed(trial)) return true;
+    Choices choices(trial.seed);
+    if (options_.favoured_seeds > 0 && choices.percent(kFavouredPercent) &&
+        vary_a_favourite(choices, trial))
+      return true;
+    if (scope_.backend.external && (trial.property == "values" || trial.property == "cache")) {
+      supply_slow_backend(choices, trial);
+    } else if (scope_.backend.compiles && !choices.percent(kFreshPercent)) {
+      // Round trips and queues bring few new kernels.
+      return true;
+    } else if (scope_.backend.external || choices.percent(fresh_percent()) ||
+               !mutate(choices, scope_, {}, trial)) {
+      draw(choices, scope_, trial.property, {}, trial);
+    }
+    return true;
+  }
+
+  void learn(Trial& trial, double seconds) override {
+    Verdict& verdict = trial.verdict;
+    if (verdict.finding && trial.source &&
+        world_of(trial.test_case).blames_the_case(*verdict.finding)) {
+      trial.test_case = {};
+      verdict = {};
+      pass_over(trial);
+      return;
+    }
+    const std::vector<uint32_t> coverage = take_coverage(verdict);
+    cautious_->learn(trial, seconds);
+    const std::scoped_lock lock(mutex_);
+    const Corpus::News news =
+        verdict.finding || verdict.refusal ? Corpus::News{} : corpus_.add(trial, coverage);
+    if (options_.keep && trial.property != kSeeds)
+      std::ranges::for_each(news.worth_saving, options_.keep);
+    if (!trial.op) return;
+    const bool has_new_kernel = !verdict.finding && !verdict.refusal &&
+                                std::ranges::any_of(verdict.steps, [](const StepReport& step) {
+                                  return step.compile_seconds > 0;
+                                });
+    yields_.learn(*trial.op,
+                  static_cast<double>(news.coverage) +
+                      kWorthOfAPair * static_cast<double>(news.pairs) +
+                      (has_new_kernel ? kWorthOfACompile : 0),
+                  seconds + kSecondsOfADraw);
+  }
+
+  std::optional<std::string> lack(const Trial& trial) const override {
+    return cautious_->lack(trial);
+  }
+
+  bool admits(const Trial& trial) override {
+    take_edges();
+    return cautious_->admits(trial) || pass_over(trial);
+  }
+
+  void avoid(const Finding& finding, const Needs& needs) override {
+    cautious_->avoid(finding, needs);
+  }
+  bool is_costly(const Case& known, const Case& next) const override {
+    return cautious_->is_costly(known, next);
+  }
+  void learn_cost(const Case& known, const Case& next, const Verdict& verdict) override {
+    cautious_->learn_cost(known, next, verdict);
+  }
+
+ private:
+  int64_t fresh_percent() {
+    return std::max(kFreshPercent, 100 * kCasesOfAYoungCorpus / (kCasesOfAYoungCorpus + cases_++));
+  }
+
+  bool runs(WorldKind world) const {
+    return std::ranges::any_of(properties_, [&](const Property* property) {
+      return (property->name == "loops") == (world == WorldKind::loops);
+    });
+  }
+
+  bool take_seed(Trial& trial) {
+    while (next_seed_ < options_.seeds.size()) {
+      const size_t index = next_seed_++;
+      if (index >= options_.seeds.size() || !runs(options_.seeds[index].world())) continue;
+      const Case& given = options_.seeds[index];
+      if (std::optional<Case> seed = world_of(given).as_seed(given, scope_)) {
+        trial.source = trial.test_case = Case().with_subject_of(std::move(*seed));
+        trial.property = kSeeds;
+        const std::scoped_lock lock(mutex_);
+        if (index < options_.favoured_seeds) favourites_.push_back(trial.test_case);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void draw(Choices& choices, const Scope& scope, std::string_view name, Tape tape, Trial& trial) {
+    const Property& property = **std::ranges::find(properties_, name, &Property::name);
+    Choices own(choices.word(), std::move(tape));
+    trial.test_case = generate_within(property, own, scope);
+    trial.property = name;
+    trial.tape = own.recorded();
+  }
+
+  bool mutate(Choices& choices, const Scope& scope, std::optional<uint64_t> subject, Trial& trial) {
+    std::unique_lock lock(mutex_);
+    if (subject ? !corpus_.has(*subject) : corpus_.subjects().empty()) return false;
+    const auto [entry, feature] =
+        corpus_.pick_rare(choices, subject ? *subject : choices.pick(corpus_.subjects()));
+    lock.unlock();
+    trial.aim = feature;
+    if (!entry->tape.empty() && !subject && choices.percent(kTapePercent)) {
+      draw(choices, scope, entry->property, spliced(choices, entry->tape), trial);
+      return true;
+    }
+    return vary(choices, scope, entry->test_case, trial);
+  }
+
+  static bool vary(Choices& choices, const Scope& scope, const Case& source, Trial& trial) {
+    std::optional<Case> changed;
+    for (int64_t left = choices.scaled(4), tries = kMostTries; left > 0 && tries > 0; --tries) {
+      std::optional<Case> next =
+          world_of(source).neighbour(choices, scope, changed.value_or(source));
+      if (!next) continue;
+      changed = std::move(next);
+      --left;
+    }
+    if (!changed) return false;
+    trial.source = source;
+    trial.test_case = std::move(*changed);
+    trial.property = "mutations";
+    return true;
+  }
+
+  bool vary_a_favourite(Choices& choices, Trial& trial) {
+    std::unique_lock lock(mutex_);
+    if (favourites_.empty()) return false;
+    const Case source = choices.pick(favourites_);
+    lock.unlock();
+    return vary(choices, scope_, source, trial);
+  }
+
+  void supply_slow_backend(Choices& choices, Trial& trial) {
+    std::unique_lock lock(mutex_);
+    trial.op = yields_.most_promising(choices);
+    lock.unlock();
+    Scope scope = scope_;
+    scope.ops = {*trial.op};
+    // Each further call may be a compile.
+    if (scope.backend.compiles)
+      scope.max_steps = std::min<int64_t>(scope.max_steps, trial.property == "cache" ? 2 : 1);
+    const Trial blank = trial;
+    int64_t best = -1;
+    for (int i = 0; i < (scope.backend.compiles ? kCandidatesForACompile : 1); ++i) {
+      Trial candidate = blank;
+      if (choices.percent(kFreshPercentIfSlow) ||
+          !mutate(choices, scope, subject_of(*trial.op), candidate)) {
+        draw(choices, scope, blank.property, {}, candidate);
+      }
+      if (cautious_->lack(candidate)) continue;
+      const std::scoped_lock again(mutex_);
+      const int64_t novelty = corpus_.novelty_of(candidate.test_case);
+      if (novelty <= best) continue;
+      best = novelty;
+      trial = std::move(candidate);
+    }
+    if (best < 0) pass_over(trial);
+  }
+
+  bool pass_over(const Trial& trial) {
+    const std::scoped_lock lock(mutex_);
+    if (trial.op) yields_.learn(*trial.op, 0, kSecondsOfADraw);
+    return false;
+  }
+
+  const Scope scope_;
+  const std::vector<const Property*> properties_;
+  const FuzzOptions& options_;
+  /// Knows what the backend lacks, refuses or dies of.
+  const std::unique_ptr<Guide> cautious_;
+  std::atomic<size_t> next_seed_ = 0;
+  std::atomic<int64_t> cases_ = 0;
+  /// For all below.
+  std::mutex mutex_;
+  std::vector<Case> favourites_;
+  Corpus corpus_;
+  OpYields yields_;
+};
+
+}  // namespace
+
+std::vector<bool> which_add_nothing(const std::vector<Case>& cases, Backend& backend) {
+  Corpus corpus;
+  std::vector<bool> answers;
+  for (const Case& test_case : cases) {
+    take_edges();
+    const Trial trial{.test_case = test_case, .verdict = judge(test_case, backend, {.twins = {}})};
+    answers.push_back(trial.verdict.word() == "pass" &&
+                      corpus.add(trial, take_coverage(trial.verdict)).worth_saving.empty());
+  }
+  return answers;
+}
+
+std::unique_ptr<Guide> make_fuzzer(const Scope& scope,
+                                   const std::vector<const Property*>& properties,
+                                   const FuzzOptions& options) {
+  return std::make_unique<Fuzzer>(scope, properties, options);
+}
+
+}  // namespace tilecheck
