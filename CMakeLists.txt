@@ -62,13 +62,17 @@ if(TILECHECK_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# These go with the device and not with the ops, whose blocks `fuzz` counts at a price for each.
+set(element_loops lane_math.cpp lines.cpp loader.cpp storer.cpp view.cpp)
+list(TRANSFORM element_loops PREPEND ${PROJECT_SOURCE_DIR}/src/tensix/ops/)
+
 # tilecheck_unit(NAME LEVEL FOLDER...) compiles folders together, as one unit in a unity build. They
 # then share the cost of headers and templates. Code that few cases run gets a lower optimisation LEVEL.
 # tests/layering_test.cpp holds each folder to the includes that it may have.
 function(tilecheck_unit name level)
   list(TRANSFORM ARGN APPEND /*.cpp)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
+  list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp ${element_loops})
   add_library(tilecheck_${name} OBJECT ${sources})
   set_target_properties(tilecheck_${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(tilecheck_${name} PRIVATE tilecheck_internals CLI11::CLI11 Eigen3::Eigen)
@@ -85,6 +89,7 @@ target_link_libraries(tilecheck_internals INTERFACE ${fmt_library} nlohmann_json
 
 # The linker keeps the first copy of each template that it meets, so the optimised parts come first.
 tilecheck_unit(device -O3 src/tensix/tensor src/tensix/device src/faults src/faults/variants)
+target_sources(tilecheck_device PRIVATE ${element_loops})
 tilecheck_unit(programs -O3 src/tensix/ops src/neuron/schedule)
 tilecheck_unit(reference -O3 ref/ops)
 tilecheck_unit(case "-O2;-ftree-vectorize" src/core src/case)

@@ -35,7 +35,7 @@ std::optional<std::string> failure_report(const rc::Gen<T>& values, const Test& 
     const rc::Shrinkable<T> drawn = values(random.split(), rc::kNominalSize * i / count);
     if (!fails(drawn.value())) continue;
     const T least = rc::shrinkable::findLocalMin(drawn, fails).first;
-    return *problem_with(least);
+    return problem_with(least);
   }
   return std::nullopt;
 }

@@ -7,7 +7,6 @@
 namespace tilecheck::variants {
 namespace {
 
-using Call = const OpCall&;
 using enum MemoryLayout;
 
 const TensorType& source(Call call) { return call.input_spec().type(); }

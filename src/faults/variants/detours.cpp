@@ -78,7 +78,6 @@ void narrow_first_operand(const OpCall& call) {
 }  // namespace
 
 std::vector<Variant> detours() {
-  using Call = const OpCall&;
   return {
       {Fault::untilize_odd_row_on_host, "to_layout",
        [](Call call) { return call.output->spec->sizes().page_bytes % 4 != 0; }, untilize_on_host},

@@ -12,6 +12,8 @@ bool run_faulty_variant(const OpCall& call);
 
 namespace variants {
 
+using Call = const OpCall&;
+
 /// An op as it is with one planted fault.
 struct Variant {
   Fault fault;

@@ -81,7 +81,6 @@ void read_one_operand_twice(const OpCall& call) {
 }  // namespace
 
 std::vector<Variant> wrong_programs() {
-  using Call = const OpCall&;
   return {{Fault::reshape_on_one_core, "reshape",
            [](Call call) { return call.input_spec().type().tiled(); }, spoilt_copy<use_one_core>},
           {Fault::reshape_counts_input_tiles, "reshape",

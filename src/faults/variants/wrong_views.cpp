@@ -97,7 +97,6 @@ void append_as_matrices(const OpCall& call) {
 }
 
 std::vector<Variant> wrong_views() {
-  using Call = const OpCall&;
   return {
       {Fault::slice_row_stride, "slice",
        [](Call call) { return has_sharded_rows(call) && call.input_shape().size() > 1; },
