@@ -3,6 +3,8 @@
 include(${CMAKE_CURRENT_LIST_DIR}/shared_files.cmake)
 
 target_link_options(tilecheck PRIVATE -static-libstdc++ -static-libgcc)
-target_link_options(tilecheck-instrumented PRIVATE -static-libstdc++ -static-libgcc)
+if(TARGET tilecheck-instrumented)
+  target_link_options(tilecheck-instrumented PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 install(TARGETS tilecheck DESTINATION ${SKBUILD_SCRIPTS_DIR})
 tilecheck_install_shared_files(${SKBUILD_DATA_DIR}/share/tilecheck)

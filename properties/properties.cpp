@@ -144,7 +144,7 @@ std::span<const Property> all_properties() {
       {"queues", "traces, events and two queues keep the program's meaning", 2,
        generate_queued_program, for_commands},
       {"loops", "a loop kernel equals the reference under any legal schedule and timing", 2,
-       generate_kernel, obstacle_to_kernels},
+       generate_kernel, obstacle_to_kernels, {}, WorldKind::loops},
       {"allocator", "the bank allocator follows a model of first fit", 1, nullptr,
        for_our_allocator},
   };

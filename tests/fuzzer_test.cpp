@@ -13,10 +13,11 @@ TEST(Choices, ATapeMakesTheSameCaseFromAnySeedAndAnEditedOneAnother) {
     if (property.generate == nullptr) continue;
     Choices first(1);
     const Case drawn = property.generate(first, {});
-    Tape tape = first.recorded();
+    Tape tape(2000);
+    for (Choices same(1); uint64_t& word : tape) word = same.word();
     Choices again(2, tape);
     EXPECT_EQ(property.generate(again, {}), drawn);
-    tape.resize(tape.size() / 4);
+    tape.resize(10);
     Choices cut(2, tape);
     EXPECT_NE(property.generate(cut, {}), drawn);
   }

@@ -18,16 +18,7 @@ using Tape = std::vector<uint64_t>;
 /// compilers order a call's arguments differently.
 class Choices {
  public:
-  explicit Choices(uint64_t seed, Tape tape = {})
-      : seed_(seed), random_(seed), tape_(std::move(tape)) {}
-
-  /// With it, any seed makes the choices that have been made so far.
-  Tape recorded() const {
-    Choices again(seed_, tape_);
-    Tape words(drawn_);
-    for (uint64_t& each : words) each = again.word();
-    return words;
-  }
+  explicit Choices(uint64_t seed, Tape tape = {}) : random_(seed), tape_(std::move(tape)) {}
 
   uint64_t word() {
     const uint64_t next = random_.next();
@@ -67,7 +58,6 @@ class Choices {
   }
 
  private:
-  uint64_t seed_;
   Random random_;
   Tape tape_;
   size_t drawn_ = 0;

@@ -1,29 +1,32 @@
 #include "properties/engine/corpus.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tilecheck {
 namespace {
 
 /// Features that share a slot count as one.
-constexpr int kSlotBits = 20;
+constexpr uint32_t kSlots = 524'287;
 /// They are drawn by chance, and vie with the newest feature.
 constexpr int kRivalsOfAPick = 6;
-constexpr int64_t kCoveragePercent = 25;
-
-uint32_t slot_of(uint64_t feature) { return feature >> (64 - kSlotBits); }
+constexpr int64_t kCoveragePercent = 60;
 
 }  // namespace
 
-/// One part of a case, which becomes an entry only if some feature wants it.
+/// One part of a case, which stays an entry only if some feature wants it.
 class Corpus::Offer {
  public:
-  Offer(Corpus& corpus, const Trial& trial, const Observation& part)
-      : corpus_(corpus), trial_(trial), part_(part), cost_(std::min<int64_t>(part.cost, 1 << 30)) {}
+  Offer(Corpus& corpus, const Trial& trial, const Observation& part, int64_t cost)
+      : corpus_(corpus),
+        trial_(trial),
+        part_(part),
+        cost_(std::min<int64_t>(cost, 1 << 30)),
+        entry_(std::make_shared<const Entry>(Entry{trial.test_case, part.step})) {}
 
   /// True if the feature is new.
   bool show(uint64_t feature, bool is_coverage = false) {
-    const uint32_t index = slot_of(feature);
+    const uint32_t index = feature % kSlots;
     Slot& slot = corpus_.slots_[index];
     const bool is_new = slot.hits++ == 0;
     if (is_new) {
@@ -35,19 +38,11 @@ class Corpus::Offer {
     if (is_cheaper) slot.least_cost = cost_;
     // A mutant that keeps its source's feature takes its place, so that the changes add up.
     if (is_cheaper || (index == trial_.aim && cost_ / 2 <= slot.least_cost))
-      corpus_.entries_[index] = entry();
+      corpus_.entries_[index] = entry_;
     return is_new;
   }
 
-  const std::shared_ptr<const Entry>& entry() {
-    if (entry_) return entry_;
-    const Case& whole = trial_.test_case;
-    std::optional<Case> alone =
-        part_.step ? world_of(whole).part(whole, *part_.step) : std::nullopt;
-    entry_ = std::make_shared<const Entry>(alone ? Entry{std::move(*alone)}
-                                                 : Entry{whole, trial_.property, trial_.tape});
-    return entry_;
-  }
+  const Entry& entry() const { return *entry_; }
 
  private:
   Corpus& corpus_;
@@ -57,37 +52,39 @@ class Corpus::Offer {
   std::shared_ptr<const Entry> entry_;
 };
 
-Corpus::Corpus() : slots_(1 << kSlotBits), entries_(1 << kSlotBits) {}
+Corpus::Corpus() : slots_(kSlots), entries_(kSlots) {}
+
+Case Corpus::Entry::part() const {
+  return step ? world_of(whole).part(whole, *step).value_or(whole) : whole;
+}
 
 Corpus::News Corpus::add(const Trial& trial, const std::vector<uint32_t>& coverage) {
+  const World& world = world_of(trial.test_case);
+  const int64_t cost = world.cost(trial.test_case);
   News news;
-  Observation whole;
-  for (const Observation& part :
-       world_of(trial.test_case).observe(trial.test_case, trial.verdict)) {
-    Offer offer(*this, trial, part);
+  std::optional<uint64_t> last_subject;
+  for (const Observation& part : world.observe(trial.test_case, trial.verdict)) {
+    Offer offer(*this, trial, part, cost);
     const int64_t facts_before = news.facts;
-    for_each_feature(part, [&](uint64_t feature, bool is_pair) {
-      if (offer.show(feature)) ++(is_pair ? news.pairs : news.facts);
-    });
-    if (news.facts > facts_before) news.worth_saving.push_back(offer.entry()->test_case);
-    if (part.step || whole.cost == 0) whole = {part.subject, {}, {}, whole.cost + part.cost};
+    for (const uint64_t fact : part.facts) news.facts += offer.show(part.subject + fact) ? 1 : 0;
+    if (const int64_t pairs = pairs_.add(part); pairs > 0) {
+      news.pairs += pairs;
+      offer.show(std::accumulate(part.facts.begin(), part.facts.end(), ~part.subject));
+    }
+    if (news.facts > facts_before) news.worth_saving.push_back(offer.entry().part());
+    if (part.step || !last_subject) last_subject = part.subject;
   }
-  Offer offer(*this, trial, whole);
-  for (const uint32_t piece : coverage) news.coverage += offer.show(scramble(piece), true) ? 1 : 0;
+  const Observation whole{last_subject.value_or(0)};
+  Offer offer(*this, trial, whole, cost);
+  for (const uint32_t piece : coverage) news.coverage += offer.show(piece, true) ? 1 : 0;
   if (news.coverage > 0) news.worth_saving.push_back(trial.test_case);
   return news;
 }
 
-int64_t Corpus::novelty_of(const Case& test_case) const {
-  int64_t count = 0;
-  for (const Observation& part : world_of(test_case).observe(test_case, {})) {
-    int64_t own = 0;
-    for_each_feature(part, [&](uint64_t feature, bool /*is_pair*/) {
-      own += slots_[slot_of(feature)].hits == 0 ? 1 : 0;
-    });
-    if (part.step) count = own;
-  }
-  return count;
+double Corpus::novelty_of(const std::vector<Observation>& parts) {
+  double sum = 0;
+  for (const Observation& part : parts) sum += pairs_.novelty_of(part);
+  return sum;
 }
 
 Corpus::Pick Corpus::pick_rare(Choices& choices, uint64_t subject) {
@@ -104,7 +101,7 @@ Corpus::Pick Corpus::pick_rare(Choices& choices, uint64_t subject) {
   }
   // A feature that no mutant keeps must not stay the rarest for ever.
   ++slots_[rarest].hits;
-  return {entries_[rarest], rarest};
+  return {entries_[rarest]->part(), rarest};
 }
 
 }  // namespace tilecheck

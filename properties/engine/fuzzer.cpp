@@ -6,19 +6,23 @@
 #include "core/edges.hpp"
 #include "properties/engine/corpus.hpp"
 #include "properties/engine/op_yields.hpp"
+#include "properties/engine/sieve.hpp"
 
 namespace tilecheck {
 namespace {
 
 constexpr std::string_view kSeeds = "seeds";
 
-/// A young corpus has little to offer, so at first most cases are drawn afresh. After so many
-/// cases, half are.
-constexpr int64_t kCasesOfAYoungCorpus = 6000;
-constexpr int64_t kFreshPercent = 15;
+/// Mutants are less varied than fresh cases, so they get little time while those bring news.
+constexpr double kLeastMutantPercent = 3;
+constexpr double kMostMutantPercent = 60;
+/// The nanoseconds that it takes to draw a case and to count it.
+constexpr double kCostOfADraw = 40'000;
+constexpr int kMostDraws = 30;
+/// Round trips and queues bring few new kernels.
+constexpr int64_t kPercentWithFewKernels = 15;
 constexpr int64_t kFreshPercentIfSlow = 40;
 constexpr int64_t kFavouredPercent = 40;
-constexpr int64_t kTapePercent = 30;
 constexpr int kMostTries = 8;
 /// A compile takes as long as a hundred draws, so the most novel of several cases gets it.
 constexpr int kCandidatesForACompile = 4;
@@ -28,18 +32,6 @@ constexpr double kWorthOfAPair = 0.002;
 constexpr double kWorthOfACompile = 1;
 /// A draw that comes to nothing is charged so much, or its op would be asked for ever.
 constexpr double kSecondsOfADraw = 0.01;
-
-Tape spliced(Choices& choices, Tape tape) {
-  for (int64_t left = choices.scaled(4); left > 0 && !tape.empty(); --left) {
-    const auto at = tape.begin() + choices.between(0, std::ssize(tape) - 1);
-    if (choices.percent(90)) {
-      *at = choices.word();
-    } else {
-      tape.erase(at, tape.end());
-    }
-  }
-  return tape;
-}
 
 /// Of the run that has just ended on this thread.
 std::vector<uint32_t> take_coverage(const Verdict& verdict) {
@@ -67,12 +59,11 @@ class Fuzzer : public Guide {
       return true;
     if (scope_.backend.external && (trial.property == "values" || trial.property == "cache")) {
       supply_slow_backend(choices, trial);
-    } else if (scope_.backend.compiles && !choices.percent(kFreshPercent)) {
-      // Round trips and queues bring few new kernels.
-      return true;
-    } else if (scope_.backend.external || choices.percent(fresh_percent()) ||
-               !mutate(choices, scope_, {}, trial)) {
-      draw(choices, scope_, trial.property, {}, trial);
+    } else if (!scope_.backend.external) {
+      if (!choices.percent(mutant_percent()) || !mutate(choices, scope_, {}, trial))
+        draw_a_novel_case(choices, trial);
+    } else if (!scope_.backend.compiles || choices.percent(kPercentWithFewKernels)) {
+      draw(choices, scope_, trial);
     }
     return true;
   }
@@ -93,6 +84,7 @@ class Fuzzer : public Guide {
         verdict.finding || verdict.refusal ? Corpus::News{} : corpus_.add(trial, coverage);
     if (options_.keep && trial.property != kSeeds)
       std::ranges::for_each(news.worth_saving, options_.keep);
+    if (!trial.source) staleness_ += ((news.pairs + news.coverage == 0 ? 1 : 0) - staleness_) / 500;
     if (!trial.op) return;
     const bool has_new_kernel = !verdict.finding && !verdict.refusal &&
                                 std::ranges::any_of(verdict.steps, [](const StepReport& step) {
@@ -125,14 +117,13 @@ class Fuzzer : public Guide {
   }
 
  private:
-  int64_t fresh_percent() {
-    return std::max(kFreshPercent, 100 * kCasesOfAYoungCorpus / (kCasesOfAYoungCorpus + cases_++));
+  int64_t mutant_percent() {
+    const std::scoped_lock lock(mutex_);
+    return std::lrint(std::lerp(kLeastMutantPercent, kMostMutantPercent, std::pow(staleness_, 4)));
   }
 
   bool runs(WorldKind world) const {
-    return std::ranges::any_of(properties_, [&](const Property* property) {
-      return (property->name == "loops") == (world == WorldKind::loops);
-    });
+    return std::ranges::count(properties_, world, &Property::world) > 0;
   }
 
   bool take_seed(Trial& trial) {
@@ -151,26 +142,33 @@ class Fuzzer : public Guide {
     return false;
   }
 
-  void draw(Choices& choices, const Scope& scope, std::string_view name, Tape tape, Trial& trial) {
-    const Property& property = **std::ranges::find(properties_, name, &Property::name);
-    Choices own(choices.word(), std::move(tape));
-    trial.test_case = generate_within(property, own, scope);
-    trial.property = name;
-    trial.tape = own.recorded();
+  void draw(Choices& choices, const Scope& scope, Trial& trial) const {
+    const Property& property = **std::ranges::find(properties_, trial.property, &Property::name);
+    trial.test_case = generate_within(property, choices, scope);
+  }
+
+  /// A draw takes a tenth of the time of a run, so those that show little for their cost are
+  /// dropped.
+  void draw_a_novel_case(Choices& choices, Trial& trial) {
+    for (int draws = 0; draws < kMostDraws; ++draws) {
+      draw(choices, scope_, trial);
+      const World& world = world_of(trial.test_case);
+      const std::vector<Observation> parts = world.observe(trial.test_case, {});
+      const double cost = kCostOfADraw + static_cast<double>(world.cost(trial.test_case));
+      const std::scoped_lock lock(mutex_);
+      if (sieves_[trial.property].passes(choices, corpus_.novelty_of(parts) / cost)) return;
+    }
   }
 
   bool mutate(Choices& choices, const Scope& scope, std::optional<uint64_t> subject, Trial& trial) {
     std::unique_lock lock(mutex_);
     if (subject ? !corpus_.has(*subject) : corpus_.subjects().empty()) return false;
-    const auto [entry, feature] =
+    const auto [source, feature] =
         corpus_.pick_rare(choices, subject ? *subject : choices.pick(corpus_.subjects()));
     lock.unlock();
+    if (!vary(choices, scope, source, trial)) return false;
     trial.aim = feature;
-    if (!entry->tape.empty() && !subject && choices.percent(kTapePercent)) {
-      draw(choices, scope, entry->property, spliced(choices, entry->tape), trial);
-      return true;
-    }
-    return vary(choices, scope, entry->test_case, trial);
+    return true;
   }
 
   static bool vary(Choices& choices, const Scope& scope, const Case& source, Trial& trial) {
@@ -207,16 +205,17 @@ class Fuzzer : public Guide {
     if (scope.backend.compiles)
       scope.max_steps = std::min<int64_t>(scope.max_steps, trial.property == "cache" ? 2 : 1);
     const Trial blank = trial;
-    int64_t best = -1;
+    double best = -1;
     for (int i = 0; i < (scope.backend.compiles ? kCandidatesForACompile : 1); ++i) {
       Trial candidate = blank;
       if (choices.percent(kFreshPercentIfSlow) ||
           !mutate(choices, scope, subject_of(*trial.op), candidate)) {
-        draw(choices, scope, blank.property, {}, candidate);
+        draw(choices, scope, candidate);
       }
       if (cautious_->lack(candidate)) continue;
       const std::scoped_lock again(mutex_);
-      const int64_t novelty = corpus_.novelty_of(candidate.test_case);
+      const double novelty =
+ corpus_.novelty_of(world_of(candidate.test_case).observe(candidate.test_case, {}));
       if (novelty <= best) continue;
       best = novelty;
       trial = std::move(candidate);
@@ -236,11 +235,14 @@ class Fuzzer : public Guide {
   /// Knows what the backend lacks, refuses or dies of.
   const std::unique_ptr<Guide> cautious_;
   std::atomic<size_t> next_seed_ = 0;
-  std::atomic<int64_t> cases_ = 0;
   /// For all below.
   std::mutex mutex_;
   std::vector<Case> favourites_;
   Corpus corpus_;
+  /// By property.
+  std::map<std::string_view, Sieve> sieves_;
+  /// The share of late fresh cases that brought nothing new.
+  double staleness_ = 0;
   OpYields yields_;
 };
 

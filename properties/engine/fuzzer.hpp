@@ -16,7 +16,8 @@ struct FuzzOptions {
   std::function<void(const Case&)> keep{};
 };
 
-/// A guide that keeps the cases that show something new, and changes those whose features are rare.
+/// A guide that runs the drawn cases that would show most that is new, keeps those that did, and
+/// changes those whose features are rare.
 std::unique_ptr<Guide> make_fuzzer(const Scope& scope,
                                    const std::vector<const Property*>& properties,
                                    const FuzzOptions& options);

@@ -22,8 +22,7 @@ struct Trial {
   Verdict verdict{};
   /// The guide has chosen its op as the one that is due.
   bool is_due = false;
-  /// Of the fuzzer: the choices that drew the case, and the op and the feature that it aims at.
-  Tape tape{};
+  /// Of the fuzzer: the op and the feature that it aims at.
   std::optional<Op> op{};
   std::optional<uint32_t> aim{};
 };

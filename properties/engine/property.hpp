@@ -24,6 +24,7 @@ struct Property {
   /// Why it cannot run within a scope, or nothing if it can.
   std::string (*obstacle)(const Scope&) = nullptr;
   std::vector<Twin> twins{};
+  WorldKind world = WorldKind::ops;
 };
 
 std::span<const Property> all_properties();

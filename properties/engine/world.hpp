@@ -43,8 +43,6 @@ struct Observation {
   std::vector<uint64_t> facts{};
   /// The step, if it shows those facts alone too.
   std::optional<size_t> step{};
-  /// In proportion to the time that it takes.
-  int64_t cost = 0;
 };
 
 /// Of its calls.
@@ -72,6 +70,8 @@ class World {
 
   /// The verdict may be empty, for a case that has not run. Parts with a step come first.
   virtual std::vector<Observation> observe(const Case& test_case, const Verdict& verdict) const = 0;
+  /// Modelled nanoseconds on our simulator. A clock would keep a seed from giving the same run.
+  virtual int64_t cost(const Case& test_case) const = 0;
   /// A valid case that differs a little, unless this try comes to nothing.
   virtual std::optional<Case> neighbour(Choices& choices, const Scope& scope,
                                         const Case& test_case) const = 0;

@@ -80,9 +80,12 @@ class LoopWorld : public World {
     }
     for (const Transform& transform : kernel.transforms)
       facts.insert(stable_hash(name_of(transform.kind)) + std::min<int64_t>(transform.amount, 3));
-    const KernelWorkload work = workload_of(kernel);
-    return {{.facts = {facts.begin(), facts.end()},
-             .cost = 200 * work.instances + work.accessed_elements}};
+    return {{.facts = {facts.begin(), facts.end()}}};
+  }
+
+  int64_t cost(const Case& test_case) const override {
+    const KernelWorkload work = workload_of(test_case.loops().kernel);
+    return 50'000 + 4000 * work.instances + 20 * work.accessed_elements;
   }
 
   std::optional<Case> neighbour(Choices& choices, const Scope& scope,

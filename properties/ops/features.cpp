@@ -8,9 +8,6 @@
 namespace tilecheck {
 namespace {
 
-/// What a call costs apart from its elements.
-constexpr int64_t kCostOfACall = 2000;
-
 /// Gives each fact a name of its own, by its topic and its place there.
 class FactList {
  public:
@@ -44,16 +41,6 @@ int64_t row_width(const TensorType& type) {
   return type.memory.sharded() ? type.memory.shard_shape.width : extent_from_end(type.shape, 1);
 }
 
-/// A page takes as long as some dozens of elements.
-int64_t cost_of(const TensorType& type) {
-  const int64_t elements = bulk_of(type.shape);
-  const int64_t rows = elements / std::max<int64_t>(extent_from_end(type.shape, 1), 1);
-  const int64_t down =
-      type.tiled() ? std::clamp<int64_t>(extent_from_end(type.shape, 2), 1, type.tile.height) : 1;
-  const int64_t across = type.tiled() ? type.tile.width : std::max<int64_t>(row_width(type), 1);
-  return elements + 32 * rows / down * ceil_div(elements / rows, across);
-}
-
 void add_shards(FactList& facts, const TensorType& type) {
   const MemoryConfig& memory = type.memory;
   if (!memory.sharded()) return;
@@ -78,6 +65,7 @@ void add_tensor(FactList facts, const TensorType& type) {
   facts.add(type.memory.buffer_type, type.memory.memory_layout);
   facts.add(magnitude(width));
   facts.add(magnitude(element_count(type.shape) / std::max<int64_t>(width, 1)));
+  facts.add(magnitude(height), element_count(type.shape) > width * height);
   // In rows, this and the dtype decide the remainder of every alignment.
   if (type.tiled()) {
     facts.add(filling(width, type.tile.width), height % type.tile.height == 0);
@@ -118,12 +106,22 @@ Observation observe_call(const Case& test_case, size_t index, const Verdict& ver
   const std::vector<const TensorType*> inputs = plan.types(plan.steps[index].inputs);
   const TensorType& first = *inputs[0];
   const TensorType& result = plan.type(plan.steps[index].results[0]);
-  Observation call{subject_of(step.op), {}, index, kCostOfACall + cost_of(result)};
+  Observation call{subject_of(step.op), {}, index};
   call.facts.reserve(48);
   uint64_t topic = 0;
   FactList whole(call.facts, ++topic);
   whole.add(step.op);
   whole.add(first.shape.size());
+  // Such a call runs little code, and must not pass for a test of all its other facts.
+  if (element_count(first.shape) == 0 || element_count(result.shape) == 0) {
+    FactList empty(call.facts, stable_hash("empty"));
+    empty.add(element_count(first.shape) == 0, element_count(result.shape) == 0);
+    for (const TensorType* type : {&first, &result}) {
+      empty.add(type->layout, type->dtype);
+      empty.add(type->memory.buffer_type, type->memory.memory_layout);
+    }
+    return call;
+  }
   whole.add(std::min<size_t>(inputs.size(), 4), step.into);
   whole.add(plan.chip.dram_alignment);
   add_tensor({call.facts, ++topic}, first);
@@ -135,7 +133,6 @@ Observation observe_call(const Case& test_case, size_t index, const Verdict& ver
     whole.add(second.shape == first.shape, element_count(second.shape) == 1,
               step.in[1] == step.in[0]);
   }
-  for (const TensorType* input : inputs) call.cost += cost_of(*input);
   for (const Attribute& attribute : signature_of(step.op).attributes)
     add_attribute({call.facts, ++topic}, attribute, step, first.shape);
   // A declared op's numbers have no type here, so only their size tells.
@@ -184,12 +181,6 @@ Observation observe_commands(const OpCase& test_case) {
 
 }  // namespace
 
-int64_t cost_of_ops(const Case& test_case) {
-  int64_t cost = kCostOfACall * std::max<int64_t>(op_count(test_case.ops()), 1);
-  for (const PlannedTensor& tensor : test_case.plan().tensors) cost += cost_of(tensor.type);
-  return cost;
-}
-
 uint64_t subject_of(Op op) {
   // The ops of a large family of ours share their code but for one line.
   const bool is_one_of_many =
@@ -212,8 +203,6 @@ std::vector<Observation> observations_of(const Case& test_case, const Verdict& v
     }
   }
   all.push_back(observe_commands(test_case.ops()));
-  const int64_t cost = cost_of_ops(test_case);
-  for (Observation& whole : std::span(all).subspan(calls)) whole.cost = cost;
   return all;
 }
 

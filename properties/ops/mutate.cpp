@@ -15,7 +15,7 @@ constexpr int64_t kFuzzElements = 40'000;
 constexpr int64_t kFuzzSteps = 40;
 constexpr int kAttempts = 40;
 constexpr int64_t kFreshPercent = 15;
-const Scope kFuzzScope{.max_elements = 4096};
+const Scope kFuzzScope{.max_steps = 8, .max_elements = 4096};
 
 size_t any_step(Choices& choices, const OpCase& test_case) {
   return choices.between(0, std::ssize(test_case.steps) - 1);
@@ -168,13 +168,20 @@ Case fresh_case(Choices& choices) {
   }
 }
 
-template <class Attempt>
-Case first_usable(Choices& choices, const Attempt& attempt) {
-  for (int i = 0; i < kAttempts; ++i) {
-    const std::optional<Case> candidate = repaired(attempt());
-    if (candidate && is_fuzzable(*candidate) && is_innocent(*candidate)) return *candidate;
+/// `first`, and then some ops of `second` on its tensors.
+OpCase crossed(Choices& choices, const Case& first, const Case& second) {
+  Draft draft(choices, kFuzzScope, first.ops());
+  for (Step step : second.ops().steps) {
+    if (!is_device_op(step.op) || draft.live().empty() || choices.percent(40)) continue;
+    const std::string source =
+        choices.percent(60) ? draft.live().back() : choices.pick(draft.live());
+    std::ranges::fill(step.in, source);
+    step.out = {draft.new_name()};
+    step.into = false;
+    step.queue = 0;
+    if (!repair_step(step, draft.input_types(step), draft.chip()).empty()) draft.add(step);
   }
-  return fresh_case(choices);
+  return draft.so_far();
 }
 
 bool has_inputs_for(const OpCase& test_case, const Scope& scope) {
@@ -204,7 +211,7 @@ std::optional<Case> neighbour_of(Choices& choices, const Scope& scope, const Cas
       !is_innocent(*next) || (scope.is_filtered() && !op_world().is_within(*next, scope)))
     return std::nullopt;
   // A costly change is made as much less often as it takes longer.
-  if (!scope.backend.compiles &&
+  if (!scope.backend.external &&
       choices.between(1, cost_of_ops(*next)) > 2 * cost_of_ops(test_case))
     return std::nullopt;
   return next;
@@ -245,26 +252,20 @@ bool is_fuzzable(const Case& test_case) {
 
 Case mutate(Choices& choices, const Case& test_case) {
   const Case start = scaled_to_fit(test_case);
-  if (!is_fuzzable(start) || choices.percent(kFreshPercent)) return fresh_case(choices);
-  return first_usable(choices, [&] { return edited(choices, kFuzzScope, start.ops()); });
+  if (start.is_empty() || !is_fuzzable(start) || choices.percent(kFreshPercent)) return fresh_case(choices);
+  for (int i = 0; i < kAttempts; ++i) {
+    if (std::optional<Case> next = neighbour_of(choices, kFuzzScope, start)) return *next;
+  }
+  return fresh_case(choices);
 }
 
 Case cross(Choices& choices, const Case& first, const Case& second) {
   const Case start = scaled_to_fit(first);
-  return first_usable(choices, [&] {
-    Draft draft(choices, kFuzzScope, start.ops());
-    for (Step step : second.ops().steps) {
-      if (!is_device_op(step.op) || draft.live().empty() || choices.percent(40)) continue;
-      const std::string source =
-          choices.percent(60) ? draft.live().back() : choices.pick(draft.live());
-      std::ranges::fill(step.in, source);
-      step.out = {draft.new_name()};
-      step.into = false;
-      step.queue = 0;
-      if (!repair_step(step, draft.input_types(step), draft.chip()).empty()) draft.add(step);
-    }
-    return draft.so_far();
-  });
+  for (int i = 0; i < kAttempts; ++i) {
+    const std::optional<Case> next = repaired(crossed(choices, start, second));
+    if (next && is_fuzzable(*next) && is_innocent(*next)) return *next;
+  }
+  return fresh_case(choices);
 }
 
 }  // namespace tilecheck

@@ -70,7 +70,7 @@ Verdict judge_ops(const Case& test_case, Backend& backend, const JudgeOptions& o
 /// A warning of kind `unjudged` for each step that has such a call.
 std::vector<Finding> unjudged_warnings(const OpCase& test_case, const Verdict& verdict);
 
-/// In proportion to the time that it takes on the simulator.
+/// As World::cost has it.
 int64_t cost_of_ops(const Case& test_case);
 
 /// The facts of each call, and of each call that follows one of its op. Ops share their kernels, so

@@ -112,6 +112,8 @@ class OpWorld : public World {
     return observations_of(test_case, verdict);
   }
 
+  int64_t cost(const Case& test_case) const override { return cost_of_ops(test_case); }
+
   std::optional<Case> neighbour(Choices& choices, const Scope& scope,
                                 const Case& test_case) const override {
     return neighbour_of(choices, scope, test_case);

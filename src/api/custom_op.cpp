@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cerrno>
 #include <cmath>
@@ -124,10 +125,13 @@ Op op_of(const CustomOp& op) {
   if (op.like.empty() == op.signature.name.empty())
     throw InvalidInput("CustomOp", "needs either `like` or a `signature` with a name");
   if (op.like.empty()) {
+    // The generators ask again and again. Another op of the same name is refused by `add_op`.
     static std::map<std::string, Op> added;
-    const std::string& name = op.signature.name;
-    if (!added.contains(name)) added.emplace(name, add_op(row_of(op.signature)));
-    return added.at(name);
+    std::string key = fmt::format("{} {}", op.signature.name, fmt::join(op.signature.inputs, ","));
+    for (const auto& [name, type, least, most] : op.signature.attributes)
+      key += fmt::format(";{} {} {} {}", name, static_cast<int>(type), least, most);
+    if (!added.contains(key)) added.emplace(key, add_op(row_of(op.signature)));
+    return added.at(key);
   }
   const Op like = parse_name<Op>(op.like, "op", "CustomOp::like");
   if (!is_device_op(like)) throw InvalidInput("CustomOp::like", op.like + " runs no program");

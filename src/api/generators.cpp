@@ -42,8 +42,10 @@ void api::showValue(const TestCase& test_case, std::ostream& out) { out << test_
 
 std::string api::problem_with(const CustomOp& op, const TestCase& test_case) {
   const std::unique_ptr<Backend> backend = backend_for(op)();
-  const std::optional<Finding> finding = judge(parse_case(test_case.file), *backend).finding;
-  return finding ? finding->signature() + ": " + finding->message : "";
+  const Verdict verdict = judge(parse_case(test_case.file), *backend);
+  if (verdict.finding) return verdict.finding->signature() + ": " + verdict.finding->message;
+  if (verdict.refusal) RC_DISCARD("refused: " + verdict.refusal->reason);
+  return "";
 }
 
 rc::Gen<TensorType> api::gen::tensor_types() {

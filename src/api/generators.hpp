@@ -23,6 +23,7 @@ struct TestCase {
 void showValue(const TestCase& test_case, std::ostream& out);
 
 /// Runs a case of `gen::cases_for(op)` under every oracle. Gives its finding, or nothing.
+/// A case that is refused proves nothing, so it is discarded as by RC_DISCARD.
 std::string problem_with(const CustomOp& op, const TestCase& test_case);
 
 /// All lean toward edges, grow with RapidCheck's size, and shrink. Tensors are for a Wormhole.

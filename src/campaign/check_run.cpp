@@ -123,7 +123,7 @@ RunOutcome run_guided(const RunRequest& request, const std::vector<std::string>&
                       const std::vector<std::string>& seeds, const RunObserver& observer) {
   RunRequest narrowed = request;
   for (const Property& property : all_properties()) {
-    if (targets.size() == 1 && (property.name == "loops") == (targets[0] == "loops"))
+    if (targets.size() == 1 && (property.world == WorldKind::loops) == (targets[0] == "loops"))
       narrowed.properties.emplace_back(property.name);
   }
   return CheckRun(narrowed, observer, new_fuzz_record(request, targets),

@@ -10,7 +10,6 @@ from tilecheck._protocol import Json
 
 # The marks of src/tensix/metal/marks.hpp. Greater ones name the line that read some garbage.
 UNKNOWN = 1
-UNWRITTEN = 2
 FIRST_ORIGIN = 4
 
 
