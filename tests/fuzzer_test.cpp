@@ -1,7 +1,11 @@
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "properties/engine/campaign.hpp"
 #include "properties/engine/op_yields.hpp"
+#include "properties/engine/pair_counts.hpp"
+#include "properties/engine/sieve.hpp"
 #include "properties/ops/oracles.hpp"
 #include "tests/support.hpp"
 
@@ -38,6 +42,26 @@ TEST(Features, TellAlignmentsAndRepeatsApartButNotNearSizes) {
   EXPECT_NE(facts(40), facts(40, R"(, {"op": "neg", "in": ["x"], "out": "z"})"));
 }
 
+TEST(PairCounts, FindANewPairOfOldFactsNovelButOnlyWithinItsSubject) {
+  PairCounts counts;
+  EXPECT_EQ(counts.add({1, {10, 20}}), 3);
+  EXPECT_EQ(counts.add({1, {30, 20}}), 2);
+  EXPECT_EQ(counts.add({1, {20, 10}}), 0);
+  EXPECT_LT(counts.novelty_of({1, {10, 20}}), 1);
+  EXPECT_GT(counts.novelty_of({1, {10, 30}}), 1);
+  EXPECT_EQ(counts.novelty_of({2, {10, 20}}), 3);
+}
+
+TEST(Sieve, PassesHalfAndMostlyTheBestButShutsNoneOut) {
+  Sieve sieve;
+  Choices choices(1);
+  std::array<int, 4> passed{};
+  for (int i = 0; i < 40'000; ++i) passed.at(i % 4) += sieve.passes(choices, 1 << i % 4) ? 1 : 0;
+  EXPECT_NEAR(std::reduce(passed.begin(), passed.end()), 20'000, 500);
+  EXPECT_THAT(passed[0], testing::AllOf(testing::Gt(100), testing::Lt(1000)));
+  EXPECT_GT(passed[3], 9500);
+}
+
 /// The simulator, which shows each case to `look`. That may report coverage.
 class Watched : public Backend {
  public:
@@ -70,7 +94,7 @@ TEST(Fuzzer, RaisesNoFalseAlarmAndRepeatsItselfFromASeed) {
         {[](Discovery& found) {
           ADD_FAILURE() << found.failure.finding.message << to_json(found.failure.test_case);
         }});
-    EXPECT_GT(totals.by_property.at("mutations"), 2000);
+    EXPECT_GT(totals.by_property.at("mutations"), 150);
     return cases;
   };
   const std::vector<Case> first = kept();
@@ -142,12 +166,12 @@ TEST(OpYields, GiveMostTimeToTheOpThatBringsNewsAndStarveNone) {
   Choices choices(1);
   std::map<Op, int> tries;
   for (int i = 0; i < 100; ++i) {
-    const Op op = yields.most_promising(choices);
+    const Op op = yields.choose(choices);
     ++tries[op];
     yields.learn(op, op == Op::concat && tries[op] <= 60 ? 10 : 0, 1);
   }
-  EXPECT_GT(tries[Op::concat], 60);
-  EXPECT_GT(std::min(tries[Op::matmul], tries[Op::neg]), 3);
+  EXPECT_GT(tries[Op::concat], 55);
+  EXPECT_GT(std::min(tries[Op::matmul], tries[Op::neg]), 10);
 }
 
 }  // namespace

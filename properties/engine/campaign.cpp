@@ -241,13 +241,14 @@ class Campaign {
     }
     if (!admits(trial, worker)) return false;
     const double began = external_ ? elapsed() : 0;
-    trial.verdict = judge(trial.test_case, worker.backend, {.twins = property.twins});
+    trial.verdict = judge(trial.test_case, worker.backend,
+                          {.twins = property.twins, .is_preview = trial.is_preview});
     if (external_) {
       learn(trial, worker, elapsed() - began);
     } else {
       guide_->learn(trial, 0);
     }
-    return !options_.fuzzing || !trial.test_case.is_empty();
+    return !options_.fuzzing || (!trial.test_case.is_empty() && !trial.is_preview);
   }
 
   bool admits(const Trial& trial, Worker& worker) {

@@ -6,6 +6,7 @@
 #include "core/edges.hpp"
 #include "properties/engine/corpus.hpp"
 #include "properties/engine/op_yields.hpp"
+#include "properties/engine/shortlist.hpp"
 #include "properties/engine/sieve.hpp"
 
 namespace tilecheck {
@@ -18,13 +19,13 @@ constexpr double kLeastMutantPercent = 3;
 constexpr double kMostMutantPercent = 60;
 /// The nanoseconds that it takes to draw a case and to count it.
 constexpr double kCostOfADraw = 40'000;
-constexpr int kMostDraws = 30;
+constexpr int kMostDroppedInARow = 30;
 /// Round trips and queues bring few new kernels.
 constexpr int64_t kPercentWithFewKernels = 15;
 constexpr int64_t kFreshPercentIfSlow = 40;
 constexpr int64_t kFavouredPercent = 40;
 constexpr int kMostTries = 8;
-/// A compile takes as long as a hundred draws, so the most novel of several cases gets it.
+/// A compile takes as long as a hundred draws. Without previews, the most novel of these gets it.
 constexpr int kCandidatesForACompile = 4;
 
 // What counts as news of a slow backend, against a piece of its own coverage.
@@ -52,23 +53,25 @@ class Fuzzer : public Guide {
         yields_(scope.usable_ops()) {}
 
   bool supplies(Trial& trial) override {
-    if (take_seed(trial)) return true;
+    if (take_previewed(trial) || take_seed(trial)) return true;
     Choices choices(trial.seed);
     if (options_.favoured_seeds > 0 && choices.percent(kFavouredPercent) &&
         vary_a_favourite(choices, trial))
       return true;
-    if (scope_.backend.external && (trial.property == "values" || trial.property == "cache")) {
-      supply_slow_backend(choices, trial);
-    } else if (!scope_.backend.external) {
+    if (!scope_.backend.external) {
       if (!choices.percent(mutant_percent()) || !mutate(choices, scope_, {}, trial))
         draw_a_novel_case(choices, trial);
+    } else if (trial.property == "values" || trial.property == "cache") {
+      supply_slow_backend(choices, trial);
     } else if (!scope_.backend.compiles || choices.percent(kPercentWithFewKernels)) {
       draw(choices, scope_, trial);
+      trial.is_preview = scope_.backend.previews;
     }
     return true;
   }
 
   void learn(Trial& trial, double seconds) override {
+    if (trial.is_preview) return learn_from_preview(trial, seconds);
     Verdict& verdict = trial.verdict;
     if (verdict.finding && trial.source &&
         world_of(trial.test_case).blames_the_case(*verdict.finding)) {
@@ -85,7 +88,10 @@ class Fuzzer : public Guide {
     if (options_.keep && trial.property != kSeeds)
       std::ranges::for_each(news.worth_saving, options_.keep);
     if (!trial.source) staleness_ += ((news.pairs + news.coverage == 0 ? 1 : 0) - staleness_) / 500;
-    if (!trial.op) return;
+    shortlist_.charge(trial, seconds);
+    shortlist_.learn(trial, news.coverage);
+    // Where there are previews, it is they that an op's promise is for.
+    if (!trial.op || (scope_.backend.previews && !trial.is_cheap)) return;
     const bool has_new_kernel = !verdict.finding && !verdict.refusal &&
                                 std::ranges::any_of(verdict.steps, [](const StepReport& step) {
                                   return step.compile_seconds > 0;
@@ -126,6 +132,14 @@ class Fuzzer : public Guide {
     return std::ranges::count(properties_, world, &Property::world) > 0;
   }
 
+  bool take_previewed(Trial& trial) {
+    if (!scope_.backend.previews) return false;
+    const std::scoped_lock lock(mutex_);
+    std::optional<Trial> due = shortlist_.take_due();
+    if (due) trial = std::move(*due);
+    return due.has_value();
+  }
+
   bool take_seed(Trial& trial) {
     while (next_seed_ < options_.seeds.size()) {
       const size_t index = next_seed_++;
@@ -134,6 +148,8 @@ class Fuzzer : public Guide {
       if (std::optional<Case> seed = world_of(given).as_seed(given, scope_)) {
         trial.source = trial.test_case = Case().with_subject_of(std::move(*seed));
         trial.property = kSeeds;
+        // So the shortlist hears which kernels it has.
+        trial.is_due = trial.is_preview = scope_.backend.previews;
         const std::scoped_lock lock(mutex_);
         if (index < options_.favoured_seeds) favourites_.push_back(trial.test_case);
         return true;
@@ -150,7 +166,7 @@ class Fuzzer : public Guide {
   /// A draw takes a tenth of the time of a run, so those that show little for their cost are
   /// dropped.
   void draw_a_novel_case(Choices& choices, Trial& trial) {
-    for (int draws = 0; draws < kMostDraws; ++draws) {
+    for (int draws = 0; draws < kMostDroppedInARow; ++draws) {
       draw(choices, scope_, trial);
       const World& world = world_of(trial.test_case);
       const std::vector<Observation> parts = world.observe(trial.test_case, {});
@@ -195,9 +211,21 @@ class Fuzzer : public Guide {
     return vary(choices, scope_, source, trial);
   }
 
+  void learn_from_preview(Trial& trial, double seconds) {
+    if (trial.verdict.refusal) cautious_->learn(trial, seconds);
+    const std::scoped_lock lock(mutex_);
+    seconds += kSecondsOfADraw;
+    shortlist_.charge(trial, seconds);
+    const int64_t news = shortlist_.add(trial);
+    if (trial.op) yields_.learn(*trial.op, static_cast<double>(news), seconds);
+    // A refusal is the whole answer, and counts as one.
+    trial.is_preview = !trial.verdict.refusal;
+  }
+
   void supply_slow_backend(Choices& choices, Trial& trial) {
     std::unique_lock lock(mutex_);
-    trial.op = yields_.most_promising(choices);
+    trial.is_preview = scope_.backend.previews;
+    trial.op = yields_.choose(choices);
     lock.unlock();
     Scope scope = scope_;
     scope.ops = {*trial.op};
@@ -206,7 +234,8 @@ class Fuzzer : public Guide {
       scope.max_steps = std::min<int64_t>(scope.max_steps, trial.property == "cache" ? 2 : 1);
     const Trial blank = trial;
     double best = -1;
-    for (int i = 0; i < (scope.backend.compiles ? kCandidatesForACompile : 1); ++i) {
+    const int candidates = scope.backend.compiles && !blank.is_preview ? kCandidatesForACompile : 1;
+    for (int i = 0; i < candidates; ++i) {
       Trial candidate = blank;
       if (choices.percent(kFreshPercentIfSlow) ||
           !mutate(choices, scope, subject_of(*trial.op), candidate)) {
@@ -215,7 +244,7 @@ class Fuzzer : public Guide {
       if (cautious_->lack(candidate)) continue;
       const std::scoped_lock again(mutex_);
       const double novelty =
- corpus_.novelty_of(world_of(candidate.test_case).observe(candidate.test_case, {}));
+          corpus_.novelty_of(world_of(candidate.test_case).observe(candidate.test_case, {}));
       if (novelty <= best) continue;
       best = novelty;
       trial = std::move(candidate);
@@ -244,6 +273,7 @@ class Fuzzer : public Guide {
   /// The share of late fresh cases that brought nothing new.
   double staleness_ = 0;
   OpYields yields_;
+  Shortlist shortlist_;
 };
 
 }  // namespace

@@ -20,8 +20,11 @@ struct Trial {
   /// The guide expects it to take next to no time.
   bool is_cheap = false;
   Verdict verdict{};
-  /// The guide has chosen its op as the one that is due.
+  /// The guide has chosen it, or its op, as the one that is due.
   bool is_due = false;
+  /// The guide only wants to hear what the backend would compile. It does not count
+  /// unless `learn` clears this.
+  bool is_preview = false;
   /// Of the fuzzer: the op and the feature that it aims at.
   std::optional<Op> op{};
   std::optional<uint32_t> aim{};

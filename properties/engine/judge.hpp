@@ -26,6 +26,8 @@ struct JudgeOptions {
   std::span<const Twin> twins = kAllTwins;
   /// Keeps `Verdict::final_values`.
   bool keep_values = false;
+  /// See RunOptions. Nothing is judged.
+  bool is_preview = false;
 };
 
 /// One execution of an op.

@@ -1,6 +1,7 @@
 #include "properties/engine/op_yields.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tilecheck {
 namespace {
@@ -9,8 +10,14 @@ namespace {
 constexpr double kHope = 0.5;
 /// Likewise for the first op of a family.
 constexpr double kFirstHope = 3;
+/// An op with rare paths may bring nothing for long, so this many choices are left to chance.
+constexpr int64_t kChancePercent = 50;
 
 }  // namespace
+
+OpYields::OpYields(std::vector<Op> ops) : ops_(std::move(ops)) {
+  for (const Op op : ops_) ++family_sizes_[family_of(op)];
+}
 
 void OpYields::Yield::add(double more_news, double more_seconds, double memory) {
   news = memory * news + more_news;
@@ -39,6 +46,15 @@ Op OpYields::most_promising(Choices& choices) const {
     if (promise > most) std::tie(best, most) = std::tie(op, promise);
   }
   return best;
+}
+
+Op OpYields::choose(Choices& choices) const {
+  if (!choices.percent(kChancePercent)) return most_promising(choices);
+  // The ops of a large family share much of their code.
+  for (;;) {
+    const Op op = choices.pick(ops_);
+    if (choices.percent(std::lrint(100 / std::sqrt(family_sizes_.at(family_of(op)))))) return op;
+  }
 }
 
 void OpYields::learn(Op op, double news, double seconds) {

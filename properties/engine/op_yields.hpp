@@ -12,9 +12,9 @@ namespace tilecheck {
 /// Shares a slow backend's time among ops, by how much news each has lately brought in a second.
 class OpYields {
  public:
-  explicit OpYields(std::vector<Op> ops) : ops_(std::move(ops)) {}
+  explicit OpYields(std::vector<Op> ops);
 
-  Op most_promising(Choices& choices) const;
+  Op choose(Choices& choices) const;
   void learn(Op op, double news, double seconds);
 
  private:
@@ -28,8 +28,10 @@ class OpYields {
   };
 
   double promise_of(Op op) const;
+  Op most_promising(Choices& choices) const;
 
   std::vector<Op> ops_;
+  std::map<std::string_view, int64_t> family_sizes_;
   std::map<Op, Yield> yields_;
   /// Of the first try of each op, which is all that is known of its untried relatives.
   std::map<std::string_view, Yield> first_tries_;

@@ -73,7 +73,8 @@ Verdict run_and_judge(const Case& test_case, Backend& backend, const JudgeOption
   const Capabilities& offer = backend.capabilities();
   Verdict verdict = screen(test_case, offer);
   if (verdict.finding || verdict.refusal) return verdict;
-  Run run = backend.run(test_case, {});
+  Run run = backend.run(test_case, {.is_preview = options.is_preview});
+  if (options.is_preview) return {run.fault, run.refusal, std::move(run.steps)};
   const Evidence evidence{test_case.ops(), test_case.plan(), run,
                           offer.external,  offer.arithmetic, offer.own_op.get()};
   ValueReport values = check_values(evidence);

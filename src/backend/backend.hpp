@@ -91,6 +91,8 @@ struct Run {
 
 struct RunOptions {
   bool program_cache = true;
+  /// No values are wanted, only a forecast of each step's `coverage` and `compile_seconds`.
+  bool is_preview = false;
 };
 
 /// What a backend's process has run, oldest first.

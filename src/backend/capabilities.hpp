@@ -51,6 +51,8 @@ struct Capabilities {
   Arithmetic arithmetic = Arithmetic::float32;
   /// A new kind of call costs seconds of compiling, and a similar one next to nothing.
   bool compiles = false;
+  /// It can tell quickly what a case would compile.
+  bool previews = false;
   /// Its one chip, if it cannot be any. A case for another runs on it if its grids fit.
   std::optional<DeviceConfig> device{};
   int64_t op_set = kLatestOpSet;

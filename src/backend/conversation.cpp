@@ -20,8 +20,7 @@ Conversation::Conversation(ChildProcess& child, double timeout, const OpCase& te
 
 void Conversation::play() {
   for (size_t index = 0; index < case_.steps.size() && !has_stopped(); ++index) {
-    step_ = index;
-    issue(index);
+    issue(index, false);
     if (may_look_after(index)) take_snapshots();
   }
   for (const auto& [id, snapshot] : latest_) {
@@ -30,6 +29,11 @@ void Conversation::play() {
     SharedTensor values = id == just_fetched_ ? snapshot : fetch(id).values;
     if (values) run_.final_values[id] = *values == *snapshot ? snapshot : values;
   }
+  ask(protocol::reset_request(), false);
+}
+
+void Conversation::preview() {
+  for (size_t index = 0; index < case_.steps.size() && !has_stopped(); ++index) issue(index, true);
   ask(protocol::reset_request(), false);
 }
 
@@ -58,10 +62,12 @@ protocol::Reply Conversation::ask(const std::string& request, bool for_tensor) {
   }
 }
 
-void Conversation::issue(size_t index) {
+void Conversation::issue(size_t index, bool is_preview) {
+  step_ = index;
   child_.forget_errors();
   just_fetched_.reset();
-  protocol::Reply reply = ask(protocol::step_request(case_, plan_, index, timeout_), false);
+  protocol::Reply reply =
+      ask(protocol::step_request(case_, plan_, index, timeout_, is_preview), false);
   if (has_stopped()) return;
   run_.steps[index].compile_seconds = reply.compile_seconds;
   const PlannedStep& planned = plan_.steps[index];

@@ -25,6 +25,8 @@ class Conversation {
 
   /// Throws ChildLost or WorkerLost, and the run then holds what was seen until that.
   void play();
+  /// Likewise, but see RunOptions::is_preview.
+  void preview();
   /// The last step that was sent.
   std::optional<size_t> step() const { return step_; }
 
@@ -38,7 +40,7 @@ class Conversation {
   bool has_stopped() const { return run_.refusal || run_.fault; }
   bool may_look_after(size_t index) const;
   protocol::Reply ask(const std::string& request, bool for_tensor);
-  void issue(size_t index);
+  void issue(size_t index, bool is_preview);
   void note_execution(size_t at, size_t step);
   void take_snapshots();
   Fetched fetch(TensorId id);

@@ -98,16 +98,16 @@ class External : public Backend {
     return {cases_run_.begin(), cases_run_.end() - 1};
   }
 
-  Run run(const Case& test_case, RunOptions /*options*/) override {
+  Run run(const Case& test_case, RunOptions options) override {
     if (needs_restart_) restart();
     if (std::exchange(is_new_, false)) cases_run_.clear();
     if (std::ssize(cases_run_) > limits::kHistory) cases_run_.pop_front();
-    cases_run_.push_back(Case().with_subject_of(test_case));
+    if (!options.is_preview) cases_run_.push_back(Case().with_subject_of(test_case));
     Run run(test_case.plan());
     const double timeout = timeout_for(test_case, timeout_);
     Conversation conversation(*child_, timeout, test_case.ops(), test_case.plan(), run);
     try {
-      conversation.play();
+      options.is_preview ? conversation.preview() : conversation.play();
     } catch (const WorkerLost& lost) {
       record_loss(finding_of(lost.reply), conversation.step(), run);
     } catch (const ChildLost& lost) {

@@ -101,6 +101,7 @@ Greeting read_greeting(const std::string& line) {
   Capabilities& offer = greeting.capabilities;
   if (root.has("arithmetic")) offer.arithmetic = root["arithmetic"].name<Arithmetic>("arithmetic");
   offer.compiles = root.has("compiles") && root["compiles"].boolean();
+  offer.previews = root.has("previews") && root["previews"].boolean();
   greeting.restarts = root.has("restarts") && root["restarts"].boolean();
   if (root.has("device")) offer.device = plainest(read_device(root["device"]));
   offer.op_set = root.has("op_set") ? root["op_set"].integer() : 1;
@@ -174,7 +175,8 @@ Json step_members(const OpCase& test_case, const Plan& plan, size_t index) {
   return members;
 }
 
-std::string step_request(const OpCase& test_case, const Plan& plan, size_t index, double timeout) {
+std::string step_request(const OpCase& test_case, const Plan& plan, size_t index, double timeout,
+                         bool is_preview) {
   const Step& step = test_case.steps[index];
   std::vector<uint32_t> words;
   if (is_upload(step.op)) {
@@ -185,6 +187,7 @@ std::string step_request(const OpCase& test_case, const Plan& plan, size_t index
                {"timeout", timeout},
                {"schedule", test_case.timing_seed},
                {"bytes", 4 * words.size()}};
+  if (is_preview) request["preview"] = true;
   request.update(step_members(test_case, plan, index));
   return (one_line(request) + "\n")
       .append(reinterpret_cast<const char*>(words.data()), 4 * words.size());

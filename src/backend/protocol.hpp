@@ -47,7 +47,8 @@ Reply read_reply(const std::string& line, bool has_tensor);
 Json step_members(const OpCase& test_case, const Plan& plan, size_t index);
 
 /// Each gives a line with the bytes that follow it.
-std::string step_request(const OpCase& test_case, const Plan& plan, size_t index, double timeout);
+std::string step_request(const OpCase& test_case, const Plan& plan, size_t index, double timeout,
+                         bool is_preview);
 std::string fetch_request(const std::string& name);
 std::string reset_request();
 std::string restart_request();

@@ -7,6 +7,7 @@ import random
 import signal
 import sys
 import time
+import zlib
 from array import array
 from pathlib import Path
 
@@ -89,6 +90,11 @@ ON_NEG = {
 }
 
 
+def kernel_of(step, result):
+    memory = result["memory"]
+    return ",".join([step["op"], result["layout"], memory["buffer_type"], memory["memory_layout"]])
+
+
 class Scripted:
     timeout = None
 
@@ -114,7 +120,20 @@ class Scripted:
         if "plain" in FLAWS:
             greeting |= {"layouts": ["row_major"], "buffer_types": ["dram"]}
             greeting |= {"memory_layouts": ["interleaved"], "device": {"arch": "blackhole"}}
+        if "previews" in FLAWS:
+            greeting |= {"compiles": True, "previews": True}
         return greeting
+
+    def preview(self, step, result, data):
+        """An op has a kernel for each layout and memory."""
+        if step["op"] not in OPS:
+            return None
+        if "dies_in_abs" in FLAWS and step["op"] == "abs":
+            die("the program factory is on fire", 1)
+        if "refuses_previews" in FLAWS:
+            raise Refused("no such kernel")
+        note(f"previewed {kernel_of(step, result)}")
+        return {"coverage": [zlib.crc32(kernel_of(step, result).encode())], "compile_seconds": 1}
 
     def run(self, step, result, data):
         if "log" in FLAWS:
@@ -123,6 +142,11 @@ class Scripted:
             note(self.timeout)
         if result is None:
             return None
+        if "previews" in FLAWS and step["op"] in OPS:
+            if "dies_in_abs" in FLAWS and step["op"] == "abs":
+                die("the program factory is on fire", 1)
+            note(f"compiled {kernel_of(step, result)}")
+            time.sleep(0.05)
         if "lost_when_worn" in FLAWS and self.cases > 3:
             raise SetupError("device lost")
         values = array("f", data) if step["op"] == "input" else self.calculate(step, result)

@@ -90,6 +90,28 @@ def test_another_backend_is_steered_and_its_coverage_counted(tilecheck):
     assert (status, report["findings"][0]["signature"]) == (1, "wrong_value:neg")
 
 
+def test_previews_choose_what_is_compiled_and_are_no_cases(tilecheck):
+    status, report = fuzz(
+        tilecheck, *scripted("previews"), "--max-steps=1", "--op=neg,abs", cases=20
+    )
+    notes = [line.split() for line in (tilecheck.folder / "log").read_text().splitlines()]
+    compiled = [kernel for word, kernel in notes if word == "compiled"]
+    assert (status, report["cases"], len(compiled)) == (0, 20, 20)
+    assert len(notes) - len(compiled) > 20
+    # Chance gives about 12 of the 32 kernels.
+    assert len(set(compiled)) >= 16
+
+
+def test_a_crash_in_a_preview_is_run_and_reported(tilecheck):
+    status, report = fuzz(tilecheck, *scripted("previews", "dies_in_abs"), "--op=abs", cases=1)
+    assert (status, report["findings"][0]["kind"]) == (1, "crash")
+
+
+def test_a_refusal_in_a_preview_counts(tilecheck):
+    status, report = fuzz(tilecheck, *scripted("previews", "refuses_previews"), "--op=abs", cases=5)
+    assert (status, report["refused"]) == (3, 5)
+
+
 def test_a_declared_op(tilecheck):
     pytest.importorskip("torch")
     words = "--ops", Path(__file__).with_name("declared_ops.py"), "--python", sys.executable

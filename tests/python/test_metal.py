@@ -167,3 +167,16 @@ def test_arithmetic_is_unjudged(tilecheck, dtype):
     status, line = tilecheck.json("replay", case, *BACKEND)
     assert (status, line["findings"]) == (0, [])
     assert [warning["kind"] for warning in line["warnings"]] == ["unjudged"]
+
+
+def test_fuzzing_keeps_the_cases_that_take_new_branches(tilecheck, example):
+    example()
+    words = ["fuzz", "--ops=test_copy_pages.py", *BACKEND, "--seed=1", "--cases=6", "--out=out"]
+    status, report = tilecheck.json(*words)
+    assert (status, report["cases"]) == (0, 6)
+    assert report["coverage"]["edges"] > 10
+    assert list((tilecheck.folder / "out/.corpus/cases-metal").iterdir())
+    example("noc_async_writes_flushed();")
+    status, report = tilecheck.json(*words, "--shrink-time=0")
+    [finding] = report["findings"]
+    assert (status, finding["signature"]) == (1, "missing_barrier:copy_pages.cpp:flush")

@@ -46,6 +46,11 @@ def set_seed(seed: int) -> None:
     _library().tilecheck_chip_set_seed(ctypes.c_uint64(seed))
 
 
+def set_previewing(previews: bool) -> None:
+    """While it previews, the chip only describes each launch, and builds and runs no kernel."""
+    _library().tilecheck_chip_set_previewing(previews)
+
+
 def take_marks_read() -> bytes:
     """The marks of all bytes that the host has read since the last call, in order."""
     marks = ctypes.create_string_buffer(256)

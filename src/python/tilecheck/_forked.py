@@ -61,6 +61,10 @@ class Forked:
         sizes: Json | None = self._call("run", step, result, data)
         return sizes
 
+    def preview(self, step: Json, result: Json | None, data: bytes) -> Json | None:
+        reply: Json | None = self._call("preview", step, result, data)
+        return reply
+
     def fetch(self, name: str) -> Tensor:
         tensor: Tensor = self._call("fetch", name)
         return tensor

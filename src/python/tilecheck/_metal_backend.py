@@ -13,6 +13,7 @@ from tilecheck._protocol import Answer, Json, Tensor, UnknownTensor
 from tilecheck._ttnn_errors import telling_errors_apart
 
 _ARITHMETIC = "it comes of a compute kernel's arithmetic, which `metal` does not work out"
+_SECONDS_OF_A_BUILD = 0.25
 
 
 class Adapter(_ttnn_backend.Adapter):
@@ -32,7 +33,8 @@ class Adapter(_ttnn_backend.Adapter):
         super().close()
 
     def describe(self) -> Json:
-        return {**super().describe(), "name": "metal", "setup_errors": ["tilecheck's chip"]}
+        own = {"name": "metal", "previews": True, "setup_errors": ["tilecheck's chip"]}
+        return {**super().describe(), **own}
 
     def reset(self) -> None:
         super().reset()
@@ -64,6 +66,21 @@ class Adapter(_ttnn_backend.Adapter):
             else:
                 self._unknown.discard(name)
         return reply | self._take_coverage()
+
+    def preview(self, step: Json, result: Json | None, data: bytes) -> Json:
+        _chip.set_previewing(True)
+        try:
+            super().run(step, result, data)
+            with telling_errors_apart():
+                ttnn.synchronize_device(self._device)
+        finally:
+            _chip.set_previewing(False)
+        _chip.take_marks_read()
+        events = self._chip_events.take()
+        return {
+            "coverage": [trait for event in events for trait in event.get("traits", [])],
+            "compile_seconds": _SECONDS_OF_A_BUILD * sum(e.get("unbuilt", 0) for e in events),
+        }
 
     def fetch(self, name: str) -> Tensor:
         self._doubts = name in self._unknown

@@ -108,7 +108,9 @@ def answer_for(backend: Backend, request: Json, data: bytes) -> tuple[Json, byte
         backend._use_schedule(request["schedule"])
     try:
         if request["request"] == "step":
-            return backend.run(request["step"], request.get("result"), data) or {}, b""
+            # Only a backend that greets with "previews" is asked for one.
+            run = getattr(backend, "preview" if request.get("preview") else "run")
+            return run(request["step"], request.get("result"), data) or {}, b""
         if request["request"] == "fetch":
             tensor = backend.fetch(request["tensor"])
             head = {"shape": tensor.shape, "dtype": tensor.dtype, "bytes": len(tensor.data)}

@@ -4,54 +4,15 @@
 
 #include <atomic>
 #include <regex>
-#include <sstream>
 #include <thread>
 
 #include "core/files.hpp"
+#include "tensix/metal/host/recorded_build.hpp"
 
 namespace tilecheck::metal {
 namespace {
 
 namespace fs = std::filesystem;
-
-Words lines_in(const fs::path& file) {
-  std::istringstream text(fs::exists(file) ? read_whole(file) : "");
-  Words lines;
-  for (std::string line; std::getline(text, line);) lines.push_back(line);
-  return lines;
-}
-
-/// Of the vendor's flags, those that say what to compile and not how.
-Words recorded_flags(const fs::path& folder) {
-  const Words arguments = lines_in(folder / "arguments");
-  Words flags;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const std::string& argument = arguments[i];
-    if (argument.starts_with("-I"))
-      flags.push_back("-I" + (folder / argument.substr(2)).lexically_normal().string());
-    if (argument.starts_with("-D")) flags.push_back(argument);
-    if (argument == "-include" && !arguments.at(i + 1).ends_with("pch.h"))
-      flags = flags + Words{argument, arguments[i + 1]};
-  }
-  return flags;
-}
-
-bool is_compute(const fs::path& folder) { return folder.filename().string().starts_with("trisc"); }
-
-/// A generated file includes the kernel's, or holds its code if that was given as text.
-std::string source_in(const fs::path& folder) {
-  const fs::path generated =
-      folder.parent_path() / (!is_compute(folder)             ? "kernel_includes.hpp"
-                              : folder.filename() == "trisc0" ? "chlkc_unpack.cpp"
-                                                              : "chlkc_pack.cpp");
-  constexpr std::string_view kInclude = "#include \"/";
-  fs::path source = generated;
-  for (const std::string& line : lines_in(generated)) {
-    if (line.starts_with(kInclude))
-      source = line.substr(kInclude.size() - 1, line.rfind('"') - kInclude.size() + 1);
-  }
-  return fs::weakly_canonical(source);
-}
 
 std::vector<Build::Scratchpad> scratchpads_in(const fs::path& folder) {
   static const std::regex token(R"(constexpr ScratchpadBindingToken \w+\{(\d+)u, (\d+)u)");
@@ -141,6 +102,10 @@ void Builds::ensure(const std::set<std::string>& folders) {
   while (workers.size() + 1 < std::min<size_t>(work.size(), std::thread::hardware_concurrency()))
     workers.emplace_back(take_work);
   take_work();
+}
+
+bool Builds::was_built(const std::string& folder) const {
+  return builds_.contains(folder) || fs::exists(installation_.builds() / folder / "rv32.elf");
 }
 
 Layout Builds::layout_for(const std::string& firmware_folder) {

@@ -38,6 +38,8 @@ class Builds {
 
   /// Builds those that are new, in parallel.
   void ensure(const std::set<std::string>& folders);
+  /// It may have gone stale since.
+  bool was_built(const std::string& folder) const;
   Build& operator[](const std::string& folder) { return builds_.at(folder); }
 
   /// Throws HarnessError.

@@ -107,6 +107,10 @@ void tilecheck_chip_set_seed(uint64_t seed) {
   guarded([&](Session& chip) { chip.set_seed(seed); });
 }
 
+void tilecheck_chip_set_previewing(bool previews) {
+  guarded([&](Session& chip) { chip.set_previewing(previews); });
+}
+
 void tilecheck_chip_set_reader(const char* file) {
   guarded([&](Session& chip) { chip.set_reader(file); });
 }

@@ -83,23 +83,27 @@ Firmware read_firmware(const Layout& layout, const Bank& l1, ChipMemory& memory)
       .boot_l1 = {l1.data, l1.data + kBootL1Bytes}};
 }
 
-Program read_program(const Layout& layout, const std::set<Node>& nodes, ChipMemory& memory,
-                     Builds& builds) {
-  std::vector<std::array<std::string, kThreadsPerCore>> folders;
+std::set<std::string> folders_of(const Layout& layout, const std::set<Node>& nodes,
+                                 ChipMemory& memory) {
   std::set<std::string> distinct;
   for (const Node node : nodes) {
-    folders.push_back(folders_on(layout, *memory.l1_of(node)));
-    distinct.insert(folders.back().begin(), folders.back().end());
+    const auto folders = folders_on(layout, *memory.l1_of(node));
+    distinct.insert(folders.begin(), folders.end());
   }
   distinct.erase("");
-  builds.ensure(distinct);
+  return distinct;
+}
+
+Program read_program(const Layout& layout, const std::set<Node>& nodes, ChipMemory& memory,
+                     Builds& builds) {
+  builds.ensure(folders_of(layout, nodes, memory));
 
   Program program;
   const uint32_t most_buffers = memory.geometry().circular_buffers;
   bool has_remote_buffers = false;
   for (const Node node : nodes) {
     const Bank& l1 = *memory.l1_of(node);
-    const auto& own_folders = folders[program.cores.size()];
+    const auto own_folders = folders_on(layout, l1);
     CorePlan& core = program.cores.emplace_back(
         CorePlan{node, {}, circular_buffers_on(layout, l1, most_buffers)});
     for (size_t role = 0; role < kThreadsPerCore; ++role) {

@@ -13,6 +13,10 @@ std::string token_in(const Bank& l1, Span range);
 /// Also tells the memory how tensors are interleaved.
 Firmware read_firmware(const Layout& layout, const Bank& l1, ChipMemory& memory);
 
+/// Of the kernels that the nodes are about to run.
+std::set<std::string> folders_of(const Layout& layout, const std::set<Node>& nodes,
+                                 ChipMemory& memory);
+
 struct Program {
   std::vector<CorePlan> cores;
   std::set<Build*> builds;

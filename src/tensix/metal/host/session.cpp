@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "tensix/metal/host/events.hpp"
+#include "tensix/metal/host/recorded_build.hpp"
 
 namespace tilecheck::metal {
 namespace {
@@ -45,6 +46,11 @@ void Session::set_reader(std::string file) {
   memory();
   reader_ = std::move(file);
   marks_read_.reset();
+}
+
+void Session::set_previewing(bool previews) {
+  memory();
+  previews_ = previews;
 }
 
 void Session::tell(const nlohmann::json& event) const {
@@ -137,8 +143,20 @@ void Session::boot() {
   }
 }
 
+void Session::describe(const std::set<Node>& nodes) {
+  std::set<uint32_t> traits;
+  int unbuilt = 0;
+  for (const std::string& folder : folders_of(*layout_, nodes, memory_)) {
+    traits.merge(traits_of_build(installation_.builds() / folder));
+    unbuilt += builds_.was_built(folder) ? 0 : 1;
+  }
+  for (const Node node : nodes) memory_.l1_of(node)->data[layout_->go_signal] = 0;
+  add_event(reader_, {{"traits", traits}, {"unbuilt", unbuilt}});
+}
+
 void Session::launch() {
   const std::set<Node> nodes = std::exchange(launched_, {});
+  if (previews_) return describe(nodes);
   const Program program = read_program(*layout_, nodes, memory_, builds_);
   const bool can_run = program.unchecked.empty();
   const LaunchResult result =

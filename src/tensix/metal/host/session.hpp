@@ -29,6 +29,9 @@ class Session {
   /// Each launch from now on has a seed of its own that follows from this one.
   void set_seed(uint64_t seed) { seeds_ = Random(seed); }
 
+  /// While it previews, a launch is only described: no kernel is built or run.
+  void set_previewing(bool previews);
+
   // Only the host knows which of a tensor's bytes are elements and which are padding. So it can
   // read again with the bytes of one mark altered, and see whether any element changes.
 
@@ -46,6 +49,7 @@ class Session {
   void write_to(Node node, uint64_t address, const uint8_t* data, uint32_t bytes);
   void boot();
   void launch();
+  void describe(const std::set<Node>& nodes);
   void report(const Program& program, const LaunchResult& result);
   void watch_results(const Bank& bank, const Allocation& tensor, Span span, uint8_t* data);
 
@@ -68,6 +72,7 @@ class Session {
   std::bitset<256> explained_;
   std::bitset<256> marks_read_;
   Mark altered_ = kKnown;
+  bool previews_ = false;
 };
 
 }  // namespace tilecheck::metal
