@@ -218,8 +218,9 @@ class Fuzzer : public Guide {
     shortlist_.charge(trial, seconds);
     const int64_t news = shortlist_.add(trial);
     if (trial.op) yields_.learn(*trial.op, static_cast<double>(news), seconds);
-    // A refusal is the whole answer, and counts as one.
+    // A refusal is the whole answer, and counts as one. What was foreseen has not run.
     trial.is_preview = !trial.verdict.refusal;
+    for (StepReport& step : trial.verdict.steps) step.coverage.clear();
   }
 
   void supply_slow_backend(Choices& choices, Trial& trial) {

@@ -63,6 +63,22 @@ TEST(CircularBuffers, WithOneEndInUseTheCountsMeanNothing) {
                  "circular_buffer:push at 1");
 }
 
+TEST(CircularBuffers, OneThatIsNeverWaitedOnMayGoInStepWithAnotherButMayNotRace) {
+  const Kernels kernels{{R"(for (uint32_t i = 0; i < 6; ++i) {
+                              reserve(0); word(back(1)) = i; push(1); push(0);
+                            })"},
+                        {R"(for (uint32_t i = 0; i < 6; ++i) {
+                              wait_front(0); word(front(0)) = word(front(1)); pop(0); pop(1);
+                            })",
+                         Role::ncrisc}};
+  expect_clean(kernels, 0);
+  EXPECT_THAT(summaries_of(Bench().run(kernels).warnings),
+              ElementsAre("circular_buffer:push at 2"));
+  const Kernels early =
+      with(kernels, "reserve(0); word(back(1)) = i;", "word(back(1)) = i; reserve(0);");
+  expect_finding(early, testing::StartsWith("race:"));
+}
+
 const Code kUnpack{R"code(for (uint32_t i = 0; i < 6; ++i) {
                             wait_front(0); note("llk_math_wait_for_dest_available()");
                             unpack(0);

@@ -127,7 +127,7 @@ class Scripted:
     def preview(self, step, result, data):
         """An op has a kernel for each layout and memory."""
         if step["op"] not in OPS:
-            return None
+            return {"coverage": [1]} if "refuses_previews" in FLAWS else None
         if "dies_in_abs" in FLAWS and step["op"] == "abs":
             die("the program factory is on fire", 1)
         if "refuses_previews" in FLAWS:

@@ -109,7 +109,7 @@ def test_a_crash_in_a_preview_is_run_and_reported(tilecheck):
 
 def test_a_refusal_in_a_preview_counts(tilecheck):
     status, report = fuzz(tilecheck, *scripted("previews", "refuses_previews"), "--op=abs", cases=5)
-    assert (status, report["refused"]) == (3, 5)
+    assert (status, report["refused"], report["coverage"].get("edges", 0)) == (3, 5, 0)
 
 
 def test_a_declared_op(tilecheck):

@@ -45,10 +45,12 @@ void report_overrun(LaunchState& launch, const CoreState& core, uint32_t buffer,
       fmt::format("{} pages of circular buffer {} that it has not {}.", pushes ? "pushes" : "pops",
                   buffer, pushes ? "reserved" : "waited for"));
   finding.buffer = fmt::format("circular buffer {}", buffer);
-  // A compute kernel that works in place is ordered by the destination registers, and a kernel may
-  // drain pages that it has no use for. If either is wrong, its bytes race.
+  // A compute kernel that works in place is ordered by the destination registers, a buffer that
+  // is never waited on may go in step with another, and a kernel may drain pages that it has no use
+  // for. If any is wrong, its bytes race.
   const auto popper = static_cast<Role>(both.pops.updates.back().moment.thread % kThreadsPerCore);
-  if (pushes ? place.thread.role() == Role::pack && popper == Role::unpack
+  if (pushes ? (place.thread.role() == Role::pack && popper == Role::unpack) ||
+                   !both.pushes.has_looked.at(static_cast<size_t>(popper))
              : (place.thread.buffers_read >> buffer & 1) == 0)
     return launch.result.warnings.push_back(std::move(finding));
   report(launch, std::move(finding));
@@ -70,6 +72,7 @@ std::optional<CounterRegister> counter_register_at(const LaunchState& launch, ui
 uint32_t load_counter(Thread& thread, CounterRegister which) {
   PageCounter& counter = counter_of(thread.core, which.buffer, which.counts_pushes);
   PageCounter::View& view = current_view(counter, thread);
+  counter.has_looked.at(thread.id % kThreadsPerCore) = true;
   const bool is_waiting = thread.polls_again() || ++view.loads > kLoadsBeforeNews;
   if (view.updates - counter.dropped == counter.updates.size()) return view.value;
   thread.watch.loads = 0;

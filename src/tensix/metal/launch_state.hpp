@@ -122,6 +122,7 @@ struct PageCounter {
     uint32_t loads = 0;
   };
   std::array<View, kThreadsPerCore> views{};
+  std::array<bool, kThreadsPerCore> has_looked{};
   /// The first update that ran ahead of the other counter.
   std::optional<std::pair<uint32_t, Site>> overran{};
 };

@@ -182,6 +182,15 @@ bool was_waited_for(const History& history, const NocInterface::Receipt& receipt
   return receipt.targets == 0 || history[receipt.source].is_blamed;
 }
 
+/// Keeps the order of both parts, as std::stable_partition would, of which Clang warns.
+auto move_to_the_end(std::vector<NocInterface::Receipt>& receipts, uint32_t transaction) {
+  const auto is_chosen = [&](const auto& receipt) { return receipt.transaction == transaction; };
+  std::vector<NocInterface::Receipt> chosen;
+  std::ranges::copy_if(receipts, std::back_inserter(chosen), is_chosen);
+  std::erase_if(receipts, is_chosen);
+  return receipts.insert(receipts.end(), chosen.begin(), chosen.end());
+}
+
 }  // namespace
 
 void issue(LaunchState& launch, Thread& thread, const Command& command) {
@@ -246,11 +255,7 @@ void await(LaunchState& launch, Thread& thread, NocInterface& noc, Awaited kind,
   NocInterface::Counter& counter = noc[kind];
   if (kind == Awaited::acks) await(launch, thread, noc, Awaited::sends, transaction);
   std::vector<NocInterface::Receipt>& unseen = counter.unseen;
-  const auto first =
-      !transaction ? unseen.begin()
-                   : std::stable_partition(unseen.begin(), unseen.end(), [&](const auto& receipt) {
-                       return receipt.transaction != *transaction;
-                     });
+  const auto first = !transaction ? unseen.begin() : move_to_the_end(unseen, *transaction);
   const std::span receipts(first, unseen.end());
   if (receipts.empty()) return;
   const bool must_land = kind != Awaited::sends && kind != Awaited::posted_sends;
