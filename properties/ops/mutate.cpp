@@ -252,7 +252,8 @@ bool is_fuzzable(const Case& test_case) {
 
 Case mutate(Choices& choices, const Case& test_case) {
   const Case start = scaled_to_fit(test_case);
-  if (start.is_empty() || !is_fuzzable(start) || choices.percent(kFreshPercent)) return fresh_case(choices);
+  if (start.is_empty() || !is_fuzzable(start) || choices.percent(kFreshPercent))
+    return fresh_case(choices);
   for (int i = 0; i < kAttempts; ++i) {
     if (std::optional<Case> next = neighbour_of(choices, kFuzzScope, start)) return *next;
   }
