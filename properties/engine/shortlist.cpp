@@ -49,6 +49,7 @@ double Shortlist::merit_of(const Candidate& candidate) const {
 
 void Shortlist::rank() {
   std::vector<std::pair<double, size_t>> order;
+  order.reserve(waiting_.size());
   for (size_t i = 0; i < waiting_.size(); ++i) order.emplace_back(merit_of(waiting_[i]), i);
   std::ranges::sort(order);
   std::vector<Candidate> kept;
