@@ -6,6 +6,7 @@
 
 #include "case/case_file.hpp"
 #include "properties/rapid.hpp"
+#include "tests/support.hpp"
 
 namespace tilecheck {
 namespace {
@@ -67,17 +68,41 @@ TEST(Generators, CasesAreFilesAndShrinkToOneCall) {
   EXPECT_LE(element_count(least->calls[0].output.shape()), 1);
 }
 
+api::CustomOp idle_op() {
+  return {.dtypes = {DType::float32},
+          .program =
+              [](const api::Call&) {
+                return Program{.kernels = {{"idle", [](Kernel&) -> Task { co_return; }}},
+                               .cores = split_work(1, {1, 1})};
+              },
+          .reference = [](const api::Step&, const std::vector<api::Values>& inputs,
+                          const Ints& index) { return api::Element{inputs[0].at(index)}; },
+          .signature = {.name = "idle_copy"}};
+}
+
+TEST(Generators, AnotherOpOfTheSameNameIsRefused) {
+  api::CustomOp other = idle_op();
+  gen::cases_for(other);
+  EXPECT_NO_THROW(gen::cases_for(idle_op()));
+  other.signature.result_shape = [](const api::Step&, const std::vector<Shape>&) {
+    return Shape{};
+  };
+  EXPECT_THROW(gen::cases_for(other), InvalidInput);
+}
+
+TEST(Generators, ARefusedCaseIsDiscardedAndIsNoPass) {
+  api::CustomOp picky = idle_op();
+  picky.accepts = [](const api::Call&) { return false; };
+  const api::TestCase drawn{
+      .file = to_json(case_of(R"({"op": "input", "out": "x", "shape": [2], "dtype": "float32"},
+      {"op": "neg", "in": ["x"], "out": "y"})"))};
+  picky.signature = {};
+  picky.like = "neg";
+  EXPECT_THROW(problem_with(picky, drawn), rc::detail::CaseResult);
+}
+
 TEST(Generators, ACustomOpsMistakeIsFoundAndShrunk) {
-  const api::CustomOp idle{
-      .dtypes = {DType::float32},
-      .program =
-          [](const api::Call&) {
-            return Program{.kernels = {{"idle", [](Kernel&) -> Task { co_return; }}},
-                           .cores = split_work(1, {1, 1})};
-          },
-      .reference = [](const api::Step&, const std::vector<api::Values>& inputs,
-                      const Ints& index) { return api::Element{inputs[0].at(index)}; },
-      .signature = {.name = "idle_copy"}};
+  const api::CustomOp idle = idle_op();
   const auto least = least_that(gen::cases_for(idle), [&](const api::TestCase& drawn) {
     return !problem_with(idle, drawn).empty();
   });

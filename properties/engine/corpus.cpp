@@ -14,15 +14,11 @@ constexpr int64_t kCoveragePercent = 60;
 
 }  // namespace
 
-/// One part of a case, which stays an entry only if some feature wants it.
+/// One part of a case, which becomes an entry only if some feature wants it.
 class Corpus::Offer {
  public:
   Offer(Corpus& corpus, const Trial& trial, const Observation& part, int64_t cost)
-      : corpus_(corpus),
-        trial_(trial),
-        part_(part),
-        cost_(std::min<int64_t>(cost, 1 << 30)),
-        entry_(std::make_shared<const Entry>(Entry{trial.test_case, part.step})) {}
+      : corpus_(corpus), trial_(trial), part_(part), cost_(std::min<int64_t>(cost, 1 << 30)) {}
 
   /// True if the feature is new.
   bool show(uint64_t feature, bool is_coverage = false) {
@@ -38,11 +34,14 @@ class Corpus::Offer {
     if (is_cheaper) slot.least_cost = cost_;
     // A mutant that keeps its source's feature takes its place, so that the changes add up.
     if (is_cheaper || (index == trial_.aim && cost_ / 2 <= slot.least_cost))
-      corpus_.entries_[index] = entry_;
+      corpus_.entries_[index] = entry();
     return is_new;
   }
 
-  const Entry& entry() const { return *entry_; }
+  const std::shared_ptr<const Entry>& entry() {
+    if (!entry_) entry_ = std::make_shared<const Entry>(Entry{trial_.test_case, part_.step});
+    return entry_;
+  }
 
  private:
   Corpus& corpus_;
@@ -71,7 +70,7 @@ Corpus::News Corpus::add(const Trial& trial, const std::vector<uint32_t>& covera
       news.pairs += pairs;
       offer.show(std::accumulate(part.facts.begin(), part.facts.end(), ~part.subject));
     }
-    if (news.facts > facts_before) news.worth_saving.push_back(offer.entry().part());
+    if (news.facts > facts_before) news.worth_saving.push_back(offer.entry()->part());
     if (part.step || !last_subject) last_subject = part.subject;
   }
   const Observation whole{last_subject.value_or(0)};

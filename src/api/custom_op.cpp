@@ -127,7 +127,9 @@ Op op_of(const CustomOp& op) {
   if (op.like.empty()) {
     // The generators ask again and again. Another op of the same name is refused by `add_op`.
     static std::map<std::string, Op> added;
-    std::string key = fmt::format("{} {}", op.signature.name, fmt::join(op.signature.inputs, ","));
+    std::string key =
+        fmt::format("{} {} {}", op.signature.name, fmt::join(op.signature.inputs, ","),
+                    op.signature.result_shape.target_type().name());
     for (const auto& [name, type, least, most] : op.signature.attributes)
       key += fmt::format(";{} {} {} {}", name, static_cast<int>(type), least, most);
     if (!added.contains(key)) added.emplace(key, add_op(row_of(op.signature)));

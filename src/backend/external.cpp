@@ -101,8 +101,10 @@ class External : public Backend {
   Run run(const Case& test_case, RunOptions options) override {
     if (needs_restart_) restart();
     if (std::exchange(is_new_, false)) cases_run_.clear();
-    if (std::ssize(cases_run_) > limits::kHistory) cases_run_.pop_front();
-    if (!options.is_preview) cases_run_.push_back(Case().with_subject_of(test_case));
+    if (!options.is_preview) {
+      if (std::ssize(cases_run_) > limits::kHistory) cases_run_.pop_front();
+      cases_run_.push_back(Case().with_subject_of(test_case));
+    }
     Run run(test_case.plan());
     const double timeout = timeout_for(test_case, timeout_);
     Conversation conversation(*child_, timeout, test_case.ops(), test_case.plan(), run);

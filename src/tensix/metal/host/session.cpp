@@ -143,14 +143,20 @@ void Session::boot() {
   }
 }
 
+void Session::acknowledge(const std::set<Node>& nodes) {
+  for (const Node node : nodes) memory_.l1_of(node)->data[layout_->go_signal] = 0;
+}
+
 void Session::describe(const std::set<Node>& nodes) {
   std::set<uint32_t> traits;
   int unbuilt = 0;
   for (const std::string& folder : folders_of(*layout_, nodes, memory_)) {
-    traits.merge(traits_of_build(installation_.builds() / folder));
+    auto [known, is_new] = traits_.try_emplace(folder);
+    if (is_new) known->second = traits_of_build(installation_.builds() / folder);
+    traits.insert(known->second.begin(), known->second.end());
     unbuilt += builds_.was_built(folder) ? 0 : 1;
   }
-  for (const Node node : nodes) memory_.l1_of(node)->data[layout_->go_signal] = 0;
+  acknowledge(nodes);
   add_event(reader_, {{"traits", traits}, {"unbuilt", unbuilt}});
 }
 
@@ -162,7 +168,7 @@ void Session::launch() {
   const LaunchResult result =
       launcher_.run(firmware_, can_run ? program.cores : std::vector<CorePlan>(), seeds_.next());
   if (!can_run) memory_.forget_unwritten();
-  for (const Node node : nodes) memory_.l1_of(node)->data[layout_->go_signal] = 0;
+  acknowledge(nodes);
   if (reader_.empty()) marks_read_.reset();
   for (const Mark mark : result.origins) explained_[mark] = !result.findings.empty();
   report(program, result);

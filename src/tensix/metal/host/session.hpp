@@ -49,6 +49,8 @@ class Session {
   void write_to(Node node, uint64_t address, const uint8_t* data, uint32_t bytes);
   void boot();
   void launch();
+  /// Tells the host that their launch has ended.
+  void acknowledge(const std::set<Node>& nodes);
   void describe(const std::set<Node>& nodes);
   void report(const Program& program, const LaunchResult& result);
   void watch_results(const Bank& bank, const Allocation& tensor, Span span, uint8_t* data);
@@ -73,6 +75,8 @@ class Session {
   std::bitset<256> marks_read_;
   Mark altered_ = kKnown;
   bool previews_ = false;
+  /// By the folder of a build.
+  std::map<std::string, std::set<uint32_t>> traits_;
 };
 
 }  // namespace tilecheck::metal
