@@ -32,7 +32,7 @@ const std::map<std::string, Prefixes>& layers() {
   static const Prefixes search =
       base + Prefixes{"backend/backend.hpp", "backend/capabilities.hpp", "properties/engine/"};
   static const Prefixes properties = backend + Prefixes{"ref/", "properties/"};
-  static const Prefixes report = properties + Prefixes{"campaign/", "report/"};
+  static const Prefixes report = properties + Prefixes{"model/", "campaign/", "report/"};
   static const std::map<std::string, Prefixes> allowed{
       {"src/core", {"core/"}},
       {"src/case", base},
@@ -55,7 +55,8 @@ const std::map<std::string, Prefixes>& layers() {
       {"properties/loops", search + Prefixes{"neuron/kernel/", "ref/loops/", "properties/loops/"}},
       {"properties", properties},
       {"fuzz", properties + Prefixes{"fuzz/"}},
-      {"src/campaign", properties + Prefixes{"campaign/"}},
+      {"src/model", properties + Prefixes{"model/"}},
+      {"src/campaign", properties + Prefixes{"model/", "campaign/"}},
       {"src/report", report},
       {"src/report/html", report},
       {"src/cli", report + Prefixes{"cli/"}},

@@ -35,10 +35,21 @@ Scope narrowed(Scope scope, const Capabilities& backend) {
 }
 
 std::vector<const Property*> rotation_for(const CampaignOptions& options, const Scope& scope) {
+  // The model's calls are judged as that property's are, whatever the backend could draw.
+  if (!options.model.empty()) return {property_rotation({"values"}, {})[0]};
   std::vector<const Property*> rotation = property_rotation(options.properties, scope);
   if (options.fuzzing)
     std::erase_if(rotation, [](const Property* property) { return property->generate == nullptr; });
   return rotation;
+}
+
+std::unique_ptr<Guide> guide_for(const CampaignOptions& options, const Scope& scope,
+                                 const std::vector<const Property*>& rotation) {
+  if (options.fuzzing) return make_fuzzer(scope, rotation, *options.fuzzing);
+  if (!options.model.empty())
+    return make_model_guide(scope, options.model, options.seconds || options.cases);
+  return make_guide(scope, options.seconds.has_value(),
+                    std::ranges::count(rotation, "values", &Property::name) > 0);
 }
 
 int64_t cases_left(const CampaignOptions& options) {
@@ -89,15 +100,13 @@ class Campaign {
         scope_(narrowed(options.scope, first.capabilities())),
         external_(scope_.backend.external),
         rotation_(rotation_for(options, scope_)),
-        guide_(options.fuzzing
-                   ? make_fuzzer(scope_, rotation_, *options.fuzzing)
-                   : make_guide(scope_, options.seconds.has_value(),
-                                std::ranges::count(rotation_, "values", &Property::name) > 0)),
+        guide_(guide_for(options, scope_, rotation_)),
         groups_(options.known, options.resumed, *guide_, external_),
         batches_(options.resumed.next_position, cases_left(options), groups_by_signature()),
         totals_(options.resumed) {
     totals_.scope = scope_;
     totals_.lost.clear();
+    guide_->introduce(totals_);
   }
 
   CampaignTotals run(const BackendFactory& make_backend) && {
@@ -192,7 +201,7 @@ class Campaign {
   void work(Worker& worker) {
     for (int64_t size = 1; !is_over();) {
       std::optional<Batch> batch = claim(size);
-      if (!batch) return;
+      if (!batch || options_.shard.index_at(batch->first) >= guide_->end()) return;
       const double began = elapsed();
       run_batch(*batch, worker);
       const double now = elapsed();
@@ -215,7 +224,7 @@ class Campaign {
     for (int64_t position = batch.first; position < batch.end; ++position) {
       const int64_t index = options_.shard.index_at(position);
       const Property& property = *rotation_[index % std::ssize(rotation_)];
-      Trial trial{property.name, seed_of_case(options_, index)};
+      Trial trial{.property = property.name, .seed = seed_of_case(options_, index), .index = index};
       if (!try_case(property, trial, worker)) continue;
       ++by_property[trial.property];
       count(trial, index, batch, worker);
@@ -278,6 +287,7 @@ class Campaign {
   void count(Trial& trial, int64_t index, Batch& batch, const Worker& worker) const {
     const Verdict& verdict = trial.verdict;
     batch.totals.add_case(trial.test_case, verdict);
+    guide_->count(trial, batch.totals);
     if (!verdict.finding) return;
     batch.add_failure({.failure = {std::move(trial.test_case), *verdict.finding},
                        .property = std::string(trial.property),

@@ -41,6 +41,9 @@ struct CampaignOptions {
   /// With these, cases are chosen by what earlier ones showed, and so depend on the jobs' timing.
   std::optional<FuzzOptions> fuzzing{};
 
+  /// If there are any, all cases are these or near them.
+  std::vector<ModelCall> model{};
+
   bool is_interrupted() const { return interrupted != nullptr && *interrupted; }
 };
 

@@ -9,31 +9,42 @@
 
 namespace tilecheck {
 
+namespace {
+
+constexpr size_t kShardings = kMemoryLayoutNames.size();
+
+TensorType type_placed(size_t placement) {
+  return {.layout = static_cast<Layout>(placement / kShardings / 2),
+          .memory = {static_cast<BufferType>(placement / kShardings % 2),
+                     static_cast<MemoryLayout>(placement % kShardings)}};
+}
+
+}  // namespace
+
 size_t Coverage::placement_of(const TensorType& type) {
-  return static_cast<size_t>(type.layout) * 8 + static_cast<size_t>(type.memory.buffer_type) * 4 +
+  return (static_cast<size_t>(type.layout) * 2 + static_cast<size_t>(type.memory.buffer_type)) *
+             kShardings +
          static_cast<size_t>(type.memory.memory_layout);
 }
 
 std::string Coverage::placement_name(size_t placement) {
-  return fmt::format("{} {} {}", kLayoutNames.at(placement / 8),
-                     kBufferTypeNames.at(placement / 4 % 2), kMemoryLayoutNames.at(placement % 4));
+  const TensorType type = type_placed(placement);
+  return fmt::format("{} {} {}", name_of(type.layout), name_of(type.memory.buffer_type),
+                     name_of(type.memory.memory_layout));
 }
 
 bool Coverage::is_possible(Op op, size_t placement, const Capabilities& backend) {
-  if (!backend.layouts.has(static_cast<Layout>(placement / 8)) ||
-      !backend.buffer_types.has(static_cast<BufferType>(placement / 4 % 2)) ||
-      !backend.memory_layouts.has(static_cast<MemoryLayout>(placement % 4)))
+  TensorType type = type_placed(placement);
+  if (!backend.layouts.has(type.layout) || !backend.buffer_types.has(type.memory.buffer_type) ||
+      !backend.memory_layouts.has(type.memory.memory_layout))
     return false;
   if (const Declaration* declaration = declaration_of(op);
       declaration != nullptr && is_loaded(op)) {
     const DeclaredInput& first = declaration->inputs[0];
-    return !misfit(*declaration, first,
-                   {.dtype = first.dtypes[0],
-                    .layout = static_cast<Layout>(placement / 8),
-                    .memory = {static_cast<BufferType>(placement / 4 % 2),
-                               static_cast<MemoryLayout>(placement % 4)}});
+    type.dtype = first.dtypes[0];
+    return !misfit(*declaration, first, type);
   }
-  const bool sharded = placement % 4 != 0;
+  const bool sharded = type.memory.sharded();
   return signature_of(op).from_sharded.value_or(sharded) == sharded;
 }
 

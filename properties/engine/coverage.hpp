@@ -45,7 +45,7 @@ inline constexpr auto kLoopCoverageCounts =
 /// What the generators have reached, counted over the cases that ran to their end.
 struct Coverage {
   /// Layout, then buffer type, then memory layout.
-  static constexpr size_t kPlacements = 16;
+  static constexpr size_t kPlacements = 4 * kMemoryLayoutNames.size();
   static size_t placement_of(const TensorType& type);
   /// "tile l1 height_sharded"
   static std::string placement_name(size_t placement);

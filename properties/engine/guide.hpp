@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "properties/engine/model_calls.hpp"
 #include "properties/engine/world.hpp"
 
 namespace tilecheck {
@@ -28,6 +29,10 @@ struct Trial {
   /// Of the fuzzer: the op and the feature that it aims at.
   std::optional<Op> op{};
   std::optional<uint32_t> aim{};
+  /// Its place among all of the seed's cases.
+  int64_t index = 0;
+  /// How it differs from the model's call that it was made from.
+  std::string change{};
 };
 
 /// Chooses how a backend's time is spent. This one leaves all to chance, which suits our own
@@ -45,6 +50,11 @@ class Guide {
   virtual bool admits(const Trial& /*trial*/) { return true; }
   /// `seconds` is 0 on our own simulator. It may empty the trial, which then does not count.
   virtual void learn(Trial& /*trial*/, double /*seconds*/) {}
+  /// Adds what only the guide knows: at the start, and of each trial that counts.
+  virtual void introduce(CampaignTotals& /*totals*/) const {}
+  virtual void count(const Trial& /*trial*/, CampaignTotals& /*totals*/) const {}
+  /// From this index on it has no cases.
+  virtual int64_t end() const { return INT64_MAX; }
   /// Tells of a failure that is understood.
   virtual void avoid(const Finding& /*finding*/, const Needs& /*needs*/) {}
 
@@ -57,5 +67,10 @@ class Guide {
 /// With `shares_time` no op gets far more time than the rest. With `varies` it may supply cases.
 std::unique_ptr<Guide> make_guide(const Scope& scope, bool shares_time = false,
                                   bool varies = false);
+
+/// Runs a model's calls, and then each single change of each. With `goes_on` it then draws calls
+/// that are further off.
+std::unique_ptr<Guide> make_model_guide(const Scope& scope, const std::vector<ModelCall>& calls,
+                                        bool goes_on);
 
 }  // namespace tilecheck

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backend/capabilities.hpp"
-#include "case/signature.hpp"
+#include "case/declaration.hpp"
 #include "neuron/kernel/names.hpp"
 
 namespace tilecheck {
@@ -35,11 +35,12 @@ struct Scope {
   bool allows(Op op) const {
     return (ops.empty() || std::ranges::count(ops, op) > 0) && backend.takes(op);
   }
-  /// The device ops that are allowed and take one of the dtypes.
+  /// The device ops that can be drawn, are allowed and take one of the dtypes.
   std::vector<Op> usable_ops() const {
     std::vector<Op> usable = device_ops();
-    std::erase_if(usable,
-                  [&](Op op) { return !allows(op) || (signature_of(op).dtypes & dtypes).empty(); });
+    std::erase_if(usable, [&](Op op) {
+      return !allows(op) || is_recorded(op) || (signature_of(op).dtypes & dtypes).empty();
+    });
     return usable;
   }
   std::vector<Op> usable_built_in_ops() const {

@@ -21,6 +21,19 @@ std::string without_numbers(const std::string& reason) {
 
 }  // namespace
 
+void CallReport::add(const CallReport& other) {
+  for (const auto text : {&CallReport::call, &CallReport::verdict, &CallReport::detail,
+                          &CallReport::ran_as, &CallReport::waste}) {
+    if ((this->*text).empty()) this->*text = other.*text;
+  }
+  neighbours += other.neighbours;
+  refused_neighbours += other.refused_neighbours;
+  wasted_bytes = std::max(wasted_bytes, other.wasted_bytes);
+  if (other.nearest_break &&
+      (!nearest_break || other.nearest_break->distance < nearest_break->distance))
+    nearest_break = other.nearest_break;
+}
+
 void CampaignTotals::add_case(const Case& test_case, const Verdict& verdict) {
   ++cases;
   world_of(test_case).count(test_case, verdict, *this);
@@ -50,6 +63,7 @@ void CampaignTotals::add_counts(const CampaignTotals& other) {
     for (const auto& [name, count] : other.*counts) (this->*counts)[name] += count;
   }
   coverage.add(other.coverage);
+  for (const auto& [file, report] : other.model) model[file].add(report);
   distinct_calls.add(other.distinct_calls);
   for (const auto& [rule, more] : other.refusals) add_refusals(more);
 }

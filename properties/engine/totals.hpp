@@ -8,6 +8,7 @@
 
 #include "properties/engine/coverage.hpp"
 #include "properties/engine/distinct.hpp"
+#include "properties/engine/model_calls.hpp"
 #include "properties/engine/scope.hpp"
 #include "properties/engine/trigger.hpp"
 
@@ -86,6 +87,8 @@ struct CampaignTotals {
   std::map<std::string, Refusals> refusals{};
   /// Why the campaign could not go on, if it could not.
   std::string lost{};
+  /// Of `check --from`.
+  CallReports model{};
 
   /// Counts a case that has run, but for its property and its finding.
   void add_case(const Case& test_case, const Verdict& verdict);

@@ -10,6 +10,8 @@ double weight_of(const MemoryConfig& memory) {
   if (!memory.sharded()) return weight;
   weight += 10 + (memory.memory_layout == MemoryLayout::block_sharded ? 2 : 0) +
             (memory.orientation == Orientation::col_major ? 2 : 0);
+  if (memory.is_nd()) weight += 4;
+  for (const int64_t extent : memory.shard_batch) weight += 1 + static_cast<double>(extent) / 64;
   for (const CoreRange& range : memory.grid)
     weight += static_cast<double>(2 + range.x1 + range.y1 + range.x0 + range.y0) / 64;
   return weight + static_cast<double>(memory.shard_shape.height + memory.shard_shape.width) / 64;

@@ -32,6 +32,10 @@ bool keeps_to_its_range(const HostTensor& values, const DeclaredInput& input,
 bool refit_declared_call(OpCase& test_case, size_t index, InputTypes inputs);
 /// The edits that the shrinker's own cannot make.
 void add_declared_edits(const Case& test_case, size_t index, std::vector<Edit>& edits);
+/// As `refit_declared_call`, for a recorded one, and with one extent changed if that is given.
+void refit_recorded_call(OpCase& test_case, size_t index, InputTypes inputs,
+                         const std::optional<NamedExtent>& change = {});
+void add_recorded_edits(const Case& test_case, size_t index, std::vector<Edit>& edits);
 /// How far the step's attributes are from the plainest.
 double weight_of_arguments(const Step& step);
 

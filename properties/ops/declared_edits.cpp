@@ -106,6 +106,10 @@ void add_edits_with_exact_data(const std::vector<Shape>& shapes, std::vector<Edi
 bool refit_declared_call(OpCase& test_case, size_t index, InputTypes inputs) {
   Step& step = test_case.steps[index];
   const Declaration& declaration = *declaration_of(step.op);
+  if (declaration.is_recorded) {
+    refit_recorded_call(test_case, index, inputs);
+    return false;
+  }
   const DeclaredCall call = nearest_call(step, shapes_of(inputs));
   step.arguments = call.arguments;
   step.result_shapes.clear();
@@ -129,6 +133,7 @@ bool refit_declared_call(OpCase& test_case, size_t index, InputTypes inputs) {
 void add_declared_edits(const Case& test_case, size_t index, std::vector<Edit>& edits) {
   const Step& step = test_case.ops().steps[index];
   if (!is_loaded(step.op)) return;
+  if (is_recorded(step.op)) return add_recorded_edits(test_case, index, edits);
   const Plan& plan = test_case.plan();
   const DeclaredCall call = nearest_call(step, shapes_of(plan.types(plan.steps[index].inputs)));
   for (size_t operand = step.in.size(); operand-- > 0;) {
@@ -158,6 +163,7 @@ double weight_of_arguments(const Step& step) {
   for (const auto& [name, value] : step.arguments) {
     const std::vector<Variable>& variables = declaration_of(step.op)->variables;
     const auto variable = std::ranges::find(variables, name, &Variable::name);
+    if (is_recorded(step.op) && name == "options") weight += static_cast<double>(value.size()) / 64;
     if (variable == variables.end()) continue;
     const double number = std::strtod(value.c_str(), nullptr);
     if (variable->kind == Variable::Kind::choice) {

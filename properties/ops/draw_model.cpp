@@ -112,7 +112,8 @@ Shape draw_model_shape(Choices& choices, int64_t rank, int64_t max_elements) {
 MemoryConfig draw_model_shards(Choices& choices, const TensorType& type, const Chip& chip,
                                BufferType buffer_type, MemoryLayout layout) {
   const Size2 whole = shardable_size(type);
-  if (whole.height * whole.width == 0) return draw_memory(choices, type, chip, buffer_type, layout);
+  if (whole.height * whole.width == 0 || layout == MemoryLayout::nd_sharded)
+    return draw_memory(choices, type, chip, buffer_type, layout);
   const Core size = chip.bank_grid(buffer_type);
   const bool block = layout == MemoryLayout::block_sharded;
   const int64_t cores = size.x * size.y;
@@ -143,7 +144,8 @@ bool fits_l1_well(const TensorType& type, const Chip& chip) {
   const int64_t cores = type.memory.sharded() ? 1 : chip.bank_count(BufferType::l1);
   // A page cannot be split between banks.
   const int64_t page = type.tiled() ? 0 : size.width;
-  return std::max(size.height * size.width / cores, page) <= kElementsOnACore;
+  const int64_t layers = element_count(type.memory.shard_batch) * shards_on_a_core(type);
+  return std::max(layers * size.height * size.width / cores, page) <= kElementsOnACore;
 }
 
 }  // namespace tilecheck

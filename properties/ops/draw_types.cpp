@@ -52,6 +52,32 @@ std::vector<CoreRange> draw_grid(Choices& choices, Core size, int64_t cores) {
   return grid;
 }
 
+MemoryConfig draw_nd_shards(Choices& choices, const TensorType& type, const Chip& chip,
+                            BufferType buffer_type) {
+  TensorType placed = type;
+  MemoryConfig& memory = placed.memory = {buffer_type, MemoryLayout::nd_sharded};
+  if (choices.percent(35)) memory.orientation = Orientation::col_major;
+  const auto most_rank = static_cast<int64_t>(most_shard_rank(type));
+  const int64_t rank =
+      choices.percent(70) ? most_rank : choices.between(type.tiled() ? 2 : 1, most_rank);
+  const Shape unit = type.tiled() ? Shape{type.tile.height, type.tile.width} : Shape{};
+  Shape shard = shardable_extents(type, rank);
+  for (size_t back = 1; back <= shard.size(); ++back) {
+    int64_t& extent = shard[shard.size() - back];
+    // A shard that is too large in many dims would be nearly all padding.
+    const int64_t most = back > 3 ? std::max<int64_t>(extent, 1) : INT64_MAX;
+    if (extent == 0 || choices.percent(60))
+      extent = std::min(draw_shard_extent(choices, extent, extent_from_end(unit, back), 16), most);
+  }
+  if (rank == 1) shard.erase(shard.begin());
+  memory.set_shard_extents(shard);
+  const Core size = chip.bank_grid(buffer_type);
+  const int64_t most_cores = std::clamp<int64_t>(cut_of(placed).shards, 1, size.x * size.y);
+  memory.grid =
+      draw_grid(choices, size, choices.percent(30) ? most_cores : choices.scaled(most_cores));
+  return memory;
+}
+
 }  // namespace
 
 Style draw_style(Choices& choices, const Scope& scope) {
@@ -133,8 +159,12 @@ Shape draw_shape(Choices& choices, const Style& style, int64_t rank, int64_t max
 
 MemoryLayout draw_sharding(Choices& choices, const Accepted<MemoryLayout>& accepted) {
   for (;;) {
-    const MemoryLayout layout = choices.one_of(
-        {MemoryLayout::height_sharded, MemoryLayout::width_sharded, MemoryLayout::block_sharded});
+    // The others have far more code of their own in a library.
+    const MemoryLayout layout =
+        choices.percent(16)
+            ? MemoryLayout::nd_sharded
+            : choices.one_of({MemoryLayout::height_sharded, MemoryLayout::width_sharded,
+                              MemoryLayout::block_sharded});
     if (accepted.has(layout)) return layout;
   }
 }
@@ -142,6 +172,7 @@ MemoryLayout draw_sharding(Choices& choices, const Accepted<MemoryLayout>& accep
 MemoryConfig draw_memory(Choices& choices, const TensorType& type, const Chip& chip,
                          BufferType buffer_type, MemoryLayout layout) {
   if (layout == MemoryLayout::interleaved) return {buffer_type};
+  if (layout == MemoryLayout::nd_sharded) return draw_nd_shards(choices, type, chip, buffer_type);
   const Size2 whole = shardable_size(type);
   if ((layout == MemoryLayout::height_sharded ? whole.width : whole.height) == 0)
     layout = MemoryLayout::block_sharded;
@@ -180,7 +211,7 @@ Data draw_data(Choices& choices, const Style& style, DType dtype) {
     std::tie(data.low, data.high) = choices.one_of<std::pair<double, double>>(
         {{-8, 8}, {0, 4}, {-100, 100}, {-3, -1}, {10, 11}, {-1e6, 1e6}});
   } else if (!is_float(dtype) && choices.percent(25)) {
-    data.low = dtype == DType::int32 ? -3 : 0;
+    data.low = has_sign(dtype) ? -3 : 0;
     data.high = 4;
   }
   return data;
@@ -188,8 +219,7 @@ Data draw_data(Choices& choices, const Style& style, DType dtype) {
 
 Scalar draw_scalar(Choices& choices, DType dtype) {
   if (choices.percent(is_float(dtype) ? 20 : 50))
-    return Scalar::of_integer(
-        choices.between(dtype == DType::int32 || is_float(dtype) ? -4 : 0, 9));
+    return Scalar::of_integer(choices.between(has_sign(dtype) || is_float(dtype) ? -4 : 0, 9));
   if (!is_float(dtype)) {
     const IntegerRange range =
         choices.percent(85) ? integer_range(dtype) : integer_range(DType::int32);

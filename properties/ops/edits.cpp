@@ -188,6 +188,7 @@ class StepEdits {
     for (const MemoryLayout layout : {MemoryLayout::height_sharded, MemoryLayout::width_sharded}) {
       on_memory(index, memory, [layout](MemoryConfig& m) { m.memory_layout = layout; });
     }
+    if (memory.is_nd()) add_nd_shard_changes(index, memory);
     for (const auto side : {&Size2::height, &Size2::width}) {
       const int64_t extent = memory.shard_shape.*side;
       for (const int64_t value : smaller_values(extent, 1)) {
@@ -197,6 +198,19 @@ class StepEdits {
             step.memory->shard_shape.*side = value;
         });
       }
+    }
+  }
+
+  void add_nd_shard_changes(size_t index, const MemoryConfig& memory) {
+    on_memory(index, memory,
+              [](MemoryConfig& m) { m.memory_layout = MemoryLayout::block_sharded; });
+    for (const int64_t cores : smaller_values(memory.core_count(), 1))
+      on_memory(index, memory, [=](MemoryConfig& m) { m.grid = {{0, 0, cores - 1, 0}}; });
+    if (memory.shard_batch.empty()) return;
+    on_memory(index, memory, [](MemoryConfig& m) { m.shard_batch.erase(m.shard_batch.begin()); });
+    for (size_t axis = 0; axis < memory.shard_batch.size(); ++axis) {
+      for (const int64_t value : smaller_values(memory.shard_batch[axis], 1))
+        on_memory(index, memory, [=](MemoryConfig& m) { m.shard_batch[axis] = value; });
     }
   }
 

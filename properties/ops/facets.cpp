@@ -54,7 +54,8 @@ Facets facets_of(const Case& test_case, size_t index) {
     mixer(Facet::kind).add_all(type.dtype, type.layout, type.tile);
     mixer(Facet::memories).add_all(memory.buffer_type, memory.memory_layout);
     if (memory.sharded())
-      mixer(Facet::shards).add_all(memory.shard_shape, memory.grid, memory.orientation);
+      mixer(Facet::shards)
+          .add_all(memory.shard_batch, memory.shard_shape, memory.grid, memory.orientation);
     mixer(Facet::axes).add(type.shape.size());
     for (size_t back = 1; back <= type.shape.size(); ++back) {
       const int64_t extent = extent_from_end(type.shape, back);

@@ -53,6 +53,7 @@ void add_shards(FactList& facts, const TensorType& type) {
   facts.add(whole.height % shard.height != 0, whole.width % shard.width != 0);
   facts.add(first.rows() > 1 && first.columns() > 1,
             memory.core_count() > count.height * count.width);
+  if (memory.is_nd()) facts.add(shards_on_a_core(type) > 1, element_count(memory.shard_batch) > 1);
   facts.add(memory.grid.size() > 1, first.x0 + first.y0 > 0);
 }
 

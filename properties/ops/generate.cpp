@@ -211,6 +211,10 @@ void nudge_placement(Choices& choices, const Style& style, TensorType& type) {
       for (CoreRange& range : memory.grid) range = {range.x0 + 1, range.y0, range.x1 + 1, range.y1};
       break;
     default:
+      if (!memory.shard_batch.empty() && choices.percent(50)) {
+        ++memory.shard_batch[choices.between(0, rank_of(memory.shard_batch) - 1)];
+        break;
+      }
       if (memory.memory_layout != MemoryLayout::width_sharded)
         memory.shard_shape.height += unit.height;
       if (memory.memory_layout != MemoryLayout::height_sharded)

@@ -24,6 +24,7 @@ void change_number(Choices& choices, Step& input) {
   if (input.memory && input.memory->sharded()) {
     numbers.insert(numbers.end(),
                    {&input.memory->shard_shape.height, &input.memory->shard_shape.width});
+    for (int64_t& extent : input.memory->shard_batch) numbers.push_back(&extent);
     for (CoreRange& range : input.memory->grid)
       numbers.insert(numbers.end(), {&range.x0, &range.y0, &range.x1, &range.y1});
   }

@@ -28,8 +28,8 @@ const char* difference(const MemoryConfig& asked, const MemoryConfig& got, bool 
   if (asked.sharded() != got.sharded()) return "memory_layout";
   if (!only_places || !asked.sharded()) return nullptr;
   if (asked.memory_layout != got.memory_layout) return "memory_layout";
-  const bool alike = asked.shard_shape == got.shard_shape && asked.orientation == got.orientation &&
-                     cores_of(asked) == cores_of(got);
+  const bool alike = asked.shard_extents() == got.shard_extents() &&
+                     asked.orientation == got.orientation && cores_of(asked) == cores_of(got);
   return alike ? nullptr : "shards";
 }
 

@@ -21,6 +21,25 @@ int64_t fit_extent(int64_t extent, int64_t whole, int64_t unit, int64_t most) {
   return round_up(std::max({extent, ceil_div(whole, most), int64_t{1}}), unit);
 }
 
+void refit_nd_shards(TensorType& type, const Chip& chip) {
+  MemoryConfig& memory = type.memory;
+  const Size2 unit = type.tiled() ? type.tile : Size2{1, 1};
+  memory.shard_shape = {fit_extent(memory.shard_shape.height, 1, unit.height, 1),
+                        fit_extent(memory.shard_shape.width, 1, unit.width, 1)};
+  memory.has_flat_shard &= !type.tiled() && memory.shard_shape.height == 1;
+  Shape shard = memory.shard_extents();
+  shard.erase(shard.begin(),
+              shard.end() - std::min(rank_of(shard), static_cast<int64_t>(most_shard_rank(type))));
+  const Shape whole = shardable_extents(type, shard.size());
+  for (size_t axis = 0; axis + 2 < shard.size(); ++axis)
+    shard[axis] = std::clamp<int64_t>(shard[axis], 1, whole[axis] + 1);
+  memory.set_shard_extents(shard);
+  if (is_valid_type(type, chip)) return;
+  const int64_t cores =
+      std::clamp<int64_t>(memory.core_count(), 1, chip.bank_grid(memory.buffer_type).x);
+  memory.grid = {{0, 0, cores - 1, 0}};
+}
+
 void repair_data(Data& data, const TensorType& type) {
   try {
     check_data(data, type);
@@ -100,6 +119,9 @@ std::vector<TensorType> fit_step(Step& step, InputTypes inputs, const Chip& chip
 void refit_memory(TensorType& type, const Chip& chip) {
   MemoryConfig& memory = type.memory;
   if (!memory.sharded() || is_valid_type(type, chip)) return;
+  if (memory.is_nd()) return refit_nd_shards(type, chip);
+  memory.shard_shape.height *= element_count(std::exchange(memory.shard_batch, {}));
+  memory.has_flat_shard = false;
   const Size2 whole = shardable_size(type);
   const Size2 unit = type.tiled() ? type.tile : Size2{1, 1};
   const Core size = chip.bank_grid(memory.buffer_type);

@@ -61,8 +61,8 @@ void add_placement_edits(std::vector<Edit>& edits, bool of_inputs) {
   for (const BufferType type : {BufferType::dram, BufferType::l1})
     add([type](MemoryConfig& memory) { memory.buffer_type = type; });
   add([](MemoryConfig& memory) { memory = {memory.buffer_type}; });
-  for (const MemoryLayout layout :
-       {MemoryLayout::height_sharded, MemoryLayout::width_sharded, MemoryLayout::block_sharded}) {
+  for (const MemoryLayout layout : {MemoryLayout::height_sharded, MemoryLayout::width_sharded,
+                                    MemoryLayout::block_sharded, MemoryLayout::nd_sharded}) {
     add([layout](MemoryConfig& memory) {
       if (memory.sharded()) memory.memory_layout = layout;
     });

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "case/rules.hpp"
-#include "case/whole_units.hpp"
 
 namespace tilecheck {
 namespace {
@@ -11,23 +10,16 @@ namespace {
 const char* yes_or_no(bool fact) { return fact ? "yes" : "no"; }
 
 int64_t row_bytes(const TensorType& type) {
-  int64_t element = type.dtype == DType::uint8 ? 1 : 4;
+  int64_t element = type.dtype == DType::uint8 || type.dtype == DType::int8 ? 1 : 4;
   if (type.dtype == DType::bfloat16 || type.dtype == DType::uint16) element = 2;
   return element *
          (type.memory.sharded() ? type.memory.shard_shape.width : extent_from_end(type.shape, 1));
 }
 
-bool has_uneven_shards(const TensorType& type) {
-  const Size2 whole = shardable_size(type);
-  const Size2 shard = type.memory.shard_shape;
-  return whole.height % shard.height != 0 || whole.width % shard.width != 0;
-}
+bool has_uneven_shards(const TensorType& type) { return cut_of(type).is_uneven; }
 
 bool has_idle_cores(const TensorType& type) {
-  const Size2 whole = shardable_size(type);
-  const Size2 shard = type.memory.shard_shape;
-  return type.memory.core_count() >
-         ceil_div(whole.height, shard.height) * ceil_div(whole.width, shard.width);
+  return type.memory.core_count() > cut_of(type).shards;
 }
 
 using Types = std::vector<const TensorType*>;

@@ -81,7 +81,7 @@ std::optional<OpCase> changed(Draft& draft, OpCase call) {
   Step& op = call.steps.back();
   const int64_t kind = choices.between(0, 9);
   if (kind < 3 && declaration_of(op.op) != nullptr) {
-    if (!op.arguments.empty() && kind < 2)
+    if (!op.arguments.empty() && !is_recorded(op.op) && kind < 2)
       redraw_an_argument(choices, op, nearest_call(op, shapes_of(draft.input_types(op))));
     else if (input.shape.size() > 1)
       std::swap(input.shape.back(), input.shape[input.shape.size() - 2]);
@@ -98,6 +98,7 @@ std::optional<OpCase> changed(Draft& draft, OpCase call) {
 }
 
 void redraw_data(Draft& draft, OpCase& call, const Plan& plan) {
+  if (is_recorded(call.steps.back().op)) return;
   if (const Declaration* declaration = declaration_of(call.steps.back().op)) {
     const std::vector<TensorId>& ids = plan.steps.back().inputs;
     const std::vector<const TensorType*> types = plan.types(ids);

@@ -13,10 +13,8 @@ namespace tilecheck {
 namespace {
 
 bool spans_cores(const PlannedTensor& tensor) {
-  const Size2 whole = shardable_size(tensor.type);
-  const Size2 shard = tensor.type.memory.shard_shape;
-  return tensor.type.memory.sharded() && whole.height * whole.width > 0 &&
-         (shard.height < whole.height || shard.width < whole.width);
+  const MemoryConfig& memory = tensor.type.memory;
+  return memory.core_count() > 1 && cut_of(tensor.type).shards > 1;
 }
 
 bool pads_pages(const TensorReport& tensor) {

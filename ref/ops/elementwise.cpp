@@ -115,6 +115,7 @@ std::pair<int64_t, int64_t> range_of() {
 
 /// The least value, and one more than the greatest.
 std::pair<int64_t, int64_t> range_of(DType dtype) {
+  if (dtype == DType::int8) return range_of<int8_t>();
   if (dtype == DType::uint8) return range_of<uint8_t>();
   if (dtype == DType::uint16) return range_of<uint16_t>();
   return dtype == DType::int32 ? range_of<int32_t>() : range_of<uint32_t>();

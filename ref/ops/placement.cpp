@@ -9,7 +9,7 @@ constexpr int64_t kFaceSide = 16;
 
 int64_t bits_of(DType dtype) {
   if (dtype == DType::bfloat4_b) return 4;
-  if (dtype == DType::bfloat8_b || dtype == DType::uint8) return 8;
+  if (dtype == DType::bfloat8_b || dtype == DType::uint8 || dtype == DType::int8) return 8;
   return dtype == DType::bfloat16 || dtype == DType::uint16 ? 16 : 32;
 }
 
@@ -89,11 +89,52 @@ int64_t fill_shard(const TensorSizes& sizes, Size2 shard, Page first, const Visi
   return offset;
 }
 
+/// Counts through every index below `ends`, in steps of `steps`, the last dim fastest.
+bool advance(Ints& index, const Ints& steps, const Ints& ends) {
+  for (size_t axis = index.size(); axis-- > 0; index[axis] = 0) {
+    if ((index[axis] += steps[axis]) < ends[axis]) return true;
+  }
+  return false;
+}
+
+/// Deals whole shards to the cores in turn. Returns the bytes on the fullest.
+template <class Visitor>
+int64_t deal_shards(const TensorType& type, const TensorSizes& sizes, const Visitor& visit) {
+  if (element_count(type.shape) == 0) return 0;
+  Ints shard = type.memory.shard_batch;
+  shard.insert(shard.end(), {type.memory.shard_shape.height, type.memory.shard_shape.width});
+  Ints whole = sizes.padded_shape;
+  if (whole.size() == 1) whole.insert(whole.begin(), 1);
+  for (; whole.size() > shard.size(); whole.erase(whole.begin())) whole[1] *= whole[0];
+  Ints page(shard.size() - 2, 1);
+  page.insert(page.end(), {sizes.page_shape.height, sizes.page_shape.width});
+
+  std::vector<int64_t> filled(type.memory.core_count());
+  int64_t core = 0;
+  Ints corner(shard.size());
+  Ints within(shard.size());
+  do {
+    do {
+      int64_t top = 0;
+      bool is_there = true;
+      for (size_t axis = 0; axis < shard.size(); ++axis) {
+        is_there = is_there && corner[axis] + within[axis] < whole[axis];
+        if (axis + 1 < shard.size()) top = top * whole[axis] + corner[axis] + within[axis];
+      }
+      if (is_there) visit(Page{top, corner.back() + within.back(), core, filled[core]});
+      filled[core] += sizes.aligned_page_bytes;
+    } while (advance(within, page, shard));
+    if (++core == std::ssize(filled)) core = 0;
+  } while (advance(corner, shard, whole));
+  return std::ranges::max(filled);
+}
+
 template <class Visitor>
 int64_t place_pages(const TensorType& type, const Chip& chip, const TensorSizes& sizes,
                     const Visitor& visit) {
   if (!type.memory.sharded())
     return deal_pages(sizes, chip.bank_count(type.memory.buffer_type), visit);
+  if (type.memory.is_nd()) return deal_shards(type, sizes, visit);
   const Size2 shard = type.memory.shard_shape;
   if (element_count(type.shape) == 0) return fill_shard(sizes, shard, {}, visit);
   int64_t bytes = 0;

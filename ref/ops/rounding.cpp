@@ -64,6 +64,8 @@ HostTensor stored(HostTensor values) {
     });
   } else if (dtype == DType::uint16 || dtype == DType::uint8) {
     for (uint32_t& word : values.words) word = dtype == DType::uint8 ? word % 256 : word % 65536;
+  } else if (dtype == DType::int8) {
+    for (uint32_t& word : values.words) word = word % 256 < 128 ? word % 256 : word % 256 - 256;
   }
   return values;
 }

@@ -155,16 +155,19 @@ Capabilities capabilities_of(const CustomOp& op, Op row) {
   const auto accepts = [&op](const Step& step, const Plan& plan, size_t index) {
     return !op.accepts || op.accepts(public_call(step, plan, index));
   };
-  return {.name = "the custom op",
-          // An op that is `like` one of ours may have been written before ours took further forms.
-          .op_set = 1,
-          .ops = {ops},
-          .dtypes = all_or(op.dtypes),
-          .layouts = all_or(op.layouts),
-          .memory_layouts = all_or(op.memory_layouts),
-          .own_op = std::make_shared<const OwnOp>(
-              OwnOp{program_invocation_short_name, accepts,
-                    std::make_shared<AuthorsReference>(op.reference)})};
+  Capabilities offer{
+      .name = "the custom op",
+      // An op that is `like` one of ours may have been written before ours took further forms.
+      .op_set = 1,
+      .ops = {ops},
+      .dtypes = all_or(op.dtypes),
+      .layouts = all_or(op.layouts),
+      .memory_layouts = all_or(op.memory_layouts),
+      .own_op =
+          std::make_shared<const OwnOp>(OwnOp{program_invocation_short_name, accepts,
+                                              std::make_shared<AuthorsReference>(op.reference)})};
+  offer.keep_to_first_types();
+  return offer;
 }
 
 }  // namespace

@@ -16,6 +16,14 @@ bool is_one_tensor(const Case& test_case) {
   return test_case.ops().steps.size() == 1 && test_case.ops().device == DeviceConfig{};
 }
 
+/// Users' properties were written before `int8` and ND shards, and would misread them.
+Scope public_scope() {
+  Scope scope;
+  scope.backend.keep_to_first_types();
+  scope.dtypes = scope.backend.usable_dtypes();
+  return scope;
+}
+
 rc::Gen<api::TestCase> programs_within(const Scope& scope) {
   const auto is_taken = [scope](const Case& test_case) {
     return op_count(test_case.ops()) > 0 && !scope.backend.lack(test_case);
@@ -50,7 +58,7 @@ std::string api::problem_with(const CustomOp& op, const TestCase& test_case) {
 
 rc::Gen<TensorType> api::gen::tensor_types() {
   const auto draw = [](Choices& choices, int size) {
-    const Scope scope = at_size({}, size);
+    const Scope scope = at_size(public_scope(), size);
     return case_of_one(Draft(choices, scope, {}).draw_type({}));
   };
   return rc::gen::map(cases_from(draw, is_one_tensor), first_type);
@@ -65,7 +73,7 @@ rc::Gen<MemoryConfig> api::gen::shard_specs(const TensorType& type) {
   plain.memory = {};
   plain = first_type(case_of_one(plain));
   const auto draw = [plain](Choices& choices, int /*size*/) {
-    const Scope scope;
+    const Scope scope = public_scope();
     TensorType sharded = plain;
     sharded.memory = Draft(choices, scope, {}).draw_placement(plain, true);
     return case_of_one(sharded);
@@ -80,7 +88,7 @@ rc::Gen<MemoryConfig> api::gen::shard_specs(const TensorType& type) {
 }
 
 rc::Gen<api::TestCase> api::gen::cases(const std::vector<std::string>& ops) {
-  Scope scope;
+  Scope scope = public_scope();
   for (const std::string& name : ops) scope.ops.push_back(parse_name<Op>(name, "op", "gen::cases"));
   return programs_within(scope);
 }

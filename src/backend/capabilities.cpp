@@ -40,14 +40,21 @@ bool has_first_form(const Step& step, const Plan& plan, const PlannedStep& plann
 
 bool Capabilities::takes_every_form(Op op) const { return op_set > 1 || !is_in_first_op_set(op); }
 
+void Capabilities::keep_to_first_types() {
+  dtypes.unknown = DType::int8;
+  memory_layouts.unknown = MemoryLayout::nd_sharded;
+}
+
 bool Capabilities::shards() const {
   return memory_layouts.has(MemoryLayout::height_sharded) ||
          memory_layouts.has(MemoryLayout::width_sharded) ||
-         memory_layouts.has(MemoryLayout::block_sharded);
+         memory_layouts.has(MemoryLayout::block_sharded) ||
+         memory_layouts.has(MemoryLayout::nd_sharded);
 }
 
 bool Capabilities::takes(Op op) const {
   const OpSignature& signature = signature_of(op);
+  if (is_recorded(op)) return takes_recorded_calls && is_loaded(op);
   if (signature.declaration) {
     const auto can_be_given = [&](const DeclaredInput& input) {
       return !input.count.empty() ||

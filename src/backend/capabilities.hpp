@@ -18,10 +18,19 @@ template <class T>
 struct Accepted {
   std::optional<std::vector<T>> listed{};
 
-  bool has(const T& value) const { return !listed || std::ranges::count(*listed, value) > 0; }
+  /// Without a list, it still does not take this, which came after it was written.
+  std::optional<T> unknown{};
+
+  bool has(const T& value) const {
+    return listed ? std::ranges::count(*listed, value) > 0 : value != unknown;
+  }
   /// Keeps only what both take.
   void narrow_to(const Accepted& other) {
-    if (!listed) listed = other.listed;
+    if (!listed && other.listed) {
+      listed = other.listed;
+      if (unknown) std::erase(*listed, *unknown);
+    }
+    if (!unknown) unknown = other.unknown;
     if (listed) std::erase_if(*listed, [&](const T& value) { return !other.has(value); });
   }
 };
@@ -40,7 +49,7 @@ struct OwnOp {
 
 /// The ops and forms of call that a backend knows of. One that was written before an op or a form
 /// existed must never be sent it.
-inline constexpr int64_t kLatestOpSet = 2;
+inline constexpr int64_t kLatestOpSet = 3;
 
 /// What a backend says of itself. The defaults are the simulator's.
 struct Capabilities {
@@ -59,6 +68,8 @@ struct Capabilities {
   Accepted<Op> ops{};
   /// By name, the declared ops that it takes beside those.
   std::set<std::string> declared_ops{};
+  /// It makes any call of TT-NN that a model has made.
+  bool takes_recorded_calls = false;
   Accepted<DType> dtypes{};
   Accepted<Layout> layouts{};
   Accepted<Size2> tiles{};
@@ -69,6 +80,8 @@ struct Capabilities {
 
   /// Our own simulator with our own ops, which takes everything and keeps to budgets.
   bool is_ours() const { return !external && !own_op; }
+  /// For code that was written before `int8` and ND shards. Those that it lists, it still takes.
+  void keep_to_first_types();
   bool shards() const;
   bool takes(Op op) const;
   /// Whether calls of the op may use all that its row offers.

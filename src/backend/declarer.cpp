@@ -53,7 +53,10 @@ Json call_request(const char* kind, const Step& step, const Tensors& tensors) {
   std::vector<Shape> inputs(step.in.size());
   for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = tensors[i]->shape;
   const DeclaredCall call = nearest_call(step, inputs);
-  Json request{{"request", kind}, {"op", name_of(step.op)}, {"numbers", call.numbers}};
+  Json request{{"request", kind},
+               {"op", name_of(step.op)},
+               {"numbers", call.numbers},
+               {"inputs", inputs.size()}};
   for (const auto& [key, value] : call.arguments) request["arguments"][key] = Json::parse(value);
   for (const auto* tensor : tensors)
     request["tensors"].push_back({{"shape", tensor->shape}, {"dtype", name_of(tensor->dtype)}});
@@ -102,13 +105,38 @@ class PythonDeclarer : public Declarer {
   std::vector<bool> allows(const Step& step, HostTensors inputs, HostTensors results) override {
     std::vector<const HostTensor*> all(inputs.begin(), inputs.end());
     all.insert(all.end(), results.begin(), results.end());
-    return ask(call_request("allows", step, all), words_of(all))
-        .root()["allowed"]
-        .map(&JsonNode::boolean);
+    const DeclarerReply reply = ask(call_request("allows", step, all), words_of(all));
+    if (reply.root().has("rejected")) return std::vector<bool>(results.size());
+    return reply.root()["allowed"].map(&JsonNode::boolean);
   }
 
   std::vector<MeasuredResult> golden(const Step& step, HostTensors inputs) override {
+    if (is_recorded(step.op)) return {};
     return ask(call_request("golden", step, inputs), words_of(inputs)).results();
+  }
+
+  std::vector<NamedExtent> extents(const Step& step, InputTypes inputs) override {
+    return ask_unless_rejected(call_request("extents", step, inputs))
+        .root()["extents"]
+        .map([](const JsonNode& pair) {
+          return NamedExtent{pair.item(0).text(), pair.item(1).integer()};
+        });
+  }
+
+  FittedCall fitted(const Step& step, InputTypes inputs,
+                    const std::optional<NamedExtent>& change) override {
+    Json request = call_request("resize", step, inputs);
+    if (change) request["extent"] = Json::array({change->name, change->value});
+    const JsonDocument reply = parse_json(ask_unless_rejected(request).bytes, "the declarations");
+    const JsonNode root = reply.root("");
+    FittedCall call;
+    for (const std::string& key : root["arguments"].keys())
+      call.arguments.emplace_back(key, root["arguments"][key].dump());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      call.shapes.push_back(root["shapes"].item(i).map(&JsonNode::integer));
+      call.data.push_back(read_data(root["data"].item(i), {}, call.shapes[i]));
+    }
+    return call;
   }
 
   DeclarerReply ask(Json request, const std::string& bytes = "") {
@@ -133,6 +161,12 @@ class PythonDeclarer : public Declarer {
   }
 
  private:
+  DeclarerReply ask_unless_rejected(const Json& request) {
+    DeclarerReply reply = ask(request);
+    if (reply.root().has("rejected")) reject("", "{}", reply.root()["rejected"].text());
+    return reply;
+  }
+
   std::mutex child_mutex_;
   std::unique_ptr<ChildProcess> child_;
   std::mutex shapes_mutex_;
@@ -151,7 +185,11 @@ LoadedOps load_declarations(const BackendChoice& choice, bool with_catalogue) {
   const JsonDocument list = parse_json(reply.bytes, "the declarations");
   const JsonNode ops = list.root("")["ops"];
   for (size_t i = 0; i < ops.size(); ++i) add_declared_op(ops.item(i), declarer);
-  return {reply.root()["uses_ttnn"].boolean()};
+  if (with_catalogue) judge_recorded_calls_by(declarer);
+  return {reply.root()["uses_ttnn"].boolean(),
+          [declarer](const Json& request, const std::string& bytes) {
+            return parse_json(declarer->ask(request, bytes).bytes, "the declarations");
+          }};
 }
 
 JsonDocument ask_declarer(Op op, const Json& request) {

@@ -9,6 +9,8 @@ namespace tilecheck {
 struct LoadedOps {
   /// One of the files imports ttnn.
   bool uses_ttnn = false;
+  /// Puts an internal request to it, with the bytes that follow that.
+  std::function<JsonDocument(const Json& request, const std::string& bytes)> ask{};
 };
 
 /// Runs the files of --ops, and adds a row for each op that they declare, and for TT-NN's own if

@@ -102,9 +102,11 @@ Greeting read_greeting(const std::string& line) {
   if (root.has("arithmetic")) offer.arithmetic = root["arithmetic"].name<Arithmetic>("arithmetic");
   offer.compiles = root.has("compiles") && root["compiles"].boolean();
   offer.previews = root.has("previews") && root["previews"].boolean();
+  offer.takes_recorded_calls = root.has("recorded_calls") && root["recorded_calls"].boolean();
   greeting.restarts = root.has("restarts") && root["restarts"].boolean();
   if (root.has("device")) offer.device = plainest(read_device(root["device"]));
   offer.op_set = root.has("op_set") ? root["op_set"].integer() : 1;
+  if (offer.op_set < 3) offer.keep_to_first_types();
   read_names(root, "ops", "op", offer.ops);
   if (root.has("version")) offer.version = without_controls(root["version"].text());
   if (root.has("declared_ops")) {

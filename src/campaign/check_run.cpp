@@ -7,6 +7,7 @@
 #include "campaign/runs.hpp"
 #include "campaign/working_corpus.hpp"
 #include "core/terminal.hpp"
+#include "model/model_folder.hpp"
 
 namespace tilecheck {
 namespace {
@@ -14,10 +15,11 @@ namespace {
 class CheckRun {
  public:
   CheckRun(const RunRequest& request, const RunObserver& observer, RunRecord start,
-           std::optional<FuzzOptions> fuzzing = {})
+           std::optional<FuzzOptions> fuzzing, std::vector<ModelCall> model = {})
       : request_(request),
         observer_(observer),
         fuzzing_(std::move(fuzzing)),
+        model_(std::move(model)),
         make_backend_(backend_factory(request)),
         known_(request.known),
         recorder_(request, std::move(start)),
@@ -58,7 +60,8 @@ class CheckRun {
             .shard = record().settings.shard,
             .resumed = record().totals,
             .saved = earlier_.to_replay(),
-            .fuzzing = fuzzing_};
+            .fuzzing = fuzzing_,
+            .model = model_};
   }
 
   CampaignListener listener() {
@@ -106,6 +109,7 @@ class CheckRun {
   const RunRequest& request_;
   const RunObserver& observer_;
   std::optional<FuzzOptions> fuzzing_;
+  std::vector<ModelCall> model_;
   BackendFactory make_backend_;
   KnownFailures known_;
   Recorder recorder_;
@@ -116,7 +120,11 @@ class CheckRun {
 }  // namespace
 
 RunOutcome run_check(const RunRequest& request, const RunObserver& observer) {
-  return CheckRun(request, observer, new_record(request, seed_of(request))).run();
+  // First, so that --op knows the functions that the model calls.
+  std::vector<ModelCall> model =
+      request.from.empty() ? std::vector<ModelCall>() : read_model_folder(request.from);
+  return CheckRun(request, observer, new_record(request, seed_of(request)), {}, std::move(model))
+      .run();
 }
 
 RunOutcome run_guided(const RunRequest& request, const std::vector<std::string>& targets,

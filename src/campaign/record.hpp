@@ -31,6 +31,7 @@ struct RunSettings {
   int64_t max_elements = 0;
   Filters filters{};
   std::vector<std::string> op_files{};
+  std::string from{};
 };
 
 struct RunRecord {

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "campaign/failure_json.hpp"
+#include "campaign/model_json.hpp"
 #include "campaign/record.hpp"
 #include "case/case_file.hpp"
 #include "case/declaration.hpp"
@@ -76,7 +77,8 @@ RunSettings read_settings(const JsonNode& node) {
       .max_steps = read_count(node["max_steps"], 0, kMostGeneratedSteps),
       .max_elements = read_count(node["max_elements"], 1, kMostGeneratedElements),
       .filters = node.has("filters") ? read_filters(node["filters"]) : Filters{},
-      .op_files = node.has("op_files") ? read_texts(node["op_files"]) : std::vector<std::string>{}};
+      .op_files = node.has("op_files") ? read_texts(node["op_files"]) : std::vector<std::string>{},
+      .from = node.has("from") ? node["from"].text() : ""};
 }
 
 void read_options(const JsonNode& node, RunRecord& record) {
@@ -266,6 +268,7 @@ RunRecord read_record(const std::string& path) {
       read_count(progress["next_position"], 0, kSaturated / record.settings.shard.count);
   totals.scope = read_scope(root["scope"]);
   totals.coverage = read_coverage(root["coverage"]);
+  if (root.has("model")) totals.model = read_model(root["model"]);
   totals.discoveries = root["findings"].map(read_discovery);
   for (const Discovery& found : totals.discoveries) totals.failures[found.label] += found.count;
   return record;

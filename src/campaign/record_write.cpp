@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "campaign/failure_json.hpp"
+#include "campaign/model_json.hpp"
 #include "campaign/record.hpp"
 #include "campaign/run_settings.hpp"
 #include "case/case_file.hpp"
@@ -45,7 +46,8 @@ Json settings_record(const RunSettings& settings) {
           {"max_steps", settings.max_steps},
           {"max_elements", settings.max_elements},
           {"filters", filters_record},
-          {"op_files", settings.op_files}};
+          {"op_files", settings.op_files},
+          {"from", settings.from}};
 }
 
 Json options_record(const RunRecord& record) {
@@ -171,6 +173,7 @@ std::string record_text(const RunRecord& record) {
                    {"totals", totals_record(record)},
                    {"scope", scope_record(record.totals.scope)},
                    {"coverage", coverage_record(record.totals.coverage)},
+                   {"model", model_json(record.totals.model)},
                    {"findings", findings}});
 }
 

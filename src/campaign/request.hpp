@@ -38,6 +38,8 @@ struct RunRequest : BackendChoice {
   std::optional<int64_t> max_steps;
   std::optional<int64_t> max_elements;
   Filters filters;
+  /// The folder of a model's calls.
+  std::string from;
 
   std::string out;
   std::string known;

@@ -51,7 +51,7 @@ RunRequest filled_in(RunRequest given, const RunRecord& run) {
   take_if_unset(&RunRequest::seed, &RunRequest::shard, &RunRequest::faults, &RunRequest::properties,
                 &RunRequest::ops, &RunRequest::dtypes, &RunRequest::arch, &RunRequest::max_steps,
                 &RunRequest::max_elements, &RunRequest::known, &RunRequest::shrink_seconds,
-                &RunRequest::timeout, &RunRequest::filters);
+                &RunRequest::timeout, &RunRequest::filters, &RunRequest::from);
   return given;
 }
 

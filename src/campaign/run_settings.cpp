@@ -17,6 +17,7 @@ namespace tilecheck {
 namespace {
 
 constexpr std::string_view kOwnBackend = "own:";
+constexpr int64_t kSimulatedModelElements = 1 << 18;
 
 std::vector<std::string> proper_names(const std::vector<std::string>& given, Names names,
                                       std::string_view what) {
@@ -42,8 +43,11 @@ Accepted<Enum> accepted_of(const std::vector<std::string>& proper) {
   return {values};
 }
 
-int64_t default_max_elements(const std::string& backend, const Filters& filters) {
+int64_t default_max_elements(const std::string& backend, const Filters& filters,
+                             const std::string& from) {
   const bool is_simulated = backend == "sim" || backend.starts_with(kOwnBackend);
+  if (is_simulated && !from.empty())
+    return std::max(4 * filters.min_elements, kSimulatedModelElements);
   return std::clamp(4 * filters.min_elements, is_simulated ? kSimulatedElements : kExternalElements,
                     kMostGeneratedElements);
 }
@@ -57,8 +61,8 @@ void apply_filters(const RunRequest& request, Scope& scope) {
   if (scope.dtypes.empty()) throw InvalidInput("--dtype", "block floats need --layout tile");
   scope.tile_aligned = filters.tile_aligned;
   scope.min_elements = filters.min_elements;
-  scope.max_elements =
-      request.max_elements.value_or(default_max_elements(backend_name(request), filters));
+  scope.max_elements = request.max_elements.value_or(
+      default_max_elements(backend_name(request), filters, request.from));
   if (const int64_t least = std::max<int64_t>(scope.min_elements, scope.tile_aligned ? 1024 : 0);
       scope.max_elements < least) {
     throw InvalidInput(
@@ -107,7 +111,8 @@ std::map<std::string, std::string> flags_of(const RunSettings& settings) {
   add("--arch", settings.arch, "");
   add("--max-steps", settings.max_steps, Scope{}.max_steps);
   add("--max-elements", settings.max_elements,
-      default_max_elements(settings.backend, settings.filters));
+      default_max_elements(settings.backend, settings.filters, settings.from));
+  add("--from", settings.from, "");
   return flags;
 }
 
@@ -156,7 +161,8 @@ RunRecord new_record(const RunRequest& request, uint64_t seed) {
       .max_steps = scope.max_steps,
       .max_elements = scope.max_elements,
       .filters = proper_filters(request.filters),
-      .op_files = request.op_files};
+      .op_files = request.op_files,
+      .from = request.from};
   return {.settings = settings,
           .cases = request.cases,
           .seconds = request.seconds,
@@ -186,6 +192,7 @@ RunRequest request_of(const RunRecord& record) {
   std::tie(request.cases, request.seconds, request.shrink_seconds, request.timeout, request.known) =
       std::tie(record.cases, record.seconds, record.shrink_seconds, record.timeout, record.known);
   request.op_files = settings.op_files;
+  request.from = settings.from;
   if (settings.backend.starts_with(kOwnBackend)) {
     request.program = settings.backend.substr(kOwnBackend.size());
   } else {
@@ -198,6 +205,7 @@ RunSettings common_to_shards(RunSettings settings) {
   settings.shard = {};
   settings.python = RunSettings{}.python;
   for (std::string& path : settings.op_files) path = std::filesystem::path(path).filename();
+  settings.from = std::filesystem::path(settings.from).filename();
   if (settings.backend.starts_with("exec:")) settings.backend = "exec:";
   return settings;
 }
@@ -227,6 +235,7 @@ std::string run_id(const RunSettings& settings) {
   // Appended only where given, so that a run with none keeps its id from release to release.
   for (const auto& [flag, value] : filter_flags(settings.filters)) text += flag + value;
   for (const std::string& path : settings.op_files) text += "--ops" + path;
+  if (!settings.from.empty()) text += "--from" + settings.from;
   const RunPart& shard = settings.shard;
   // A command's bytes that are not UTF-8 do not survive a record, so they must not count.
   return fmt::format("{}-seed{}-{:012x}{}", settings.command, settings.seed,

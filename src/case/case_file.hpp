@@ -22,6 +22,8 @@ Case parse_case(std::string_view text, const std::string& file = "case",
                 const CaseFolder& folder = {});
 /// A case that is part of another document.
 Case read_embedded_case(const JsonNode& node);
+/// It is not validated.
+Step read_embedded_step(const JsonNode& node);
 DeviceConfig read_device(const JsonNode& node);
 MemoryConfig read_memory(const JsonNode& node);
 /// A "data" object, with the values of its .npy file if it names one.

@@ -82,7 +82,31 @@ Op add_declared_row(std::string name, std::string family, Declaration declaratio
                  .declaration = std::make_shared<const Declaration>(std::move(declaration))});
 }
 
+std::shared_ptr<Declarer>& declarer_of_recorded_calls() {
+  static std::shared_ptr<Declarer> declarer;
+  return declarer;
+}
+
+/// Its inputs stand for any tensor, and for one that the call writes over.
+Declaration recorded_declaration() {
+  DeclaredInput any{.name = "an input"};
+  for (size_t i = 0; i < kDTypeNames.size(); ++i) any.dtypes.push_back(static_cast<DType>(i));
+  DeclaredInput overwritten = any;
+  overwritten.is_overwritten = true;
+  return {.declarer = declarer_of_recorded_calls(),
+          .place = "a recorded call",
+          .inputs = {any, overwritten},
+          .has_reference = true,
+          .places_results = true,
+          .is_in_catalogue = true,
+          .is_recorded = true};
+}
+
 }  // namespace
+
+void judge_recorded_calls_by(std::shared_ptr<Declarer> declarer) {
+  declarer_of_recorded_calls() = std::move(declarer);
+}
 
 double Formula::value(const Numbers& numbers) const {
   if (operation == 0) return name.empty() ? number : numbers.at(name);
@@ -128,6 +152,8 @@ Op stored_op(const std::string& name) {
   const Names names = names_of(Op{});
   const auto op = static_cast<Op>(std::ranges::find(names, name) - names.begin());
   if (static_cast<size_t>(op) < names.size() && declaration_of(op) != nullptr) return op;
+  if (name.starts_with("ttnn.") && name.ends_with("-recorded"))
+    return add_declared_row(name, "", recorded_declaration());
   return add_declared_row(name, "", {.places_results = true});
 }
 

@@ -78,6 +78,19 @@ struct DeclarationMistake : std::runtime_error {
 
 using HostTensors = std::span<const HostTensor* const>;
 
+/// One size of a call, such as "t0.2" for a dim of its first input, or "batch_size".
+struct NamedExtent {
+  std::string name;
+  int64_t value;
+};
+
+/// A recorded call that makes sense, with a shape and suitable data for each input.
+struct FittedCall {
+  StepArguments arguments;
+  std::vector<Shape> shapes;
+  std::vector<Data> data;
+};
+
 /// The Python side of some declarations. Any thread may call it. Each call may throw
 /// DeclarationMistake or HarnessError.
 class Declarer {
@@ -92,6 +105,11 @@ class Declarer {
   virtual std::vector<bool> allows(const Step& step, HostTensors inputs, HostTensors results) = 0;
   /// What the library's own golden function gives, if it has one that takes the call.
   virtual std::vector<MeasuredResult> golden(const Step& step, HostTensors inputs) = 0;
+
+  // For a recorded call. Both throw BrokenRule if there is no such call.
+  virtual std::vector<NamedExtent> extents(const Step& step, InputTypes inputs) = 0;
+  virtual FittedCall fitted(const Step& step, InputTypes inputs,
+                            const std::optional<NamedExtent>& change) = 0;
 };
 
 struct Declaration {
@@ -108,10 +126,18 @@ struct Declaration {
   /// One of TT-NN's own. Its layouts and memories are then only the usual ones, and others are
   /// tried too.
   bool is_in_catalogue = false;
+  /// A function of TT-NN as a model has called it. Its steps hold all arguments as data, and it is
+  /// never drawn.
+  bool is_recorded = false;
 };
 
 /// Null unless the op is declared.
 inline const Declaration* declaration_of(Op op) { return signature_of(op).declaration.get(); }
+inline bool is_recorded(Op op) {
+  return declaration_of(op) != nullptr && declaration_of(op)->is_recorded;
+}
+/// The recorded calls that are read from now on are judged by it.
+void judge_recorded_calls_by(std::shared_ptr<Declarer> declarer);
 /// False for an op that is known only from a stored case.
 bool is_loaded(Op op);
 bool has_declared_call(const OpCase& test_case);

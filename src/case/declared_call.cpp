@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "case/declaration.hpp"
+#include "case/recorded_call.hpp"
 #include "case/rules.hpp"
 
 namespace tilecheck {
@@ -206,6 +207,7 @@ DeclaredCall nearest_call(const Declaration& declaration, const StepArguments& a
 
 DeclaredCall nearest_call(const Step& step, const std::vector<Shape>& shapes) {
   const Declaration& declaration = *declaration_of(step.op);
+  if (declaration.is_recorded) return recorded_call(step, shapes);
   StepArguments arguments = step.arguments;
   const std::vector<const DeclaredInput*> inputs =
       inputs_taken(declaration, arguments, std::ssize(shapes));
@@ -255,6 +257,11 @@ std::vector<Shape> declared_result_shapes(const Step& step, InputTypes inputs) {
   if (!declaration.declarer) {
     if (step.result_shapes.empty()) reject("result_shapes", "it lists no shape");
     return step.result_shapes;
+  }
+  if (declaration.is_recorded) {
+    if (step.memory && !takes_result_memory(step))
+      reject("memory", R"(the call needs "memory_config": {{"memory": "result"}} for it)");
+    return declaration.declarer->result_shapes(step, inputs);
   }
   const DeclaredCall call = nearest_call(step, shapes_of(inputs));
   check_arguments(declaration, step, call);

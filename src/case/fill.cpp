@@ -102,6 +102,8 @@ void fill_integers(HostTensor& tensor, const Data& data) {
       return (low + ((z >> 32) * static_cast<uint64_t>(high - low) >> 32)) & mask;
     });
   }
+  if (tensor.dtype != DType::int8) return;
+  for (uint32_t& word : tensor.words) word = (word ^ 0x80) - 0x80;
 }
 
 HostTensor filled(const Data& data, const Shape& shape, DType dtype) {

@@ -136,9 +136,13 @@ void write(const Json& value, std::optional<size_t> indent, bool is_broken, std:
 
 }  // namespace
 
+std::string utf8_of(std::string bytes, const std::string& file) {
+  if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
+  return from_utf16(std::move(bytes), file);
+}
+
 JsonDocument parse_json(std::string_view bytes, const std::string& file) {
-  std::string text(bytes);
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = from_utf16(text, file);
+  const std::string text = utf8_of(std::string(bytes), file);
   if (text.find_first_not_of(" \t\r\n") == std::string::npos)
     throw InvalidInput(file, "the file is empty");
   // The library would take one for the end of the text.

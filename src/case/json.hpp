@@ -74,6 +74,8 @@ struct JsonDocument {
   JsonNode root(std::string place) const { return {*value, std::move(place)}; }
 };
 
+/// UTF-16 with a byte-order mark is converted. Throws InvalidInput.
+std::string utf8_of(std::string bytes, const std::string& file);
 /// Accepts comments, CRLF, and UTF-8 or UTF-16 with a byte-order mark. Rejects duplicate keys and
 /// deep nesting. Throws InvalidInput, whose place begins with `file`.
 JsonDocument parse_json(std::string_view bytes, const std::string& file);

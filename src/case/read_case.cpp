@@ -74,7 +74,13 @@ void read(const JsonNode& node, MemoryConfig& memory) {
   read_if_given(node, "buffer_type", memory.buffer_type);
   read_if_given(node, "memory_layout", memory.memory_layout);
   read_if_given(node, "orientation", memory.orientation);
-  if (memory.sharded()) {
+  if (memory.is_nd()) {
+    const JsonNode extents = node["shard_shape"];
+    if (extents.size() < 1 || extents.size() > limits::kRank)
+      extents.fail(fmt::format("expected 1 to {} extents", limits::kRank));
+    memory.set_shard_extents(extents.map(&JsonNode::integer));
+    read(node["grid"], memory.grid);
+  } else if (memory.sharded()) {
     read(node["shard_shape"], memory.shard_shape);
     read(node["grid"], memory.grid);
   } else if (node.has("shard_shape") || node.has("grid") ||
@@ -300,6 +306,8 @@ DeviceConfig read_device(const JsonNode& node) {
 }
 
 Case read_embedded_case(const JsonNode& node) { return parse_case(node.dump(), node.place()); }
+
+Step read_embedded_step(const JsonNode& node) { return read_step(node, {}); }
 
 Data read_data(const JsonNode& node, const CaseFolder& folder, const Shape& shape) {
   Step input{.shape = shape};

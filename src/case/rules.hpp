@@ -33,6 +33,19 @@ bool is_valid_type(const TensorType& type, const Chip& chip);
 
 /// The matrix that shards must cover: leading dims folded into the height, and whole tiles.
 Size2 shardable_size(const TensorType& type);
+/// The same for a shard of any rank. It has at least two dims.
+Shape shardable_extents(const TensorType& type, size_t rank);
+size_t most_shard_rank(const TensorType& type);
+
+struct ShardCut {
+  int64_t shards = 1;
+  /// Some shard reaches past the tensor's end.
+  bool is_uneven = false;
+};
+/// Of a sharded tensor.
+ShardCut cut_of(const TensorType& type);
+/// On the fullest.
+int64_t shards_on_a_core(const TensorType& type);
 
 /// Checks an `input` or a device op against its inputs, and gives the types of its results, all
 /// interleaved in DRAM. `target` is the tensor that "into" names. Throws BrokenRule.

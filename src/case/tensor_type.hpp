@@ -11,13 +11,19 @@ namespace tilecheck {
 
 enum class Layout : uint8_t { row_major, tile };
 enum class BufferType : uint8_t { dram, l1 };
-enum class MemoryLayout : uint8_t { interleaved, height_sharded, width_sharded, block_sharded };
+enum class MemoryLayout : uint8_t {
+  interleaved,
+  height_sharded,
+  width_sharded,
+  block_sharded,
+  nd_sharded
+};
 enum class Orientation : uint8_t { row_major, col_major };
 
 inline constexpr std::array<std::string_view, 2> kLayoutNames{"row_major", "tile"};
 inline constexpr std::array<std::string_view, 2> kBufferTypeNames{"dram", "l1"};
-inline constexpr std::array<std::string_view, 4> kMemoryLayoutNames{
-    "interleaved", "height_sharded", "width_sharded", "block_sharded"};
+inline constexpr std::array<std::string_view, 5> kMemoryLayoutNames{
+    "interleaved", "height_sharded", "width_sharded", "block_sharded", "nd_sharded"};
 inline constexpr std::array<std::string_view, 2> kOrientationNames{"row_major", "col_major"};
 constexpr Names names_of(Layout /*tag*/) { return kLayoutNames; }
 constexpr Names names_of(BufferType /*tag*/) { return kBufferTypeNames; }
@@ -69,8 +75,18 @@ struct MemoryConfig {
   Size2 shard_shape{};
   std::vector<CoreRange> grid{};
   Orientation orientation = Orientation::row_major;
+  // Only an ND shard may have another rank than 2.
+  /// Its extents in front of `shard_shape`.
+  Shape shard_batch{};
+  /// It has only a width, and its height counts as 1.
+  bool has_flat_shard = false;
 
   bool sharded() const { return memory_layout != MemoryLayout::interleaved; }
+  bool is_nd() const { return memory_layout == MemoryLayout::nd_sharded; }
+  /// All extents of a shard.
+  Shape shard_extents() const;
+  /// It takes one or more.
+  void set_shard_extents(Shape extents);
   int64_t core_count() const {
     int64_t count = 0;
     for (const CoreRange& range : grid) count += range.columns() * range.rows();

@@ -55,6 +55,19 @@ void check_block_grid(const MemoryConfig& memory, Size2 shards) {
   }
 }
 
+void check_nd_shard(const TensorType& type) {
+  const char* key = "memory.shard_shape";
+  const Shape shard = type.memory.shard_extents();
+  for (const int64_t extent : shard) check_range(key, extent, 1, limits::kElements);
+  check_shape(shard, key);
+  if (shard.size() > most_shard_rank(type))
+    reject(key, "{} has more dims than the tensor, {}", to_text(shard), to_text(type.shape));
+  if (type.memory.has_flat_shard && (type.tiled() || type.memory.shard_shape.height != 1))
+    reject(key, "a shard of tiles has at least two dims");
+  if (saturating_multiply(element_count(shard), shards_on_a_core(type)) > limits::kElements)
+    reject(key, "the shards of one core are above the limit of {} elements", limits::kElements);
+}
+
 void check_sharding(const TensorType& type, const Chip& chip) {
   const MemoryConfig& memory = type.memory;
   const Size2 shard = memory.shard_shape;
@@ -67,6 +80,9 @@ void check_sharding(const TensorType& type, const Chip& chip) {
       (shard.height % type.tile.height != 0 || shard.width % type.tile.width != 0)) {
     reject(key, "{} is not a whole number of {} tiles", to_text(shard), to_text(type.tile));
   }
+  if (memory.is_nd()) return check_nd_shard(type);
+  if (memory.has_flat_shard || !memory.shard_batch.empty())
+    reject(key, "only nd_sharded takes a shard that has not two dims");
   const Size2 whole = shardable_size(type);
   if (memory.memory_layout == MemoryLayout::height_sharded && shard.width != whole.width) {
     reject(key, "height sharding needs the shard width to be {}, not {}", whole.width, shard.width);
@@ -145,6 +161,35 @@ Size2 shardable_size(const TensorType& type) {
     height *= extent_from_end(type.shape, back);
   }
   return {height, round_up(extent_from_end(type.shape, 1), unit.width)};
+}
+
+size_t most_shard_rank(const TensorType& type) {
+  return std::max<size_t>(type.shape.size(), type.tiled() ? 2 : 1);
+}
+
+Shape shardable_extents(const TensorType& type, size_t rank) {
+  const Shape unit = type.tiled() ? Shape{type.tile.height, type.tile.width} : Shape{};
+  Shape extents(std::max<size_t>(rank, 2), 1);
+  for (size_t back = 1; back <= std::max<size_t>(type.shape.size(), 2); ++back) {
+    extents[extents.size() - std::min(back, extents.size())] *=
+        round_up(extent_from_end(type.shape, back), extent_from_end(unit, back));
+  }
+  return extents;
+}
+
+ShardCut cut_of(const TensorType& type) {
+  const Shape shard = type.memory.shard_extents();
+  const Shape whole = shardable_extents(type, shard.size());
+  ShardCut cut;
+  for (size_t back = 1; back <= whole.size(); ++back) {
+    cut.shards *= ceil_div(extent_from_end(whole, back), extent_from_end(shard, back));
+    cut.is_uneven |= extent_from_end(whole, back) % extent_from_end(shard, back) != 0;
+  }
+  return cut;
+}
+
+int64_t shards_on_a_core(const TensorType& type) {
+  return type.memory.is_nd() ? ceil_div(cut_of(type).shards, type.memory.core_count()) : 1;
 }
 
 void check_type(const TensorType& type, const Chip& chip) {

@@ -9,7 +9,8 @@ namespace {
 
 int64_t stored_elements(const TensorType& type) {
   const Size2 size = type.memory.sharded() ? type.memory.shard_shape : shardable_size(type);
-  return size.height * size.width * std::max<int64_t>(type.memory.core_count(), 1);
+  return size.height * size.width * element_count(type.memory.shard_batch) *
+         shards_on_a_core(type) * std::max<int64_t>(type.memory.core_count(), 1);
 }
 
 }  // namespace

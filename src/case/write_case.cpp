@@ -76,7 +76,7 @@ Json json_of(const MemoryConfig& memory) {
   Json json{{"buffer_type", name_of(memory.buffer_type)}};
   if (!memory.sharded()) return json;
   json["memory_layout"] = name_of(memory.memory_layout);
-  json["shard_shape"] = pair_json(memory.shard_shape);
+  json["shard_shape"] = memory.shard_extents();
   Json& grid = json["grid"] = Json::array();
   for (const auto [x0, y0, x1, y1] : memory.grid) grid.push_back({x0, y0, x1, y1});
   if (memory.orientation != Orientation::row_major)

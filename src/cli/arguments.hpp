@@ -42,6 +42,7 @@ void choose_chip_for_cases(Arguments& arguments);
 
 ExitStatus check(const Arguments& arguments);
 ExitStatus generate(const Arguments& arguments);
+ExitStatus import_calls(const Arguments& arguments);
 ExitStatus merge(const Arguments& arguments);
 ExitStatus report(const Arguments& arguments);
 ExitStatus replay(const Arguments& arguments);

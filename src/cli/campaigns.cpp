@@ -147,7 +147,8 @@ ExitStatus fuzz_under_sanitizers(const Arguments& arguments,
 ExitStatus check(const Arguments& given) {
   Arguments arguments = given;
   if (arguments.resume) static_cast<RunRequest&>(arguments) = resumed_request(given);
-  if (!arguments.cases && !arguments.seconds) arguments.seconds = kDefaultCheckSeconds;
+  if (!arguments.cases && !arguments.seconds && arguments.from.empty())
+    arguments.seconds = kDefaultCheckSeconds;
   return search(arguments, "check",
                 [&](const RunObserver& observer) { return run_check(arguments, observer); });
 }

@@ -111,7 +111,7 @@ void add_filter_options(CLI::App& command, Filters& filters) {
   add_list(command, "--layout", filters.layouts, "Only row_major or tile");
   add_list(command, "--buffer-type", filters.buffer_types, "Only dram or l1");
   add_list(command, "--memory-layout", filters.memory_layouts,
-           "Only interleaved, height_sharded, width_sharded or block_sharded");
+           "Only interleaved, height_sharded, width_sharded, block_sharded or nd_sharded");
   command.add_flag("--tile-aligned", filters.tile_aligned, "Only inputs of whole 32x32 tiles");
 }
 
@@ -159,6 +159,7 @@ class CommandLine {
     add_folder_commands();
     if (arguments_.own_backend) return;
     add_search_commands();
+    add_import_command();
     add_export_command();
     add_metal_command();
     add_nki_command();
@@ -233,6 +234,10 @@ class CommandLine {
         add_command("check", "Run the properties; shrink and save each distinct failure", check);
     add_generator_options(checking, arguments_);
     add_campaign_options(checking);
+    checking
+        .add_option("--from", arguments_.from, "Run a model's calls, and then search around them")
+        ->type_name("DIR")
+        ->excludes("--property");
     checking.add_flag("--resume", arguments_.resume,
                       "Go on with the run in --out, or start it if there is none");
   }
@@ -336,6 +341,19 @@ class CommandLine {
     reporting
         .add_option("-o,--output", arguments_.out, "The page to write (default DIR/report.html)")
         ->type_name("FILE");
+  }
+
+  void add_import_command() {
+    CLI::App& command = add_command(
+        "import", "Write a case for each distinct call that a model has made", import_calls);
+    command
+        .add_option("files", arguments_.files, "Graph captures of TT-NN, or files of its tracers")
+        ->required()
+        ->type_name("FILE");
+    command.add_option("--out", arguments_.out, "The folder for the cases")
+        ->required()
+        ->type_name("DIR");
+    add_python_option(command, arguments_);
   }
 
   void add_export_command() {

@@ -19,17 +19,27 @@ Examples:
   tilecheck replay night --backend ttnn
   tilecheck check --help          # each command has its options and examples)"},
       {"check",
-       R"(With no --cases or --time it runs for 10 seconds. Failures that are saved in --out
-are replayed first. Ctrl-C ends it in good order, and --resume goes on.
+       R"(With no --cases or --time it runs for 10 seconds, or with --from until each single change
+of each call has run. Failures that are saved in --out are replayed first.
+Ctrl-C ends it in good order, and --resume goes on.
 
 Examples:
   tilecheck check --op reshard,to_layout --dtype bfloat16 --time 60
   tilecheck check --backend ttnn --op matmul --tile-aligned --min-elements 65536
   tilecheck check --backend ttnn --op 'ttnn.moreh_*,attention' --time 600
   tilecheck check --ops my_ops.py --cases 500
+  tilecheck check --from calls --backend ttnn --time 3600        # around a model's calls
   tilecheck check --fault reshard-dram-stride --op reshard       # finds a planted bug
   tilecheck check --backend ttnn --python venv/bin/python --time 28800 --out night --resume
   tilecheck check --seed 7 --cases 1000000 --shard 2/8 --out shard2 --junit shard2.xml)"},
+      {"import",
+       R"(A capture from ttnn.graph.end_graph_capture_to_file is best: the arguments of its calls are in
+the .python_io.json beside it. No weights are kept, and nothing in a file is evaluated.
+
+Examples:
+  tilecheck import capture.json --out calls
+  tilecheck import ttnn_operations_master.json --out calls --python venv/bin/python
+  tilecheck check --from calls --backend ttnn)"},
       {"merge",
        R"(A run that is given twice counts once. Missing and unfinished shards get a warning.
 The exit status is 1 if there is a finding.

@@ -17,11 +17,12 @@ enum class DType : uint8_t {
   uint16,
   uint8,
   bfloat8_b,
-  bfloat4_b
+  bfloat4_b,
+  int8
 };
 
-inline constexpr std::array<std::string_view, 8> kDTypeNames{
-    "bfloat16", "float32", "int32", "uint32", "uint16", "uint8", "bfloat8_b", "bfloat4_b"};
+inline constexpr std::array<std::string_view, 9> kDTypeNames{
+    "bfloat16", "float32", "int32", "uint32", "uint16", "uint8", "bfloat8_b", "bfloat4_b", "int8"};
 constexpr Names names_of(DType /*tag*/) { return kDTypeNames; }
 
 class DTypeSet {
@@ -52,10 +53,13 @@ class DTypeSet {
 inline constexpr DTypeSet kBlockFloats{DType::bfloat8_b, DType::bfloat4_b};
 inline constexpr DTypeSet kPlainFloats{DType::bfloat16, DType::float32};
 inline constexpr DTypeSet kFloats = kPlainFloats | kBlockFloats;
-inline constexpr DTypeSet kIntegers{DType::int32, DType::uint32, DType::uint16, DType::uint8};
+inline constexpr DTypeSet kIntegers{DType::int32, DType::uint32, DType::uint16, DType::uint8,
+                                    DType::int8};
 inline constexpr DTypeSet kAllDTypes = kFloats | kIntegers;
 
 constexpr bool is_float(DType dtype) { return kFloats.has(dtype); }
+/// Of an integer dtype. Such a value keeps its sign when it is widened to 32 bits.
+constexpr bool has_sign(DType dtype) { return dtype == DType::int32 || dtype == DType::int8; }
 constexpr bool is_block_float(DType dtype) { return kBlockFloats.has(dtype); }
 
 /// The values [low, high) of an integer dtype.
@@ -69,6 +73,7 @@ constexpr IntegerRange integer_range(DType dtype) {
     case DType::int32: return {-(int64_t{1} << 31), int64_t{1} << 31};
     case DType::uint16: return {0, 1 << 16};
     case DType::uint8: return {0, 1 << 8};
+    case DType::int8: return {-(1 << 7), 1 << 7};
     default: return {0, int64_t{1} << 32};
   }
 }

@@ -26,7 +26,7 @@ struct HostTensor {
   double value(size_t position) const {
     const uint32_t word = words[position];
     if (is_float(dtype)) return as_float(word);
-    if (dtype == DType::int32) return static_cast<int32_t>(word);
+    if (has_sign(dtype)) return static_cast<int32_t>(word);
     return word;
   }
 

@@ -112,6 +112,7 @@ std::string to_npy(const HostTensor& tensor) {
   if (tensor.dtype == DType::uint32) type = "<u4";
   if (tensor.dtype == DType::uint16) type = "<u2";
   if (tensor.dtype == DType::uint8) type = "|u1";
+  if (tensor.dtype == DType::int8) type = "|i1";
   std::string header =
       fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", type,
                   fmt::join(tensor.shape, ", "), tensor.shape.size() == 1 ? "," : "");

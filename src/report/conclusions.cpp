@@ -5,9 +5,21 @@
 
 #include "campaign/run_settings.hpp"
 #include "campaign/saved_cases.hpp"
+#include "report/model_report.hpp"
 #include "report/summary.hpp"
 
 namespace tilecheck {
+namespace {
+
+std::string search_text(const CampaignTotals& totals) {
+  return totals.model.empty() ? coverage_text(totals) : model_text(totals.model);
+}
+
+std::string model_line(const CampaignTotals& totals) {
+  return totals.model.empty() ? "" : "  the model's calls: " + model_tally(totals.model) + "\n";
+}
+
+}  // namespace
 
 std::string progress_text(const CampaignTotals& totals, double done) {
   const auto unshrunk = std::ranges::find(totals.discoveries, false, &Discovery::shrunk);
@@ -21,9 +33,9 @@ std::string check_text(const RunOutcome& outcome, const std::string& folder,
   const RunRecord& record = outcome.record;
   const CampaignTotals& totals = record.totals;
   const char* stop = totals.lost.empty() ? " (interrupted)" : " (the backend was lost)";
-  std::string text =
-      fmt::format("{}\n{}: {}{}\n{}", coverage_text(totals), run_title(record.settings),
-                  status_text(totals), record.finished ? "" : stop, calls_line(totals));
+  std::string text = fmt::format(
+      "{}\n{}: {}{}\n{}", search_text(totals), run_title(record.settings), status_text(totals),
+      record.finished ? "" : stop, calls_line(totals) + model_line(totals));
   for (const ShownFinding& finding : findings) text += finding.brief_text();
   for (const Discovery& fixed : outcome.fixed)
     text += fmt::format("  FIXED {}: {} now passes\n", fixed.label, path_of(folder, fixed));
@@ -58,9 +70,9 @@ std::string merge_text(const CampaignFolder& campaign, const std::string& folder
   const CampaignTotals& totals = campaign.totals;
   std::string text;
   for (const ShownFinding& finding : findings) text += finding.full_text() + "\n";
-  if (totals.cases > 0) text += coverage_text(totals) + "\n";
+  if (totals.cases > 0) text += search_text(totals) + "\n";
   text += fmt::format("{} in {}: {}\n{}", counted(std::ssize(campaign.runs), "run"), folder,
-                      status_text(totals), calls_line(totals));
+                      status_text(totals), calls_line(totals) + model_line(totals));
   for (const ShownFinding& finding : findings) text += finding.brief_text();
   for (const auto& [title, count] : totals.known) text += "  " + known_line(title, count) + "\n";
   return text + mishaps_text(totals);

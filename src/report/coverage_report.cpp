@@ -50,7 +50,8 @@ std::vector<std::string_view> skipped_ops(const Scope& scope) {
   std::vector<std::string_view> names;
   for (const Op op : device_ops()) {
     const bool is_chosen = scope.ops.empty() || std::ranges::count(scope.ops, op) > 0;
-    if (declaration_of(op) != nullptr && is_loaded(op) && is_chosen && !scope.backend.takes(op))
+    if (declaration_of(op) != nullptr && is_loaded(op) && !is_recorded(op) && is_chosen &&
+        !scope.backend.takes(op))
       names.push_back(name_of(op));
   }
   return names;
@@ -58,10 +59,12 @@ std::vector<std::string_view> skipped_ops(const Scope& scope) {
 
 std::string call_table(const Coverage& coverage, const Scope& scope) {
   constexpr const char* kRow = "  {:27}{:4}\n";
-  std::string text = "Calls by first input: interleaved, or height, width or block sharded\n";
-  text += fmt::format(kRow, "", "| row_major dram | row_major l1   | tile dram      | tile l1");
-  text +=
-      fmt::format(kRow, "", "|   i   h   w   b|   i   h   w   b|   i   h   w   b|   i   h   w   b");
+  std::string text = "Calls by first input: interleaved, or height, width, block or ND sharded\n";
+  text += fmt::format(kRow, "",
+                      "| row_major dram     | row_major l1       | tile dram          | tile l1");
+  text += fmt::format(
+      kRow, "",
+      "|   i   h   w   b   n|   i   h   w   b   n|   i   h   w   b   n|   i   h   w   b   n");
   // The whole catalogue would fill ten screens, so there a family gets a line.
   constexpr size_t kMostOpsListed = 80;
   const std::vector<Op> usable = scope.usable_ops();
@@ -79,7 +82,7 @@ std::string call_table(const Coverage& coverage, const Scope& scope) {
     for (size_t placement = 0; placement < Coverage::kPlacements; ++placement) {
       int64_t count = 0;
       for (const Op each : ops) count += coverage.calls_of(each, placement);
-      cells += fmt::format("{}{:>4}", placement % 4 == 0 ? "|" : "",
+      cells += fmt::format("{}{:>4}", placement % kMemoryLayoutNames.size() == 0 ? "|" : "",
                            Coverage::is_possible(op, placement, scope.backend) ? cell(count) : "-");
     }
     text += fmt::format(kRow, name, cells);

@@ -16,10 +16,10 @@ constexpr size_t kCoresShown = 8;
 
 /// A shard with each row as wide as its aligned page: the shape that an op may really touch.
 Ints padded_shard_shape(const TensorSpec& spec) {
-  const Size2 shard = spec.type().memory.shard_shape;
-  return {shard.height, spec.type().tiled()
-                            ? shard.width
-                            : spec.sizes().aligned_page_bytes / bytes_for(spec.dtype(), 1)};
+  Ints extents = spec.type().memory.shard_extents();
+  if (!spec.type().tiled())
+    extents.back() = spec.sizes().aligned_page_bytes / bytes_for(spec.dtype(), 1);
+  return extents;
 }
 
 /// From the logical values to what the allocator takes, one cause of padding a row.
@@ -48,8 +48,11 @@ std::vector<Row> byte_rows(const TensorSpec& spec, const Chip& chip) {
                     sizes.aligned_page_bytes, name_of(memory.buffer_type),
                     chip.alignment(memory.buffer_type)));
   if (memory.sharded()) {
-    reach("unfilled shards", std::ssize(spec.banks()) * sizes.bytes_per_bank,
+    const int64_t most = shards_on_a_core(spec.type());
+    reach("unfilled shards", spec.shard_count() * (sizes.bytes_per_bank / most),
           "an uneven shard takes a full one's space");
+    reach("uneven cores", std::ssize(spec.banks()) * sizes.bytes_per_bank,
+          fmt::format("each has room for {} shards", most));
     reach(
         "idle cores", memory.core_count() * sizes.bytes_per_bank,
         fmt::format("{} of the grid's {} hold a shard", spec.banks().size(), memory.core_count()));
@@ -71,9 +74,9 @@ std::string tensor_text(const std::string& name, const TensorSpec& spec, const C
                   grouped(sizes.page_bytes), grouped(sizes.aligned_page_bytes),
                   grouped(sizes.bytes_per_bank), grouped(sizes.reserved_bytes_per_bank));
   if (!spec.banks().empty() && memory.sharded()) {
-    text +=
-        fmt::format("  {}, {} with page padding, on", counted(std::ssize(spec.banks()), "shard"),
-                    to_text(padded_shard_shape(spec)));
+    text += fmt::format("  {}, {} with page padding, {}", counted(spec.shard_count(), "shard"),
+                        to_text(padded_shard_shape(spec)),
+                        spec.shard_count() > memory.core_count() ? "dealt in turn to" : "on");
     const std::vector<Core> cores = cores_in_shard_order(memory);
     for (size_t i = 0; i < std::min(spec.banks().size(), kCoresShown); ++i)
       text += fmt::format(" ({}, {})", cores[i].x, cores[i].y);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "campaign/model_json.hpp"
 #include "campaign/saved_cases.hpp"
 #include "case/case_file.hpp"
 #include "core/terminal.hpp"
@@ -153,13 +154,15 @@ Json summary_json(const CampaignTotals& totals, double cpu_seconds,
 }
 
 Json calls_json(const CampaignTotals& totals) {
-  return {{"judged_calls", totals.judged_calls},
-          {"unjudged_calls", totals.unjudged_calls},
-          {"distinct_calls", distinct_calls_of(totals)},
-          {"refusals", refusals_json(totals)},
-          {"unconfirmed", counts_json(totals.unconfirmed)},
-          {"setup_errors", counts_json(totals.setup_errors)},
-          {"coverage", coverage_json(totals)}};
+  Json json{{"judged_calls", totals.judged_calls},
+            {"unjudged_calls", totals.unjudged_calls},
+            {"distinct_calls", distinct_calls_of(totals)},
+            {"refusals", refusals_json(totals)},
+            {"unconfirmed", counts_json(totals.unconfirmed)},
+            {"setup_errors", counts_json(totals.setup_errors)},
+            {"coverage", coverage_json(totals)}};
+  if (!totals.model.empty()) json["model"] = model_json(totals.model);
+  return json;
 }
 
 bool judged_nothing(const CampaignTotals& totals) {

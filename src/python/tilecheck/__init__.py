@@ -1,4 +1,4 @@
-"""Check your own op or NKI kernel from a test, or write a backend for tilecheck.
+"""Check your own op or NKI kernel from a test, record a model's calls, or write a backend for tilecheck.
 
 Modules whose names begin with `_` are internal.
 """
@@ -6,6 +6,7 @@ Modules whose names begin with `_` are internal.
 from tilecheck._declared.check import check
 from tilecheck._declared.op import declare
 from tilecheck._declared.parts import axis, choice, integer, real, result_memory, tensor, within
+from tilecheck._model.record import record
 from tilecheck._nki.check import check_nki
 from tilecheck._protocol import Backend, Refused, SetupError, Tensor, serve
 
@@ -21,6 +22,7 @@ __all__ = [
     "declare",
     "integer",
     "real",
+    "record",
     "result_memory",
     "serve",
     "tensor",

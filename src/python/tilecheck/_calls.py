@@ -32,7 +32,7 @@ def literal(number: float | str) -> str:
 
 def word_format(dtype: str) -> str:
     """The `struct` code of one element on the wire."""
-    return "f" if is_float(dtype) else "i" if dtype == "int32" else "I"
+    return "f" if is_float(dtype) else "i" if dtype.startswith("int") else "I"
 
 
 def values_of(words: Iterable[int], dtype: str) -> list[float]:

@@ -27,7 +27,7 @@ class Adapter:
     def describe(self) -> Json:
         return {
             "name": f"torch {torch.__version__}",
-            "op_set": 2,
+            "op_set": 3,
             # Indices are uint32.
             "dtypes": (*_torch_source.NATIVE_DTYPES, "uint32"),
             "declared_ops": list(self._declared),
@@ -58,7 +58,7 @@ class Adapter:
     def fetch(self, name: str) -> Tensor:
         values = self._variables[f"h{self._symbols.number(name)}"]
         dtype = str(values.dtype).removeprefix("torch.")
-        if dtype in ("int8", "int16", "int64"):
+        if dtype in ("int16", "int64"):
             dtype = "uint32" if self._symbols.types[name]["dtype"] == "uint32" else "int32"
         return _wire.encode(values.detach(), _NEAREST_DTYPES.get(dtype, dtype))
 

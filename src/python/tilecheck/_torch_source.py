@@ -6,7 +6,7 @@ PyTorch lacks are held in a wider one.
 
 from tilecheck._calls import Call, is_float, literal
 
-NATIVE_DTYPES = ("bfloat16", "float32", "int32", "uint8")
+NATIVE_DTYPES = ("bfloat16", "float32", "int32", "uint8", "int8")
 _MASKS = {"uint16": "0xFFFF", "uint32": "0xFFFFFFFF"}
 _FUNCTIONAL = "torch.nn.functional"
 

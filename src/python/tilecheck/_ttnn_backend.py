@@ -11,6 +11,7 @@ from tilecheck import _catalogue, _torch_helpers, _ttnn_helpers, _ttnn_release, 
 from tilecheck._calls import QUEUEING, Call, Symbols
 from tilecheck._declared.op import DeclaredOp
 from tilecheck._declared.running import run_declared
+from tilecheck._model.recorded import op_of_step
 from tilecheck._protocol import Json, Refused, SetupError, Tensor
 from tilecheck._ttnn_errors import SIMULATOR_GAPS, outcome_of, reason_of, telling_errors_apart
 from tilecheck._ttnn_sizes import place_of, sizes_of
@@ -61,11 +62,12 @@ class Adapter:
                 "grid": [grid.x, grid.y],
                 "dram_banks": self._device.dram_grid_size().x,
             },
-            "op_set": 1 if self._is_old else 2,
+            "op_set": 1 if self._is_old else 3 if hasattr(ttnn, "int8") else 2,
             "ops": _ttnn_source.ops(self._is_old) + (QUEUEING if self._has_queues else ()),
             "declared_ops": [
                 name for name, op in self._declared.items() if _catalogue.is_installed(op)
             ],
+            "recorded_calls": not self._is_old,
             # Other tiles exist for a few matmul configurations, and to_layout cannot make them.
             "tiles": [[32, 32]],
             "setup_errors": SIMULATOR_GAPS,
@@ -106,7 +108,7 @@ class Adapter:
 
     def run(self, step: Json, result: Json | None, data: bytes) -> Json | None:
         call = self._symbols.call(step, result)
-        if op := self._declared.get(call.op):
+        if op := self._declared.get(call.op) or op_of_step(step):
             return self._run_declared(op, call)
         source = _ttnn_source.statement(call, self._symbols, self._is_old)
         if call.op in ("input", "write"):

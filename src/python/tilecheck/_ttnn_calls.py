@@ -16,6 +16,7 @@ _ACTIVATION_PARAMETERS = {
 #: Up to this, a float32 holds every whole number.
 _WHOLE_IN_FLOAT32 = 1 << 24
 _INTEGER_RANGES = {
+    "int8": range(-(1 << 7), 1 << 7),
     "uint8": range(1 << 8),
     "uint16": range(1 << 16),
     "uint32": range(1 << 32),

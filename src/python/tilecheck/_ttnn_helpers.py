@@ -6,13 +6,24 @@ import ttnn
 BINARY_OPTIONS: dict[str, bool] = {}
 
 
+def cores(grid: list[list[int]]) -> ttnn.CoreRangeSet:
+    ranges = [ttnn.CoreRange(ttnn.CoreCoord(*r[:2]), ttnn.CoreCoord(*r[2:])) for r in grid]
+    return ttnn.CoreRangeSet(ranges)
+
+
 def sharded(
     layout: str, buffer: str, shard: list[int], grid: list[list[int]], order: str = "ROW_MAJOR"
 ) -> ttnn.MemoryConfig:
-    cores = [ttnn.CoreRange(ttnn.CoreCoord(*r[:2]), ttnn.CoreCoord(*r[2:])) for r in grid]
-    spec = ttnn.ShardSpec(ttnn.CoreRangeSet(cores), shard, getattr(ttnn.ShardOrientation, order))
+    spec = ttnn.ShardSpec(cores(grid), shard, getattr(ttnn.ShardOrientation, order))
     kind = getattr(ttnn.TensorMemoryLayout, layout)
     return ttnn.MemoryConfig(kind, getattr(ttnn.BufferType, buffer), spec)
+
+
+def nd_sharded(
+    buffer: str, shard: list[int], grid: list[list[int]], order: str = "ROW_MAJOR"
+) -> ttnn.MemoryConfig:
+    spec = ttnn.NdShardSpec(ttnn.Shape(shard), cores(grid), getattr(ttnn.ShardOrientation, order))
+    return ttnn.MemoryConfig(getattr(ttnn.BufferType, buffer), spec)
 
 
 def download(tensor: ttnn.Tensor) -> torch.Tensor:
@@ -48,7 +59,7 @@ def group_norm(x: ttnn.Tensor, groups: int, **options: object) -> ttnn.Tensor:
     """A weight and a bias must be laid out for the cores that share the channels."""
     channels, memory = x.shape[-1], x.memory_config()
     grid, across = ttnn.CoreGrid(x=1, y=1), 1
-    if memory.is_sharded():
+    if memory.shard_spec is not None:
         size = memory.shard_spec.grid.bounding_box().grid_size()
         grid = ttnn.CoreGrid(x=size.x, y=size.y)
         across = -(-channels // memory.shard_spec.shape[1])

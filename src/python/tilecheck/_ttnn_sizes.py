@@ -21,12 +21,15 @@ def _memory_of(config: ttnn.MemoryConfig) -> dict[str, Any] | None:
         return None
     if layout == "interleaved":
         return {"buffer_type": buffer_type}
-    if layout not in _SHARDINGS or (spec := config.shard_spec) is None:
+    # TT-NN calls an ND spec by an older name where it believes that they mean the same.
+    if "created_with_nd_shard_spec=1" in str(config) and "ROUND_ROBIN_1D" in str(config):
+        layout, spec = "nd_sharded", config.nd_shard_spec
+    elif layout not in _SHARDINGS or (spec := config.shard_spec) is None:
         return None
     return {
         "buffer_type": buffer_type,
         "memory_layout": layout,
-        "shard_shape": list(spec.shape),
+        "shard_shape": list(spec.shard_shape if layout == "nd_sharded" else spec.shape),
         "grid": [[r.start.x, r.start.y, r.end.x, r.end.y] for r in spec.grid.ranges()],
         "orientation": spec.orientation.name.lower(),
     }

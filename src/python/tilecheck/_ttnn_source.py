@@ -38,6 +38,8 @@ def memory_config(memory: Json) -> str:
         return f"ttnn.{buffer_type}_MEMORY_CONFIG"
     layout = memory["memory_layout"].upper()
     turned = ', "COL_MAJOR"' if memory["orientation"] == "col_major" else ""
+    if layout == "ND_SHARDED":
+        return f'nd_sharded("{buffer_type}", {memory["shard_shape"]}, {memory["grid"]}{turned})'
     return (
         f'sharded("{layout}", "{buffer_type}", {memory["shard_shape"]}, {memory["grid"]}{turned})'
     )

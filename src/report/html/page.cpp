@@ -81,9 +81,11 @@ Html other_cases_section(const std::vector<OtherCase>& cases) {
 
 void write_report(const std::string& folder, const std::string& path) {
   const ReportContents contents = read_report_contents(folder);
-  const Html body = overview(contents) + findings_section(contents.findings) +
-                    other_cases_section(contents.other_cases) +
-                    coverage_section(contents.campaign.totals);
+  const Html body =
+      overview(contents) + model_section(contents.campaign.totals.model) +
+      findings_section(contents.findings) + other_cases_section(contents.other_cases) +
+      (contents.campaign.totals.model.empty() ? coverage_section(contents.campaign.totals)
+                                              : Html());
   const Html rest("<title>{} in {} - tilecheck</title>\n</head><body>\n{}</body></html>\n",
                   report_verdict(contents), contents.folder, body);
   const std::string sealed =

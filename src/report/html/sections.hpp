@@ -31,6 +31,9 @@ Html overview(const ReportContents& contents);
 /// A row for each finding. The first `with_cards` link to their cards.
 Html finding_index(const std::vector<ReportedFinding>& findings, size_t with_cards);
 
+/// Of `check --from`: a row for each call.
+Html model_section(const CallReports& model);
+
 /// The calls of each op by the placement of its first input, and what else the cases reached.
 Html coverage_section(const CampaignTotals& totals);
 

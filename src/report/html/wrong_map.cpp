@@ -98,7 +98,8 @@ class WrongMap {
 
  private:
   const TensorType& type() const { return spec_.type(); }
-  bool sharded() const { return type().memory.sharded(); }
+  /// Whether each shard is a rectangle of the map.
+  bool sharded() const { return type().memory.sharded() && !type().memory.is_nd(); }
   int64_t runs_end() const { return runs_.back().first + runs_.back().count; }
   bool is_cut_short() const {
     return runs_.size() >= kMostWrongRuns && runs_end() < spec_.rows() * spec_.cols();

@@ -43,6 +43,13 @@ void for_each_region(Memory& memory, const PlacedTensor& buffer, const Visitor& 
     }
     return;
   }
+  if (spec.type().memory.is_nd()) {
+    const int64_t width = spec.sizes().page_shape.width;
+    for_each_tile({0, cols > 0 ? spec.rows() : 0, 0, cols}, {1, width}, [&](const Rect& part) {
+      visit(Region{part.row * cols + part.col, {1, part.cols}, page_at(part.row, part.col), {}});
+    });
+    return;
+  }
   for (int64_t bank = 0; bank < banks; ++bank) {
     // A bank holds a shard's rows, or else every `banks`-th row.
     const bool sharded = spec.type().memory.sharded();

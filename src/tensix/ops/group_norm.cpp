@@ -203,7 +203,8 @@ Task collector(Kernel& kernel, const StatisticsConfig& config) {
 
 std::vector<Worker> choose_workers(const TensorSpec& input, const Chip& chip) {
   std::vector<Worker> workers;
-  if (input.type().memory.sharded() && input.buffer_type() == BufferType::l1) {
+  if (input.type().memory.sharded() && !input.type().memory.is_nd() &&
+      input.buffer_type() == BufferType::l1) {
     for (int64_t shard = 0; shard < std::ssize(input.banks()); ++shard)
       workers.push_back({input.banks()[shard], input.shard_elements(shard)});
     return workers;

@@ -18,13 +18,18 @@ using Out = std::span<uint32_t>;
 constexpr double kFunctionCost = 8;
 
 int64_t as_integer(uint32_t lane, DType dtype) {
-  return dtype == DType::int32 ? int64_t{static_cast<int32_t>(lane)} : int64_t{lane};
+  return has_sign(dtype) ? int64_t{static_cast<int32_t>(lane)} : int64_t{lane};
 }
 
-uint32_t lane_mask(DType dtype) {
-  const IntegerRange range = integer_range(dtype);
-  return static_cast<uint32_t>(range.high - range.low - 1);
-}
+/// Wraps a number to an integer dtype.
+struct Wrapper {
+  explicit Wrapper(DType dtype)
+      : low(integer_range(dtype).low), mask(integer_range(dtype).high - low - 1) {}
+  uint32_t operator()(uint32_t bits) const { return ((bits - low) & mask) + low; }
+
+  uint32_t low;
+  uint32_t mask;
+};
 
 template <class Function>
 double each_lane(Out out, double cost, const Function& lane_at) {
@@ -100,11 +105,10 @@ double float_binary(Op op, In a, const Second& b, Out out) {
 
 template <class Second>
 double integer_binary(Op op, DType dtype, In a, const Second& b, Out out) {
-  const uint32_t mask = lane_mask(dtype);
+  const Wrapper wrapped(dtype);
   const auto map = [&](auto function) {
-    return each_lane(out, 1, [&](size_t i) {
-      return static_cast<uint32_t>(function(as_integer(a[i], dtype), b(i))) & mask;
-    });
+    return each_lane(out, 1,
+                     [&](size_t i) { return wrapped(function(as_integer(a[i], dtype), b(i))); });
   };
   switch (op) {
     case Op::add: return map(std::plus<uint32_t>{});
@@ -120,11 +124,11 @@ double integer_binary(Op op, DType dtype, In a, const Second& b, Out out) {
 
 double apply_unary(Op op, DType dtype, In in, Out out) {
   if (is_float(dtype)) return float_unary(op, in, out);
-  const uint32_t mask = lane_mask(dtype);
+  const Wrapper wrapped(dtype);
   return each_lane(out, 1, [&](size_t i) {
     const int64_t x = as_integer(in[i], dtype);
     if (op == Op::relu) return static_cast<uint32_t>(std::max<int64_t>(x, 0));
-    return static_cast<uint32_t>(op == Op::neg || x < 0 ? -x : x) & mask;
+    return wrapped(op == Op::neg || x < 0 ? -x : x);
   });
 }
 

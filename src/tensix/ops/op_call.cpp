@@ -22,7 +22,8 @@ void add_storage(ProgramKey& key, const TensorType& type) {
       memory.memory_layout);
   if (!memory.sharded()) return;
   add(key, memory.shard_shape.height, memory.shard_shape.width, memory.orientation,
-      memory.grid.size());
+      memory.grid.size(), memory.shard_batch.size());
+  for (const int64_t extent : memory.shard_batch) add(key, extent);
   for (const auto [x0, y0, x1, y1] : memory.grid) add(key, x0, y0, x1, y1);
 }
 

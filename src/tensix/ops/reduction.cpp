@@ -39,7 +39,7 @@ void extreme(const OpCall& call) {
   reduce(call, [dtype](const Stretch& stretch) {
     if (is_float(dtype)) return keep_largest(stretch, stretch.state[0], kLargest ? 1 : -1);
     // Flipping the sign bit makes signed order unsigned, and flipping every bit reverses it.
-    const uint32_t flip = (dtype == DType::int32 ? 0x80000000 : 0) ^ (kLargest ? 0 : 0xffffffff);
+    const uint32_t flip = (has_sign(dtype) ? 0x80000000 : 0) ^ (kLargest ? 0 : 0xffffffff);
     uint32_t best = stretch.first ? 0 : stretch.state[0] ^ flip;
     for (const uint32_t value : stretch.values) best = std::max(best, value ^ flip);
     stretch.state[0] = best ^ flip;

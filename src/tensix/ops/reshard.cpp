@@ -181,7 +181,7 @@ bool reshards_without_unpacking(const OpCall& call) {
   const MemoryConfig& from = call.input_spec().type().memory;
   const MemoryConfig& to = call.output->spec->type().memory;
   return from.memory_layout == to.memory_layout && from.sharded() &&
-         from.memory_layout != MemoryLayout::block_sharded &&
+         from.memory_layout != MemoryLayout::block_sharded && !from.is_nd() &&
          (from.buffer_type == BufferType::l1 || to.buffer_type == BufferType::l1);
 }
 

@@ -18,13 +18,13 @@ struct Ranking {
   uint32_t flip;
 
   uint32_t key_of(uint32_t lane) const {
-    if (!is_float(dtype)) return lane ^ (dtype == DType::int32 ? kSignBit : 0) ^ flip;
+    if (!is_float(dtype)) return lane ^ (has_sign(dtype) ? kSignBit : 0) ^ flip;
     if (std::isnan(as_float(lane))) lane = as_word(NAN);
     return (as_float(lane) < 0 ? ~lane : lane | kSignBit) ^ flip;
   }
   uint32_t lane_of(uint32_t key) const {
     key ^= flip;
-    if (!is_float(dtype)) return key ^ (dtype == DType::int32 ? kSignBit : 0);
+    if (!is_float(dtype)) return key ^ (has_sign(dtype) ? kSignBit : 0);
     return (key & kSignBit) != 0 ? key ^ kSignBit : ~key;
   }
 };

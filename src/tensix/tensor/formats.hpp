@@ -36,6 +36,7 @@ constexpr int64_t element_bits(DType dtype) {
   switch (dtype) {
     case DType::bfloat4_b: return 4;
     case DType::uint8:
+    case DType::int8:
     case DType::bfloat8_b: return 8;
     case DType::bfloat16:
     case DType::uint16: return 16;
@@ -75,7 +76,7 @@ struct PlainFormat {
   static uint32_t lane(const std::byte* stored, std::byte /*exponent*/, int64_t index) {
     Stored value;
     std::memcpy(&value, stored + index * sizeof value, sizeof value);
-    return uint32_t{value} << kShift;
+    return static_cast<uint32_t>(+value) << kShift;
   }
 };
 
@@ -99,6 +100,7 @@ void with_format(DType dtype, const Visitor& visit) {
     case DType::bfloat16: return visit(PlainFormat<uint16_t, 16>{});
     case DType::uint16: return visit(PlainFormat<uint16_t, 0>{});
     case DType::uint8: return visit(PlainFormat<uint8_t, 0>{});
+    case DType::int8: return visit(PlainFormat<int8_t, 0>{});
     case DType::bfloat8_b: return visit(BlockFormat<8>{});
     case DType::bfloat4_b: return visit(BlockFormat<4>{});
     default: return visit(PlainFormat<uint32_t, 0>{});

@@ -107,16 +107,57 @@ void TensorSpec::shard() {
   shard_pages_ = {shape.height / sizes_.page_shape.height, shape.width / sizes_.page_shape.width};
   by_shard_rows_ = Divisor(shard_pages_.height);
   by_shard_cols_ = Divisor(shard_pages_.width);
-  const int64_t slots = shard_pages_.height * shard_pages_.width;
-  sizes_.num_device_pages = slots * type_.memory.core_count();
+  if (sizes_.num_pages > 0) {
+    shards_across_ = ceil_div(page_grid_.width, shard_pages_.width);
+    shard_count_ = ceil_div(page_grid_.height, shard_pages_.height) * shards_across_;
+  }
+  int64_t slots = pages_of_a_shard_ = shard_pages_.height * shard_pages_.width;
+  const int64_t core_count = type_.memory.core_count();
+  if (type_.memory.is_nd()) {
+    cut_nd_shards();
+    slots = ceil_div(shard_count_, core_count) * pages_of_a_shard_;
+  }
+  sizes_.num_device_pages = slots * core_count;
   sizes_.bytes_per_bank = slots * sizes_.aligned_page_bytes;
   if (sizes_.num_pages == 0) return;
 
-  shards_across_ = ceil_div(page_grid_.width, shard_pages_.width);
   const std::vector<Core> cores = cores_in_shard_order(
       faults_.has(Fault::shards_by_bounding_box) ? bounding_box(type_.memory) : type_.memory);
-  banks_.resize(ceil_div(page_grid_.height, shard_pages_.height) * shards_across_);
+  banks_.resize(std::min(shard_count_, core_count));
+  by_banks_ = Divisor(core_count);
   for (size_t i = 0; i < banks_.size(); ++i) banks_[i] = cores.at(i).y * grid_width_ + cores[i].x;
+}
+
+void TensorSpec::cut_nd_shards() {
+  const Shape& batch = type_.memory.shard_batch;
+  shard_count_ = shards_across_;
+  pages_of_a_shard_ = shard_pages_.width;
+  int64_t rest = page_grid_.height;
+  for (size_t back = 0; back <= batch.size() && shard_count_ > 0; ++back) {
+    const int64_t shard = back == 0 ? shard_pages_.height : extent_from_end(batch, back);
+    int64_t extent = extent_from_end(sizes_.padded_shape, back + 2);
+    if (back == 0) extent /= sizes_.page_shape.height;
+    // The shard's first dim runs through all that the tensor has in front of it.
+    if (back == batch.size()) extent = rest;
+    sharded_axes_.push_back({Divisor(extent), Divisor(shard), shard_count_, pages_of_a_shard_});
+    shard_count_ *= ceil_div(extent, shard);
+    pages_of_a_shard_ *= shard;
+    rest /= extent;
+  }
+}
+
+PageLocation TensorSpec::locate_in_nd_shard(int64_t page_row, int64_t page_col) const {
+  auto [shard, page] = by_shard_cols_.divide(page_col);
+  for (const ShardedAxis& axis : sharded_axes_) {
+    const auto [outer, index] = axis.by_extent.divide(page_row);
+    const auto [piece, within] = axis.by_shard.divide(index);
+    shard += piece * axis.shard_stride;
+    page += within * axis.page_stride;
+    page_row = outer;
+  }
+  if (page_row > 0 || shard >= shard_count_) return {-1, 0};
+  const auto [round, core] = by_banks_.divide(shard);
+  return {banks_[core], (round * pages_of_a_shard_ + page) * sizes_.aligned_page_bytes};
 }
 
 ElementPlace TensorSpec::place_of(int64_t position) const {

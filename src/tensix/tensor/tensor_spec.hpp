@@ -114,7 +114,8 @@ class TensorSpec {
   /// The banks that hold data: for a sharded tensor, in the order of its shards.
   const std::vector<int64_t>& banks() const { return banks_; }
   Size2 shard_in_pages() const { return shard_pages_; }
-  /// The pages that a shard really holds, and their logical elements.
+  int64_t shard_count() const { return shard_count_; }
+  /// The pages that a shard really holds, and their logical elements. Not for ND shards.
   Rect shard_pages(int64_t shard) const;
   Rect shard_elements(int64_t shard) const;
 
@@ -123,6 +124,8 @@ class TensorSpec {
   void compute_page_bytes(const Chip& chip);
   void interleave(const Chip& chip);
   void shard();
+  void cut_nd_shards();
+  PageLocation locate_in_nd_shard(int64_t page_row, int64_t page_col) const;
 
   TensorType type_;
   Faults faults_;
@@ -136,6 +139,16 @@ class TensorSpec {
   Size2 page_grid_;
   Size2 shard_pages_;
   int64_t shards_across_ = 0;
+  int64_t shard_count_ = 0;
+  /// One dim that ND shards cut, in pages.
+  struct ShardedAxis {
+    Divisor by_extent, by_shard;
+    /// What a step along it adds to the number of a shard, and to a page's place in its shard.
+    int64_t shard_stride, page_stride;
+  };
+  /// From the height outward.
+  std::vector<ShardedAxis> sharded_axes_;
+  int64_t pages_of_a_shard_ = 0;
   std::vector<int64_t> banks_;
   // Kernels locate every row that they move.
   Divisor by_cols_, by_slab_rows_, by_page_rows_, by_page_cols_;
@@ -147,6 +160,7 @@ inline PageLocation TensorSpec::locate_page(int64_t page_row, int64_t page_col) 
     const auto [slot, bank] = by_banks_.divide(page_row * page_grid_.width + page_col);
     return {banks_[bank], slot * sizes_.aligned_page_bytes};
   }
+  if (type_.memory.is_nd()) return locate_in_nd_shard(page_row, page_col);
   const auto [down, row] = by_shard_rows_.divide(page_row);
   const auto [across, col] = by_shard_cols_.divide(page_col);
   const int64_t shard = down * shards_across_ + across;

@@ -8,6 +8,8 @@ from tilecheck import _catalogue, _ttnn_release
 from tilecheck._declared import loading, rows
 from tilecheck._declared.op import DeclaredOp
 from tilecheck._declared.parts import Mistake
+from tilecheck._model import recorded, requests
+from tilecheck._model.importer import Importer
 from tilecheck._protocol import Json, Refused
 
 
@@ -20,6 +22,7 @@ class Declarer:
     def __init__(self, ops: Mapping[str, DeclaredOp] | None = None) -> None:
         """Without `ops`, it runs the files that it is asked to."""
         self._ops = None if ops is None else dict(ops)
+        self._importer = Importer()
         #: The last one, with its traceback.
         self.mistake: Mistake | None = None
 
@@ -41,6 +44,10 @@ class Declarer:
                 self._ops |= _catalogue.ops() if request["catalogue"] else {}
             _, listed = _as_bytes({"ops": [rows.row_of(op) for op in self._ops.values()]})
             return {"uses_ttnn": "ttnn" in sys.modules}, listed
+        if request["request"] == "import":
+            return _as_bytes(self._importer.answer(request, data))
+        if request.get("op", "").endswith(recorded.SUFFIX):
+            return requests.answer(request, data)
         assert self._ops is not None
         if request["request"] == "survey":
             return _as_bytes(_catalogue.survey())

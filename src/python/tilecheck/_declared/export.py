@@ -11,6 +11,7 @@ from tilecheck._declared import rows
 from tilecheck._declared.op import DeclaredOp, Function, named_by
 from tilecheck._declared.parts import Choice
 from tilecheck._declared.source import Definitions
+from tilecheck._model.recorded import op_of_step
 from tilecheck._ops import torch_expression
 from tilecheck._protocol import Json, Refused
 
@@ -33,7 +34,7 @@ class _Writer:
         self._of_golden = of_golden
         self.definitions = Definitions()
         self.uses_catalogue = False
-        self._functions: dict[tuple[str, str], str] = {}
+        self._functions: dict[tuple[Function, str], str] = {}
 
     def body(self, brief: Json, judges: bool = True) -> tuple[list[str], Symbols]:
         symbols = Symbols()
@@ -44,7 +45,7 @@ class _Writer:
             call = symbols.call(entry["step"], entry.get("result"))
             if "trace" in call.step or "event" in call.step or call.step.get("queue"):
                 raise Refused("a test of a declared op has no traces and one queue")
-            if op := self._ops.get(call.op):
+            if op := self._ops.get(call.op) or op_of_step(call.step):
                 self.uses_catalogue |= bool(op.function)
                 lines += self._call(op, call) + (
                     self._checks(op, call, execution["results"]) if judges else []
@@ -84,16 +85,16 @@ class _Writer:
         ]
         return lines + [f"t{n} = h{n}.clone()" for n in call.targets]
 
-    def _named(self, op: DeclaredOp, role: str, function: Function) -> str:
+    def _named(self, role: str, function: Function) -> str:
         """Defines it once, under a name that says what it is."""
-        if (op.name, role) not in self._functions:
+        if (function, role) not in self._functions:
             source = (
                 function.source()
                 if isinstance(function, Expression)
                 else self.definitions.expression(function)
             )
             others = sum(key[1] == role for key in self._functions)
-            name = self._functions[op.name, role] = f"the_{role}" + f"_{others + 1}" * (others > 0)
+            name = self._functions[function, role] = f"the_{role}" + f"_{others + 1}" * (others > 0)
             head, _, result = source.removeprefix("lambda").partition(":")
             is_plain_lambda = source.startswith("lambda") and "=" not in head
             self.definitions.statements.append(
@@ -101,7 +102,7 @@ class _Writer:
                 if is_plain_lambda
                 else f"{name} = {source}"
             )
-        return self._functions[op.name, role]
+        return self._functions[function, role]
 
     def _invocation(
         self, op: DeclaredOp, role: str, call: Call, tensors: list[str], first: str = ""
@@ -122,7 +123,7 @@ class _Writer:
             keywords |= dict.fromkeys(op.memory_keywords(), memory)
         arguments = [first] * bool(first) + [*map(_as_argument, op.grouped(tensors, call.step))]
         arguments += [f"{name}={value}" for name, value in named_by(function, keywords).items()]
-        return f"{self._named(op, role, function)}({', '.join(arguments)})"
+        return f"{self._named(role, function)}({', '.join(arguments)})"
 
     def _results(
         self, op: DeclaredOp, call: Call, invocation: str, tensors: list[str], name: str

@@ -8,7 +8,17 @@ from typing import Any
 #: A number, or a formula over dims such as "n" or "2*k+1".
 Bound = float | str
 
-DTYPES = ("bfloat16", "float32", "int32", "uint32", "uint16", "uint8", "bfloat8_b", "bfloat4_b")
+DTYPES = (
+    "bfloat16",
+    "float32",
+    "int32",
+    "uint32",
+    "uint16",
+    "uint8",
+    "bfloat8_b",
+    "bfloat4_b",
+    "int8",
+)
 LAYOUTS = ("tile", "row_major")
 BUFFER_TYPES = ("dram", "l1")
 MEMORY_LAYOUTS = ("interleaved", "height_sharded", "width_sharded", "block_sharded")
@@ -146,7 +156,7 @@ def tensor(
         _names("dtype", dtypes, DTYPES, place),
         _names("layout", layouts, LAYOUTS, place),
         _names("buffer type", buffer_types, BUFFER_TYPES, place),
-        _names("memory layout", memory_layouts, MEMORY_LAYOUTS, place),
+        _names("memory layout", memory_layouts, (*MEMORY_LAYOUTS, "nd_sharded"), place),
         *(low, high, optional, count, broadcast, along, distinct, place),
     )
 
