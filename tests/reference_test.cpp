@@ -147,6 +147,9 @@ TEST(Reference, AddsUpInEveryForm) {
 TEST(Reference, IntegersWrapAndKeepAllTheirBits) {
   EXPECT_EQ(values(listed("x", "[2]", "uint8", "[200, 3]") + op("add", R"("scalar": 100)")),
             (List{44, 103}));
+  EXPECT_EQ(values(listed("x", "[2]", "int8", "[100, -128]") + op("add", R"("scalar": 100)")),
+            (List{-56, -28}));
+  EXPECT_EQ(values(listed("x", "[2]", "int8", "[-3, 2]") + op("max")), (List{2}));
   EXPECT_EQ(
       values(listed("x", "[2]", "int32", "[2147483647, 0]") + op("add", R"("scalar": 16777217)")),
       (List{-2130706432, 16777217}));

@@ -95,5 +95,20 @@ TEST(Registry, AnEarlierBackendIsSentNoLaterOpOrForm) {
   }
 }
 
+TEST(Registry, NdShardsAndInt8AreDrawnOnlyForABackendThatKnowsThem) {
+  const auto drawn = [](const Capabilities& backend) {
+    std::string all;
+    for (uint64_t seed = 0; seed < 1000; ++seed)
+      all += to_json(draw_case(all_properties()[0], {.backend = backend}, seed));
+    return all;
+  };
+  Capabilities earlier{.op_set = 2};
+  earlier.keep_to_first_types();
+  for (const char* word : {"nd_sharded", "\"int8\""}) {
+    EXPECT_TRUE(drawn({}).find(word) != std::string::npos) << word;
+    EXPECT_TRUE(drawn(earlier).find(word) == std::string::npos) << word;
+  }
+}
+
 }  // namespace
 }  // namespace tilecheck

@@ -25,8 +25,8 @@ constexpr int64_t kPercentAfterTheCall = 50;
 std::string call_text(const Case& test_case) {
   std::vector<std::string> inputs;
   for (const TensorId id : test_case.plan().steps.back().inputs)
-    inputs.push_back(inputs.size() < 3 ? to_text(test_case.plan().type(id).shape) : "...");
-  inputs.resize(std::min<size_t>(inputs.size(), 4));
+    inputs.push_back(inputs.size() < 2 ? to_text(test_case.plan().type(id).shape) : "...");
+  inputs.resize(std::min<size_t>(inputs.size(), 3));
   std::string_view name = name_of(test_case.ops().steps.back().op);
   if (is_recorded(test_case.ops().steps.back().op)) name = name.substr(0, name.rfind('-'));
   return fmt::format("{} {}", name, fmt::join(inputs, " "));

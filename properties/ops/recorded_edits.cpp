@@ -20,9 +20,9 @@ void refit_recorded_call(OpCase& test_case, size_t index, InputTypes inputs,
                              : inputs.size();
     if (place == inputs.size()) continue;
     upload.shape = call.shapes[place];
-    // Indices and operands with a domain must keep to it. Other values may be edited.
+    // Indices, exact data and operands with a domain must stay so. Other values may be edited.
     Data& data = call.data[place];
-    if (data.values || data.low || data.fill == Fill::mask) upload.data = std::move(data);
+    if (data.values || data.low || data.fill != Fill::random) upload.data = std::move(data);
   }
 }
 

@@ -129,6 +129,8 @@ void write(const Json& value, std::optional<size_t> indent, bool is_broken, std:
     if (item != value.begin()) text += is_broken ? "," : ", ";
     if (is_broken) text += line + "  ";
     if (value.is_object()) text += one_line(item.key()) + ": ";
+    // A step keeps to its line.
+    if (!is_broken && value.contains("args")) indent.reset();
     write(*item, is_broken ? *indent + 2 : indent, false, text);
   }
   text += line + (value.is_array() ? ']' : '}');

@@ -14,7 +14,7 @@ bool takes_result_memory(const Step& step);
 std::vector<std::string> options_of(const Step& step);
 void drop_option(Step& step, const std::string& name);
 
-/// Takes out of the step the built-in one that gives the same values, if it has that.
+/// Takes out of the step the built-in one that other backends run in its place, if it has that.
 std::optional<std::string> take_built_in_form(Step& step);
 
 }  // namespace tilecheck

@@ -58,10 +58,10 @@ std::string model_tally(const CallReports& model) {
 }
 
 std::string model_text(const CallReports& model) {
-  std::vector<Row> rows{{"case", "call", "verdict", "neighbours"}};
+  std::vector<Row> rows{{"case", "inputs", "verdict", "neighbours"}};
   for (const auto& [file, report] : model)
-    rows.push_back({file, report.call, report.verdict.empty() ? "not run" : report.verdict,
-                    neighbours_text(report)});
+    rows.push_back({file, report.call.substr(report.call.find(' ') + 1),
+                    report.verdict.empty() ? "not run" : report.verdict, neighbours_text(report)});
   const std::string lines = table(rows, "llll", "  ");
   size_t end = lines.find('\n') + 1;
   std::string text = "The model's calls\n" + lines.substr(0, end);

@@ -180,3 +180,41 @@ def test_fuzzing_keeps_the_cases_that_take_new_branches(tilecheck, example):
     status, report = tilecheck.json(*words, "--shrink-time=0")
     [finding] = report["findings"]
     assert (status, finding["signature"]) == (1, "missing_barrier:copy_pages.cpp:flush")
+
+
+MODEL = """
+import tilecheck
+rows_of = ttnn.ShardSpec(ttnn.num_cores_to_corerangeset(2, ttnn.CoreCoord(8, 8)), [32, 96],
+    ttnn.ShardOrientation.ROW_MAJOR)
+heights = ttnn.MemoryConfig(ttnn.TensorMemoryLayout.HEIGHT_SHARDED, ttnn.BufferType.L1, rows_of)
+def model():
+    ttnn.to_memory_config(tiles, heights)
+    ttnn.matmul(tiles, ttnn.transpose(tiles, 2, 3), core_grid=ttnn.CoreGrid(y=2, x=2))
+with tilecheck.record("recorded"):
+    model()
+ttnn.graph.begin_graph_capture(ttnn.graph.RunMode.NORMAL)
+model()
+ttnn.graph.end_graph_capture_to_file("capture.json")
+"""
+
+
+def test_a_model_that_is_recorded_or_captured_gives_the_same_calls(tilecheck, monkeypatch):
+    monkeypatch.setenv("TILECHECK", str(COMMAND))
+    status, report = metal(tilecheck, "--", PYTHON, "-c", OPEN + MODEL)
+    assert (status, report["command_status"]) == (0, 0)
+    assert tilecheck("import", "capture.json", "--out=captured", "--python", PYTHON).returncode == 0
+
+    def last_steps(folder):
+        files = sorted((tilecheck.folder / folder).iterdir())
+        return [json.loads(file.read_text())["steps"][-1] for file in files]
+
+    steps = last_steps("recorded")
+    assert [step["op"] for step in steps] == [
+        "to_memory_config",
+        "transpose",
+        "ttnn.matmul-recorded",
+    ]
+    assert steps == last_steps("captured")
+    status, report = tilecheck.json("check", "--from", "recorded", "--cases", 6, *BACKEND)
+    verdicts = [each["verdict"] for each in report["model"]]
+    assert (status, verdicts) == (0, ["right", "right", "sanitized"])

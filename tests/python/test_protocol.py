@@ -128,6 +128,12 @@ def test_generators_keep_to_the_greeting(tilecheck):
     assert seen == {("float32", "row_major", "dram", "interleaved")}
 
 
+def test_a_backend_of_an_earlier_op_set_is_sent_no_nd_shard(tilecheck):
+    memory = {"memory_layout": "nd_sharded", "shard_shape": [1, 3], "grid": [[0, 0, 0, 0]]}
+    _, line = tilecheck.json("replay", tilecheck.case(X | {"memory": memory}, NEG), *scripted())
+    assert (line["verdict"], "nd_sharded" in line["reason"]) == ("refused", True)
+
+
 def test_a_case_beyond_the_greeting_is_refused(tilecheck):
     _, line = tilecheck.json("replay", tilecheck.case(X | {"dtype": "uint8"}), *scripted())
     assert line["reason"] == "backend does not take dtype uint8"

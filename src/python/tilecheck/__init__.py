@@ -1,4 +1,4 @@
-"""Check your own op or NKI kernel from a test, record a model's calls, or write a backend for tilecheck.
+"""Check your own op or NKI kernel, record a model's calls, or write a backend for tilecheck.
 
 Modules whose names begin with `_` are internal.
 """

@@ -35,7 +35,9 @@ bfloat16, float32, int32, uint16, uint32 = (
 )
 TILE_LAYOUT, ROW_MAJOR_LAYOUT = "tile", "row_major"
 DRAM_MEMORY_CONFIG = L1_MEMORY_CONFIG = Plain(buffer_type=None)
-MemoryConfig = object
+MemoryConfig = CoreRangeSet = object
+WormholeComputeKernelConfig = Plain
+MathFidelity = Plain(LoFi=0, HiFi4=4)
 device = Plain()
 
 
@@ -119,6 +121,10 @@ def op(function):
 neg, tanh, matmul, sum, softmax = map(
     op, (torch.neg, torch.tanh, torch.matmul, torch.sum, torch.softmax)
 )
+
+
+def linear(x, weight, activation):
+    return op(lambda x, w: getattr(torch.nn.functional, activation)(x @ w))(x, weight)
 
 
 def layer_norm(x, weight=None, bias=None, **_):

@@ -121,9 +121,11 @@ _STEPS: dict[str, Callable[..., Step]] = {
     "typecast": lambda input_tensor, dtype: {"in": [input_tensor], "dtype": _word(dtype)},
     "reshape": lambda input_tensor, shape: {"in": [input_tensor], "shape": _numbers(shape)},
     "permute": lambda input_tensor, dims: {"in": [input_tensor], "dims": dims},
-    "transpose": lambda input_tensor, dim1, dim2: {"in": [input_tensor], "dim0": dim1, "dim1": dim2},
+    "transpose": lambda input_tensor, dim1, dim2: {"in": [input_tensor],
+        "dim0": dim1, "dim1": dim2},
     "concat": lambda tensors, dim=0: {"in": list(tensors), "dim": dim},
-    "repeat": lambda input_tensor, repeat_dims: {"in": [input_tensor], "repeats": _numbers(repeat_dims)},
+    "repeat": lambda input_tensor, repeat_dims: {"in": [input_tensor],
+        "repeats": _numbers(repeat_dims)},
     "repeat_interleave": lambda input_tensor, repeats, dim: {"in": [input_tensor],
         "repeats": repeats, "dim": dim},
     "gather": lambda input, dim, index: {"in": [input, index], "dim": dim,
@@ -133,7 +135,8 @@ _STEPS: dict[str, Callable[..., Step]] = {
 }
 #: Other functions that give what a built-in op gives, for a backend that is not TT-NN.
 _ALIKE: dict[str, Callable[..., Step]] = {
-    **{f"{op}_": lambda *args, op=op, **kwargs: {"op": op, **_binary(*args, **kwargs)} for op in BINARY},
+    **{f"{op}_": lambda *args, op=op, **kwargs: {"op": op, **_binary(*args, **kwargs)}
+        for op in BINARY},
     **dict.fromkeys(("tilize", "tilize_with_zero_padding"),
         lambda x: {"op": "to_layout", "in": [x], "layout": "tile"}),
     "untilize": lambda x: {"op": "to_layout", "in": [x], "layout": "row_major"},

@@ -80,11 +80,8 @@ class Capture:
 
     def _outermost_known(self, scope: Scope) -> Iterator[Scope]:
         has_parts = any(each.is_ttnn for each in scope.descendants())
-        if scope.is_ttnn and (
-            meanings.is_known(traces.function_named(scope.name)) or not has_parts
-        ):
-            yield scope
-        elif "program_cache_hit" in scope.node["params"]:
+        is_whole = not has_parts or meanings.is_known(traces.function_named(scope.name))
+        if (scope.is_ttnn and is_whole) or "program_cache_hit" in scope.node["params"]:
             yield scope
         else:
             for child in scope.children:

@@ -15,7 +15,8 @@ from tilecheck._protocol import Json
 #: Every case uploads and downloads its tensors anyway.
 TRANSFERS = re.compile(
     r"ttnn\.(from_torch|as_tensor|to_torch|to_device|from_device|deallocate|reallocate|move"
-    r"|(load|dump)_tensor|allocate_tensor\w*|copy_(host|device)\w*|empty|empty_like|to_dtype)"
+    r"|(load|dump)_tensor|allocate_tensor\w*|copy_(host|device)\w*|empty|empty_like|to_dtype"
+    r"|convert_python\w*)"
 )
 _SEVERAL_CHIPS = re.compile(
     r"all_(gather|reduce|broadcast|to_all)|reduce_scatter|mesh_|ring_|point_to"
@@ -164,7 +165,7 @@ class Importer:
         }
 
     def _ways(self, number: int, way: int) -> Json:
-        """The steps of one way to say a call. No steps and no reason mean that there is no other."""
+        """The steps of one way to say a call. An empty answer means that there is no other."""
         try:
             for count, found in enumerate(steps.ways_to_say(self._listed[number])):
                 if count == way:

@@ -66,7 +66,9 @@ class _Evidence:
     def __init__(self, launches: list[Launch]) -> None:
         self.launches = launches
         self.inputs = _inputs_of(launches)
-        self.x, self.result = self.inputs[0], launches[-1].results[0]
+        self.x = self.inputs[0]
+        # A capture leaves out the results of a program that has several.
+        self.result = next(iter(launches[-1].results), self.x)
 
     def attributes(self, program: str) -> tuple[Any, ...]:
         found = next(each for each in self.launches if program in each.name)
@@ -208,12 +210,15 @@ def _split(seen: _Evidence) -> Arguments:
 
 # fmt: off
 _RULES: dict[str, Callable[[_Evidence], Arguments]] = {
-    **{name: _binary for name, meaning in meanings.MEANINGS.items() if meaning.reference == "like_binary"},
+    **{name: _binary for name, meaning in meanings.MEANINGS.items()
+        if meaning.reference == "like_binary"},
     **{f"ttnn.{name}": rule for name, rule in {
         "matmul": _matmul, "linear": _matmul, "layer_norm": _norm, "rms_norm": _norm,
         **dict.fromkeys(("sum", "mean", "max", "min"), _reduction),
-        "argmax": lambda seen: ([seen.x, seen.attributes("ArgMax")[1], bool(seen.attributes("ArgMax")[2])], {}),
-        "softmax": lambda seen: ([seen.x, seen.attributes("Softmax")[1] - max(len(seen.x.shape), 4)], {}),
+        "argmax": lambda seen: ([seen.x, seen.attributes("ArgMax")[1],
+            bool(seen.attributes("ArgMax")[2])], {}),
+        "softmax": lambda seen: (
+            [seen.x, seen.attributes("Softmax")[1] - max(len(seen.x.shape), 4)], {}),
         "conv2d": _conv2d, "max_pool2d": _max_pool2d, "split": _split,
         "transformer.scaled_dot_product_attention": _attention,
         "experimental.nlp_create_qkv_heads": _heads,
@@ -221,14 +226,16 @@ _RULES: dict[str, Callable[[_Evidence], Arguments]] = {
         "embedding": lambda seen: (seen.inputs, {"layout": seen.enum("layout")}),
         "reshape": lambda seen: ([seen.x, seen.result.shape], {}),
         "permute": lambda seen: ([seen.x, _permutation(seen)], {}),
-        "transpose": lambda seen: ([seen.x, *(i for i, n in enumerate(_permutation(seen)) if i != n)], {}),
+        "transpose": lambda seen: (
+            [seen.x, *(i for i, n in enumerate(_permutation(seen)) if i != n)], {}),
         "slice": lambda seen: ([seen.x, *map(integers, seen.attributes("Slice")[:3])], {}),
         "concat": lambda seen: ([seen.inputs, seen.changed_dim()], {}),
         "repeat": lambda seen: ([seen.x, seen.ratios()], {}),
         "repeat_interleave": lambda seen: ([seen.x, max(seen.ratios()), seen.changed_dim()], {}),
         "typecast": lambda seen: ([seen.x, seen.enum("dtype")], {}),
         "to_layout": lambda seen: ([seen.x, seen.enum("layout")], seen.other_dtype()),
-        **dict.fromkeys(("to_memory_config", "reshard", "interleaved_to_sharded", "sharded_to_interleaved"),
+        **dict.fromkeys(
+            ("to_memory_config", "reshard", "interleaved_to_sharded", "sharded_to_interleaved"),
             lambda seen: ([seen.x, {"memory": seen.result.type["memory"]}], {})),
     }.items()},
 }

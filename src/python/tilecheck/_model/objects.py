@@ -4,7 +4,7 @@ A case is data. So it may name only the classes and enums below, and nothing in 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -128,7 +128,7 @@ def making_of(value: Any) -> Any:
     return mapped(value, _making_of_one)
 
 
-def made(making: Any, given: dict[str, Any]) -> Any:
+def made(making: Any, given: Mapping[str, Any]) -> Any:
     import ttnn
 
     if isinstance(making, list):
@@ -159,7 +159,7 @@ def source_of(making: Any) -> str:
     return f"ttnn.{making.path}({arguments_source(making.args, making.kwargs)})"
 
 
-def arguments_source(args: Sequence[Any], kwargs: dict[str, Any]) -> str:
+def arguments_source(args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
     keywords = (f"{key}={source_of(each)}" for key, each in kwargs.items())
     return ", ".join([*map(source_of, args), *keywords])
 

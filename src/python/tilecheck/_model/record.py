@@ -78,7 +78,7 @@ class _Recorder:
             for f in reversed(traceback.extract_stack(limit=30))
             if is_users_file(f.filename) and "/ttnn/" not in f.filename
         )
-        entry = {
+        entry: dict[str, Any] = {
             "operation_name": name,
             "args": [{"position": i, "value": _described(each)} for i, each in enumerate(args)],
             "kwargs": {key: _described(each) for key, each in kwargs.items()},

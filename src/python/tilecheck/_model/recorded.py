@@ -4,6 +4,7 @@ import ast
 import functools
 import inspect
 import json
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -24,6 +25,11 @@ _PLACE = Place("a recorded call", 0)
 #: The lowest fidelity multiplies with 5 bits of one operand and 7 of the other.
 _ROUNDINGS = {"lofi": 4, "bfloat8_b": 2, "bfloat4_b": 16}
 _APPROXIMATION = 2**-4
+#: Their first two tensors are multiplied and added up.
+_PRODUCTS = ("ttnn.matmul", "ttnn.linear", "ttnn.conv2d")
+#: With random values, a longer sum would hide a lost term in its rounding.
+_LONGEST_RANDOM_SUM = 256
+_TERMS_OF_AN_EXACT_SUM = 12
 
 
 class _Function(Expression):
@@ -180,17 +186,36 @@ class RecordedCall:
                 if is_fractional and "float" not in types[i]["dtype"]:
                     own = {"low": 1, "high": 8}
                 data[i] = own if "values" in own else {"seed": i, **own}
-        return data
+        return [*self._exact_factors(types), *data[2:]] if self._needs_exact_data(types) else data
+
+    def _terms(self, types: Sequence[Json]) -> int:
+        a, b = types[0]["shape"], types[1]["shape"]
+        if self.function == "ttnn.conv2d":
+            return int(math.prod(b[1:]))
+        return int(a[-2 if self._keywords.get("transpose_a") else -1])
+
+    def _needs_exact_data(self, types: Sequence[Json]) -> bool:
+        is_coarse = (
+            self._setting("math_fidelity") == "lofi"
+            or self._setting("weights_dtype") == "bfloat4_b"
+        )
+        return self.function in _PRODUCTS and (
+            is_coarse or self._terms(types) > _LONGEST_RANDOM_SUM
+        )
+
+    def _exact_factors(self, types: Sequence[Json]) -> list[Json]:
+        """Small whole numbers, which any fidelity takes in full, and few terms in each sum."""
+        period = math.isqrt(self._terms(types) // _TERMS_OF_AN_EXACT_SUM) + 1
+        return [{"fill": "sparse", "seed": i, "period": period + i} for i in range(2)]
 
     def _accuracy(self, dtype: str) -> Accuracy:
         stated: Any = self._meaning.accuracy if self._meaning else self._form[0].accuracy
         stated = (stated.get(dtype) if isinstance(stated, dict) else stated) or DEFAULT_ACCURACY
         assert isinstance(stated, Accuracy)
-        is_sum = self.function in ("ttnn.matmul", "ttnn.linear", "ttnn.conv2d")
-        # With a config of its own and none for computing, a product has the lowest fidelity.
-        is_plain = not {"program_config", "core_grid"} & set(self._options)
-        fidelity = self._setting("math_fidelity") or ("lofi" if is_sum and not is_plain else "")
-        factor = max(_ROUNDINGS.get(each, 1) for each in (fidelity, self._setting("weights_dtype")))
+        fidelity = None if self.function in _PRODUCTS else self._setting("math_fidelity")
+        factor = max(
+            _ROUNDINGS.get(str(each), 1) for each in (fidelity, self._setting("weights_dtype"))
+        )
         converts = "DataType" in json.dumps(self.arguments) or self.overwritten()
         is_fused = any("activation" in key for key in self._keywords)
         # The switch is on by default for sums and products, where it changes only the last bit.
@@ -203,7 +228,7 @@ class RecordedCall:
             roundings=stated.roundings * factor,
             ulps=max(stated.ulps, 2 if is_fused else 1 if converts else 0),
             rtol=max(stated.rtol, _APPROXIMATION if is_rough else 0),
-            atol=max(stated.atol, _APPROXIMATION / 2 if is_rough else 2**-10 if factor > 1 else 0),
+            atol=max(stated.atol, _APPROXIMATION / 2 if is_rough else 0),
             in_bfloat16=stated.in_bfloat16
             or bool(self._options and not self._setting("fp32_dest_acc_en")),
         )

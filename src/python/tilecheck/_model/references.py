@@ -407,6 +407,7 @@ def like_paged_decode(
     **others: Any,
 ) -> Any:
     assert page_table_tensor.numel() <= len(input_tensor_k) == len(input_tensor_v)
+    assert input_tensor_k.shape[2] % 32 == 0
     users = len(page_table_tensor)
     k, v = (unpaged(x, page_table_tensor, users) for x in (input_tensor_k, input_tensor_v))
     return like_decode(input_tensor_q, k, v, **others)
@@ -487,6 +488,7 @@ def like_paged_update_cache(
 ) -> Any:
     at, block = update_idxs_tensor, cache_tensor.shape[2]
     assert input_tensor.shape[:2] == (1, len(at)) and input_tensor.shape[2] >= cache_tensor.shape[1]
+    assert block % 32 == 0
     users = torch.arange(len(at)).to(at.device)
     assert len(at) == len(cache_tensor if page_table is None else page_table)
     assert page_table is None or page_table.numel() <= len(cache_tensor)
@@ -500,6 +502,7 @@ def like_paged_fill_cache(
 ) -> Any:
     blocks = input_tensor[0].unflatten(1, (-1, cache_tensor.shape[2])).transpose(0, 1)
     assert len(input_tensor) == 1 and blocks.shape[1:] == cache_tensor.shape[1:]
+    assert cache_tensor.shape[2] % 32 == 0
     assert len(blocks) <= page_table.shape[1] and page_table.numel() <= len(cache_tensor)
     cache_tensor[page_table[batch_idx, : len(blocks)]] = blocks
     return cache_tensor

@@ -130,7 +130,9 @@ def _recorded_steps(call: ModelCall, places_result: bool) -> Steps:
     operands = _Operands()
     args = mapped(call.args, operands.as_data)
     # The tensor that a call works on must be the first, wherever it stands among the keywords.
-    keys = sorted(call.kwargs, key=lambda key: not key.startswith(("cache", "input")))
+    keys = sorted(
+        call.kwargs, key=lambda key: (key[:5] not in ("cache", "input"), key[:4] == "bias")
+    )
     kwargs = {key: mapped(call.kwargs[key], operands.as_data) for key in keys}
     if all(each.on_host for each in operands.all):
         raise Skipped("it takes no tensor that is on the device")
