@@ -48,7 +48,7 @@ TEST(CaseReader, NamesThePlaceAndTheCauseOfABadStep) {
       {R"("op": "input", "shape": [2, 2, 2], "memory": {"memory_layout": "nd_sharded", "shard_shape": [0, 1, 2], "grid": [[0, 0, 0, 0]]})",
        "0 is outside"},
       {R"("op": "input", "shape": [2, 2, 2], "memory": {"memory_layout": "height_sharded", "shard_shape": [2, 2, 2], "grid": [[0, 0, 0, 0]]})",
-       "only nd_sharded"},
+       "expected [height, width]"},
       {R"("op": "input", "shape": [1], "dtype": "int8", "data": {"values": [128]})",
        "range of int8"},
       {R"("op": "relu", "in": ["xx"])", R"(unknown tensor "xx"; did you mean "x"?)"},

@@ -53,7 +53,7 @@ TEST(Generators, ShardSpecsFitTheirTensorAndShrink) {
     return memory.core_count() > 4;
   });
   ASSERT_TRUE(least);
-  EXPECT_LE(least->core_count(), 12);
+  EXPECT_LE(least->core_count(), 12) << to_json(*least);
   EXPECT_THROW(gen::shard_specs({{-1}}), InvalidInput);
 }
 

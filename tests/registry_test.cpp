@@ -98,8 +98,10 @@ TEST(Registry, AnEarlierBackendIsSentNoLaterOpOrForm) {
 TEST(Registry, NdShardsAndInt8AreDrawnOnlyForABackendThatKnowsThem) {
   const auto drawn = [](const Capabilities& backend) {
     std::string all;
+    Scope scope{.backend = backend};
+    scope.dtypes = backend.usable_dtypes();
     for (uint64_t seed = 0; seed < 1000; ++seed)
-      all += to_json(draw_case(all_properties()[0], {.backend = backend}, seed));
+      all += to_json(draw_case(all_properties()[0], scope, seed));
     return all;
   };
   Capabilities earlier{.op_set = 2};

@@ -185,6 +185,10 @@ class StepEdits {
     on_memory(index, memory, [](MemoryConfig& m) { m.orientation = Orientation::row_major; });
     // Repair makes the smallest grid that holds the shards.
     on_memory(index, memory, [](MemoryConfig& m) { m.grid.clear(); });
+    for (const int64_t cores : smaller_values(memory.core_count(), 1))
+      on_memory(index, memory, [=](MemoryConfig& m) { m.grid = {{0, 0, cores - 1, 0}}; });
+    for (size_t range = 0; memory.grid.size() > 1 && range < memory.grid.size(); ++range)
+      on_memory(index, memory, [=](MemoryConfig& m) { m.grid = {CoreRange(m.grid.at(range))}; });
     for (const MemoryLayout layout : {MemoryLayout::height_sharded, MemoryLayout::width_sharded}) {
       on_memory(index, memory, [layout](MemoryConfig& m) { m.memory_layout = layout; });
     }
@@ -204,8 +208,6 @@ class StepEdits {
   void add_nd_shard_changes(size_t index, const MemoryConfig& memory) {
     on_memory(index, memory,
               [](MemoryConfig& m) { m.memory_layout = MemoryLayout::block_sharded; });
-    for (const int64_t cores : smaller_values(memory.core_count(), 1))
-      on_memory(index, memory, [=](MemoryConfig& m) { m.grid = {{0, 0, cores - 1, 0}}; });
     if (memory.shard_batch.empty()) return;
     on_memory(index, memory, [](MemoryConfig& m) { m.shard_batch.erase(m.shard_batch.begin()); });
     for (size_t axis = 0; axis < memory.shard_batch.size(); ++axis) {

@@ -201,14 +201,20 @@ class ModelGuide : public Guide {
            });
   }
 
-  /// Two inputs that share a dim give the same change, which runs only once.
+  /// Two inputs that share a dim give the same change, which runs only in its first place. A shard
+  /// or a resumed run must look at the earlier places too, to know which that is.
   std::optional<NearbyCall> first_of_its_name(const Centre& centre, int64_t place) {
     std::optional<NearbyCall> nearby = centre.changes[place]();
     if (!nearby) return std::nullopt;
     const std::scoped_lock lock(mutex_);
-    const auto [first, is_new] = first_places_.try_emplace({&centre, nearby->change}, place);
-    first->second = std::min(first->second, place);
-    return first->second == place ? nearby : std::nullopt;
+    std::vector<std::string>& names = change_names_[&centre];
+    while (std::ssize(names) < place) {
+      const std::optional<NearbyCall> earlier = centre.changes[names.size()]();
+      names.push_back(earlier ? earlier->change : "");
+    }
+    if (std::ssize(names) == place) names.push_back(nearby->change);
+    return std::ranges::find(names, nearby->change) - names.begin() == place ? nearby
+                                                                             : std::nullopt;
   }
 
   /// One change just after the call itself, whose program is then cached. Or two or three changes.
@@ -244,7 +250,7 @@ class ModelGuide : public Guide {
   /// For all below.
   mutable std::mutex mutex_;
   std::vector<bool> is_sound_;
-  std::map<std::pair<const Centre*, std::string>, int64_t> first_places_;
+  std::map<const Centre*, std::vector<std::string>> change_names_;
   int64_t barren_draws_ = 0;
 };
 

@@ -45,7 +45,7 @@ def test_a_call_keeps_its_configs(tilecheck):
     report, _ = imported(tilecheck, master_file(call("ttnn.matmul", X, tensor(96, 32), **options)))
     test = tilecheck("export", *report["files"], "--to", "ttnn", "--python", sys.executable).stdout
     assert "ttnn.CoreCoord(2, 1), in0_block_w=3" in test
-    assert "math_fidelity=ttnn.MathFidelity.LoFi, fp32_dest_acc_en=False" in test
+    assert "fp32_dest_acc_en=False, math_fidelity=ttnn.MathFidelity.LoFi" in test
     compile(test, "test", "exec")
 
 

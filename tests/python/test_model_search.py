@@ -35,7 +35,7 @@ def test_the_nearest_change_that_breaks_a_right_call_is_named(tilecheck, model):
         "right",
     )
     change = calls["sum.json"]["breaks"]["change"]
-    assert change == "t0 [1, 1, 32, 64] to [1, 1, 32, 65]"
+    assert change == "x [1, 1, 32, 64] to [1, 1, 32, 65]"
     assert "breaks" not in calls["neg.json"] and calls["neg.json"]["neighbours"] > 5
     assert f"BREAKS with {change}" in tilecheck(*model, *FAULT).stdout
     assert tilecheck("report", "run").returncode == 0
@@ -61,7 +61,10 @@ def test_shards_and_a_resumed_run_add_up_to_the_whole(tilecheck, model):
     _, merged = tilecheck.json("merge", 1, 2, "--out", "both")
     tilecheck(*words, "--cases", 20, "--out", "twice")
     _, resumed = tilecheck.json(*words, "--cases", 400, "--out", "twice", "--resume")
-    assert whole["model"] == merged["model"] == resumed["model"]
+    assert whole["model"] == resumed["model"]
+    # Each shard makes up for the cases that it passes over, so the last few may be others.
+    counts = [[call.pop("neighbours") for call in run["model"]] for run in (whole, merged)]
+    assert (whole["model"], sum(counts[0])) == (merged["model"], sum(counts[1]))
 
 
 def test_padding_and_idle_cores_are_pointed_out(tilecheck, model):

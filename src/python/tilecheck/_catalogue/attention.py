@@ -64,7 +64,9 @@ attention("transformer.paged_scaled_dot_product_attention_decode",
     "program_config=attention_config(32, 128)",
     "decoded(q, unpaged(k, table, len(at)), unpaged(v, table, len(at)), at, scale)",
     q=small("1 b kv*group d"), k=small("b*pages kv block d"), v=small("b*pages kv block d"),
-    table=PAGES, at=in_rows("b", INT32, low=0, high="pages*block", buffer_types=["dram"]), **SCALED,
+    table=PAGES, at=in_rows("b", INT32, low=0, high="pages*block", buffer_types=["dram"]),
+    # Over hundreds of keys a small scale averages the values out, and zeros would pass.
+    scale=choice(1.0, 2.0, None), compute=COMPUTE,
     dims={**HEADS, "block": choice(32, 64), "pages": integer(8, 16, 8)}, golden=False, memory=False)
 attention("transformer.joint_scaled_dot_product_attention",
     "op(q, k, v, q2, k2, v2, joint_strategy='rear', program_config=attention_config(32, 32))",
