@@ -4,6 +4,7 @@
 
 #include "properties/engine/property.hpp"
 #include "properties/loops/generate.hpp"
+#include "properties/nki/judge.hpp"
 #include "properties/ops/generate.hpp"
 
 namespace tilecheck {
@@ -96,7 +97,8 @@ bool is_left_to_be_named(const Property& property, const Scope& scope) {
 }  // namespace
 
 const World& world_of(const Case& test_case) {
-  return test_case.world() == WorldKind::ops ? op_world() : loop_world();
+  if (test_case.world() == WorldKind::ops) return op_world();
+  return test_case.loops().call ? nki_world() : loop_world();
 }
 
 std::unique_ptr<Guide> make_guide(const Scope& scope, bool shares_time, bool varies) {

@@ -53,6 +53,8 @@ const std::map<std::string, Prefixes>& layers() {
       {"properties/engine", search + Prefixes{"neuron/kernel/names.hpp"}},
       {"properties/ops", search + Prefixes{"ref/ops/", "properties/ops/"}},
       {"properties/loops", search + Prefixes{"neuron/kernel/", "ref/loops/", "properties/loops/"}},
+      {"properties/nki", search + Prefixes{"backend/nki_tracer.hpp", "neuron/kernel/",
+                                           "properties/loops/", "properties/nki/"}},
       {"properties", properties},
       {"fuzz", properties + Prefixes{"fuzz/"}},
       {"src/model", properties + Prefixes{"model/"}},

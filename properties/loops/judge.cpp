@@ -50,14 +50,15 @@ void append(std::vector<Finding>& findings, const std::vector<Finding>& more) {
 
 class KernelJudge {
  public:
-  /// Throws ref::OutOfBounds.
-  KernelJudge(const LoopKernel& kernel, Backend& backend, const KernelWorkload& work,
-              KernelReport& report)
-      : kernel_(kernel),
-        backend_(backend),
-        report_(report),
-        expected_(ref::interpret(kernel, ref::program_order(kernel))) {
-    if (work.suits_brute_force()) accesses_.emplace(kernel);
+  /// Throws ref::OutOfBounds and ref::BadIndex.
+  KernelJudge(const LoopKernel& kernel, Backend& backend, bool by_brute_force, KernelReport& report)
+      : kernel_(kernel), backend_(backend), report_(report) {
+    ref::Interpretation how{.indices = &indices_};
+    watchers_.push_back(watch_ranges(kernel));
+    if (kernel.has_several_cores()) watchers_.push_back(watch_cores(kernel));
+    for (const auto& watcher : watchers_) how.watchers.push_back(watcher.get());
+    expected_ = ref::interpret(kernel, ref::program_order(kernel), how);
+    if (by_brute_force) accesses_.emplace(kernel);
   }
 
   std::optional<Refusal> run_as_written(uint64_t seed) {
@@ -65,12 +66,16 @@ class KernelJudge {
     if (!run) return Refusal{std::nullopt, "this backend runs no loop kernels"};
     if (run->refusal) return Refusal{std::nullopt, *run->refusal};
     report_.run = run;
-    report_.findings = broken_promises(kernel_, run->dependences, expected_);
-    append(report_.findings, undefined_outputs(kernel_, expected_));
+    append(report_.findings, broken_promises(kernel_, run->dependences, expected_));
+    for (const auto& watcher : watchers_) {
+      append(report_.findings, watcher->findings);
+      append(report_.warnings, watcher->warnings);
+    }
+    check_definedness(kernel_, expected_, report_);
     append(report_.findings, check(*run));
     if (auto finding = accesses_ ? check_analysis(kernel_, *accesses_, *run) : std::nullopt)
       report_.findings.push_back(std::move(*finding));
-    report_.warnings = advice(kernel_, *run);
+    append(report_.warnings, advice(kernel_, *run));
     append(report_.warnings, run->warnings);
     return std::nullopt;
   }
@@ -90,7 +95,7 @@ class KernelJudge {
  private:
   std::shared_ptr<const KernelRun> start(std::span<const Transform> transforms, uint64_t seed) {
     ++report_.runs;
-    return backend_.run_kernel(kernel_, {transforms, seed, accesses_.has_value()});
+    return backend_.run_kernel(kernel_, {transforms, seed, accesses_.has_value(), &indices_});
   }
 
   std::vector<Finding> check(const KernelRun& run) const {
@@ -110,6 +115,8 @@ class KernelJudge {
   const LoopKernel& kernel_;
   Backend& backend_;
   KernelReport& report_;
+  IndexValues indices_;
+  std::vector<std::unique_ptr<ValueWatcher>> watchers_;
   ref::KernelValues expected_;
   std::optional<ref::Accesses> accesses_;
 };
@@ -123,6 +130,25 @@ Finding out_of_bounds(const LoopKernel& kernel, const ref::OutOfBounds& error) {
                   kernel.buffers[error.access->buffer].name,
                   tilecheck::to_text(kernel.shape_of(*error.access))));
   finding.buffer = kernel.buffers[error.access->buffer].name;
+  return finding;
+}
+
+Finding bad_index(const LoopKernel& kernel, const ref::BadIndex& error) {
+  const Statement& statement = kernel.statements[error.instance.statement];
+  const Access& moved = statement.op == Opcode::gather ? statement.src[0].access : statement.dst;
+  const std::string& name = kernel.buffers[moved.buffer].name;
+  const std::string whose = instance_name(error.instance, kernel);
+  Finding finding =
+      ref::is_undefined(error.index)
+          ? finding_at(
+                statement.source, kernel, FindingKind::uninitialised, "index",
+                fmt::format("{} takes an index into {} that comes from unwritten elements of {}",
+                            whose, name,
+                            kernel.buffers[ref::BlindRead::of(error.index).buffer].name))
+          : finding_at(statement.source, kernel, FindingKind::out_of_bounds, "indirect",
+                       fmt::format("{} takes the index {} into {}, where it must be from 0 to {}",
+                                   whose, error.index, name, statement.indirection.limit - 1));
+  finding.buffer = name;
   return finding;
 }
 
@@ -144,14 +170,21 @@ Verdict judge_kernel(const LoopCase& test_case, Backend& backend, const JudgeOpt
   verdict.kernel = report;
   verdict.refusal = check_workload(work);
   if (verdict.refusal) return verdict;
+  for (const auto& [kind, detail, message, is_warning, source] : kernel.remarks)
+    (is_warning ? report->warnings : report->findings)
+        .push_back(finding_at(source, kernel, kind, detail, message));
+  // Brute force tests the backend. A search of a user's kernel has better uses for its time.
+  const bool is_thorough = !test_case.call || !options.twins.empty();
   try {
-    KernelJudge judge(kernel, backend, work, *report);
+    KernelJudge judge(kernel, backend, is_thorough && work.suits_brute_force(), *report);
     verdict.refusal = judge.run_as_written(test_case.timing_seed);
     const int64_t reruns = verdict.refusal || options.twins.empty() ? 0 : rerun_count(work);
     for (int64_t i = 0; i < reruns && report->findings.empty(); ++i)
       judge.rerun(random_word(test_case.timing_seed, i) % 1'000'000, i % 2 == 0);
   } catch (const ref::OutOfBounds& error) {
-    report->findings = {out_of_bounds(kernel, error)};
+    report->findings.push_back(out_of_bounds(kernel, error));
+  } catch (const ref::BadIndex& error) {
+    report->findings.push_back(bad_index(kernel, error));
   }
   if (!report->findings.empty()) verdict.finding = report->findings[0];
   return verdict;

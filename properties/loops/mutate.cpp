@@ -79,9 +79,10 @@ std::optional<LoopKernel> neighbour(Choices& choices, LoopKernel kernel) {
 
 bool is_fuzzable(const LoopKernel& kernel) {
   const KernelWorkload work = workload_of(kernel);
-  return !kernel.statements.empty() && kernel.statements.size() <= 40 && work.instances <= 600 &&
-         work.accessed_elements <= 1 << 15 && work.declared_elements <= 1 << 15 &&
-         work.stored_elements <= 1 << 15 && work.largest_operand <= 1 << 15;
+  return work.is_plain && !kernel.statements.empty() && kernel.statements.size() <= 40 &&
+         work.instances <= 600 && work.accessed_elements <= 1 << 15 &&
+         work.declared_elements <= 1 << 15 && work.stored_elements <= 1 << 15 &&
+         work.largest_operand <= 1 << 15;
 }
 
 Case mutate_kernel(Choices& choices, const Case& test_case) {

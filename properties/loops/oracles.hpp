@@ -13,6 +13,8 @@
 
 namespace tilecheck {
 
+struct TracedCall;
+
 /// All that is known of a loop kernel once it is judged.
 struct KernelReport {
   std::vector<Finding> findings;
@@ -21,6 +23,8 @@ struct KernelReport {
   std::shared_ptr<const loops::KernelRun> run;
   /// With that one.
   int64_t runs = 0;
+  /// For a call of a user's NKI kernel that could be traced.
+  std::shared_ptr<const TracedCall> traced;
 };
 
 /// If `options` asks for any second run, the kernel is run again
@@ -40,14 +44,34 @@ struct KernelWorkload {
   int64_t declared_elements = 0;
   int64_t accessed_elements = 0;
   int64_t products = 0;
+  /// It has none of what only traced kernels have: gathers, views as another dtype, several cores
+  /// and so on.
+  bool is_plain = true;
 
   bool suits_brute_force() const;
 };
 KernelWorkload workload_of(const loops::LoopKernel& kernel);
 
-/// Outputs that are unwritten, or that unwritten memory reaches.
-std::vector<Finding> undefined_outputs(const loops::LoopKernel& kernel,
-                                       const ref::KernelValues& expected);
+/// Follows the reference's run, for faults that show only in the values.
+class ValueWatcher : public ref::Watcher {
+ public:
+  std::vector<Finding> findings;
+  std::vector<Finding> warnings;
+};
+/// Accesses to HBM that nothing orders between two cores.
+std::unique_ptr<ValueWatcher> watch_cores(const loops::LoopKernel& kernel);
+/// Arguments outside the range of an activation function.
+std::unique_ptr<ValueWatcher> watch_ranges(const loops::LoopKernel& kernel);
+
+/// The statements that an element of an argument comes from: its last write, and then all that
+/// feed that one, the latest first.
+std::vector<loops::Id> origin_of(const loops::LoopKernel& kernel,
+                                 const loops::Dependences& dependences, loops::Id buffer,
+                                 int64_t element);
+
+/// Reports the outputs that are unwritten, or that unwritten memory reaches.
+void check_definedness(const loops::LoopKernel& kernel, const ref::KernelValues& expected,
+                       KernelReport& report);
 
 /// Bit for bit, with NaNs as one. If the schedule reorders accumulations, the reference follows its
 /// order, so no tolerance is needed; `check_schedule` has made sure that it reorders nothing else.

@@ -79,9 +79,8 @@ Finding blind_read(const LoopKernel& kernel, const Buffer& output, int64_t posit
 
 }  // namespace
 
-std::vector<Finding> undefined_outputs(const LoopKernel& kernel,
-                                       const ref::KernelValues& expected) {
-  std::vector<Finding> findings;
+void check_definedness(const LoopKernel& kernel, const ref::KernelValues& expected,
+                       KernelReport& report) {
   std::set<Id> blamed;
   for (const auto& [id, values] : expected) {
     const Buffer& buffer = kernel.buffers[id];
@@ -93,19 +92,19 @@ std::vector<Finding> undefined_outputs(const LoopKernel& kernel,
         if (unwritten++ == 0) first = i;
       } else if (const auto read = ref::BlindRead::of(values[i]);
                  blamed.insert(read.statement).second) {
-        findings.push_back(blind_read(kernel, buffer, i, read));
+        report.findings.push_back(blind_read(kernel, buffer, i, read));
       }
     }
     if (unwritten == 0) continue;
-    findings
-        .emplace_back(finding_at(
-            buffer.source, kernel, FindingKind::unwritten_output, "",
-            fmt::format("{} of the {} elements of the output {} are never "
-                        "written, the first being {}",
-                        unwritten, values.size(), buffer.name, element_name(buffer, first))))
+    (buffer.is_partial ? report.warnings : report.findings)
+        .emplace_back(finding_at(buffer.source, kernel, FindingKind::unwritten_output, "",
+                                 fmt::format("{} of the {} elements of the output {} are never "
+                                             "written{}, the first being {}",
+                                             unwritten, values.size(), buffer.name,
+                                             buffer.is_partial ? " with these values" : "",
+                                             element_name(buffer, first))))
         .buffer = buffer.name;
   }
-  return findings;
 }
 
 std::optional<Finding> check_values(const LoopKernel& kernel, const ref::KernelValues& expected,

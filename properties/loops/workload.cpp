@@ -4,8 +4,23 @@
 
 namespace tilecheck {
 
+namespace {
+
+bool is_plain(const loops::Statement& statement, const loops::LoopKernel& kernel) {
+  const auto is_plain_access = [&](const loops::Access* access) {
+    const loops::Buffer& buffer = kernel.buffers[access->buffer];
+    return !access->type && !buffer.is_scratch && buffer.core == 0;
+  };
+  return !is_indirect(statement.op) && !statement.continues && statement.core == 0 &&
+         !statement.is_activation && kernel.remarks.empty() && is_plain_access(&statement.dst) &&
+         std::ranges::all_of(statement.reads(), is_plain_access);
+}
+
+}  // namespace
+
 bool KernelWorkload::suits_brute_force() const {
-  return instances <= 4096 && accessed_elements <= 1 << 20 && declared_elements <= 1 << 20;
+  return is_plain && instances <= 4096 && accessed_elements <= 1 << 20 &&
+         declared_elements <= 1 << 20;
 }
 
 KernelWorkload workload_of(const loops::LoopKernel& kernel) {
@@ -30,6 +45,7 @@ KernelWorkload workload_of(const loops::LoopKernel& kernel) {
       add(work.products, element_count(grid), trips);
     }
     add(work.instances, 1, trips);
+    work.is_plain = work.is_plain && is_plain(statement, kernel);
     for (const int64_t elements : operands) add(work.accessed_elements, elements, trips);
     work.largest_operand = std::max(work.largest_operand, std::ranges::max(operands));
   }

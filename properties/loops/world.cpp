@@ -29,10 +29,11 @@ Complexity complexity_of(const Case& test_case) {
 
 std::optional<Case> simplified(const Case& test_case, const Complexity& before,
                                const KernelEdit& edit) {
-  auto [kernel, timing_seed] = test_case.loops();
+  LoopKernel kernel = test_case.loops().kernel;
   edit(kernel);
   if (!is_valid(kernel)) return std::nullopt;
-  Case simpler = test_case.with_subject_of(case_of(std::move(kernel), timing_seed));
+  Case simpler =
+      test_case.with_subject_of(case_of(std::move(kernel), test_case.loops().timing_seed));
   return complexity_of(simpler) < before ? std::optional(std::move(simpler)) : std::nullopt;
 }
 

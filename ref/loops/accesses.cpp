@@ -12,12 +12,6 @@ namespace {
 
 using namespace loops;
 
-int64_t bytes_of(Type type) {
-  const std::string_view name = name_of(type);
-  if (name.ends_with("32")) return 4;
-  return name.ends_with("16") ? 2 : 1;
-}
-
 /// SBUF is handed out in words, and PSUM in banks.
 int64_t tile_bytes(const Buffer& buffer) {
   const int64_t needed = tile_coordinates(buffer, element_count(buffer.shape) - 1).end_byte;

@@ -1,12 +1,15 @@
 #include "ref/loops/interpreter.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "core/vectorised.hpp"
+#include "ref/loops/storage.hpp"
 
 namespace tilecheck::ref {
 namespace {
 
 using namespace loops;
-using Values = std::vector<double>;
 
 /// Lists the statements [begin, end), which lie `depth` loops deep or more.
 void list_instances(const LoopKernel& kernel, const std::vector<std::vector<Id>>& nests, Id begin,
@@ -28,70 +31,41 @@ void list_instances(const LoopKernel& kernel, const std::vector<std::vector<Id>>
   }
 }
 
-/// A buffer has one array for each trip through its scope, kept until that trip's last access.
-class Storage {
- public:
-  explicit Storage(const LoopKernel& kernel) : kernel_(kernel), accesses_(kernel.buffers.size()) {
-    for (const Statement& statement : kernel.statements) {
-      accesses_[statement.dst.buffer] += kernel.trips(statement.loop);
-      for (const Access* access : statement.reads())
-        accesses_[access->buffer] += kernel.trips(statement.loop);
-    }
-    for (Id id = 0; id < std::ssize(kernel.buffers); ++id) {
-      const Buffer& buffer = kernel.buffers[id];
-      if (!buffer.is_argument()) continue;
-      Values& values = arguments[id] = Values(element_count(buffer.shape), kUnwritten);
-      if (!buffer.data) continue;
-      const HostTensor host = host_values(buffer);
-      for (size_t i = 0; i < values.size(); ++i)
-        values[i] = stored_value(buffer.type, host.value(i));
-    }
+/// Each sum is made in rising order from 0, in numbers of this type.
+template <class Number>
+Values sums_of_products(const Values& stationary, const Values& moving, size_t depth) {
+  constexpr size_t kAbreast = 64;
+  const size_t rows = stationary.size() / depth;
+  const size_t columns = moving.size() / depth;
+  const std::vector<Number> left(stationary.begin(), stationary.end());
+  Values result(rows * columns);
+  // A strip of columns at a time, so that its sums can stay in registers.
+  std::vector<std::array<Number, kAbreast>> strip(depth);
+  for (size_t first = 0; first < columns; first += kAbreast) {
+    const size_t width = std::min(kAbreast, columns - first);
+    for (size_t k = 0; k < depth; ++k)
+      std::copy_n(&moving[k * columns + first], width, strip[k].begin());
+    vectorised([=, a = left.data(), b = strip.data(), to = result.data() + first] {
+      for (size_t m = 0; m < rows; ++m) {
+        std::array<Number, kAbreast> sums{};
+        for (size_t k = 0; k < depth; ++k) {
+          for (size_t n = 0; n < kAbreast; ++n) sums[n] += a[k * rows + m] * b[k][n];
+        }
+        std::copy_n(sums.begin(), width, to + m * columns);
+      }
+    });
   }
+  return result;
+}
 
-  /// Calls `use(array)`. Each access of each instance must do so once.
-  template <class Use>
-  void access(Id id, const LoopValues& loops, const Use& use) {
-    const Buffer& buffer = kernel_.buffers[id];
-    if (buffer.is_argument()) return use(arguments[id]);
-    const auto [entry, is_new] =
-        locals_.try_emplace({id, trip_through(kernel_, buffer.scope, loops)});
-    Local& local = entry->second;
-    if (is_new) {
-      local = {Values(element_count(buffer.shape), kUnwritten),
-               accesses_[id] / kernel_.trips(buffer.scope)};
-    }
-    use(local.values);
-    if (--local.accesses_left == 0) locals_.erase(entry);
-  }
-
-  KernelValues arguments;
-
- private:
-  struct Local {
-    Values values;
-    int64_t accesses_left = 0;
-  };
-
-  const LoopKernel& kernel_;
-  Ints accesses_;
-  std::map<std::pair<Id, int64_t>, Local> locals_;
-};
-
-Values matmul(const Values& stationary, const Values& moving, size_t depth) {
+Values matmul(const Values& stationary, const Values& moving, size_t depth, bool rounds) {
   if (depth == 0) return {};
   const size_t rows = stationary.size() / depth;
   const size_t columns = moving.size() / depth;
-  const std::vector<float> right(moving.begin(), moving.end());
-  Values result;
-  result.reserve(rows * columns);
-  for (size_t m = 0; m < rows; ++m) {
-    std::vector<float> sums(columns);
-    for (size_t k = 0; k < depth; ++k) {
-      const auto left = static_cast<float>(stationary[k * rows + m]);
-      for (size_t n = 0; n < columns; ++n) sums[n] += left * right[k * columns + n];
-    }
-    result.insert(result.end(), sums.begin(), sums.end());
-  }
+  Values result = rounds ? sums_of_products<float>(stationary, moving, depth)
+                         : sums_of_products<double>(stationary, moving, depth);
+  // A conversion keeps a NaN's high bits, which here may be the mark of an undefined value.
+  for (double& sum : result) sum = std::isnan(sum) ? NAN : sum;
   for (size_t i = 0; i < stationary.size(); ++i) {
     if (is_undefined(stationary[i]))
       std::fill_n(&result[i % rows * columns], columns, stationary[i]);
@@ -105,32 +79,29 @@ Values matmul(const Values& stationary, const Values& moving, size_t depth) {
 
 class Execution {
  public:
-  Execution(const LoopKernel& kernel, Instance instance, Storage& storage)
+  Execution(const LoopKernel& kernel, Instance instance, Storage& storage,
+            const Interpretation& how)
       : kernel_(kernel),
         instance_(instance),
         statement_(kernel.statements[instance.statement]),
         storage_(storage),
+        how_(how),
         footprint_(footprint_of(kernel, instance)),
-        type_(kernel.buffers[statement_.dst.buffer].type),
-        rounds_(statement_.op == Opcode::matmul || !is_integer(type_)) {
+        rounds_(statement_.op == Opcode::matmul || statement_.in_float32 ||
+                !is_integer(kernel.type_of(statement_.dst))) {
     for (const Access* access : statement_.reads())
-      rounds_ = rounds_ || !is_integer(kernel.buffers[access->buffer].type);
+      rounds_ = rounds_ || !is_integer(kernel.type_of(*access));
+    rounds_ = rounds_ && how.rounds;
   }
 
   void run() {
-    std::vector<Values> operands;
-    operands.reserve(statement_.src.size());
-    for (const Value& value : statement_.src) operands.push_back(evaluate(value));
-    Values result = operands.empty() ? Values(footprint_.writes.size()) : std::move(operands[0]);
-    if (statement_.op == Opcode::matmul) result = matmul(result, operands[1], footprint_.depth);
-    if (statement_.op == Opcode::reduce) reduce(result);
-    if (statement_.op == Opcode::scan) scan(result, operands[1], operands[2]);
-    storage_.access(statement_.dst.buffer, footprint_.values, [&](Values& dst) {
-      if (footprint_.accumulates) accumulate(dst, result);
-      for (size_t i = 0; i < result.size(); ++i)
-        dst[footprint_.writes[i]] =
-            is_undefined(result[i]) ? result[i] : stored_value(type_, result[i]);
-    });
+    if (is_indirect(statement_.op)) follow_indices();
+    const bool as_bits = kernel_.copies_bits(statement_);
+    Values result =
+        only_moves(statement_.op) ? read(statement_.src[0].access, as_bits) : computed();
+    if (footprint_.accumulates) accumulate(result);
+    storage_.write(instance_, footprint_.values, statement_.dst, footprint_.writes,
+                   std::move(result), as_bits);
   }
 
  private:
@@ -145,38 +116,96 @@ class Execution {
     return is_undefined(y) ? y : rounded(function_value(function, x, y));
   }
 
-  double as_read(double x, Id buffer) const {
-    return is_unwritten(x) ? BlindRead{instance_.statement, buffer}.value() : x;
+  /// The commonest functions get loops of their own, in which `function_value` is inlined.
+  void call(Function function, Values& x, const Values& y) const {
+    const auto each = [&](auto known) {
+      for (size_t i = 0; i < x.size(); ++i) x[i] = call(known, x[i], y[i]);
+    };
+    if (function == Function::add) return each(std::integral_constant<Function, Function::add>{});
+    each(function);
   }
 
-  Values read(Id buffer) {
-    const Ints& elements = footprint_.reads[next_read_++];
-    Values values(elements.size());
-    storage_.access(buffer, footprint_.values, [&](const Values& array) {
-      for (size_t i = 0; i < values.size(); ++i) values[i] = as_read(array[elements[i]], buffer);
-    });
-    return values;
+  Values read(const Access& access, bool as_bits = false) {
+    return storage_.read(instance_, footprint_.values, access, footprint_.reads[next_read_++],
+                         as_bits);
+  }
+
+  /// Moves the elements by their indices, and drops the points that are skipped.
+  void follow_indices() {
+    const Values indices =
+        storage_.read(instance_, footprint_.values, statement_.src[1].access, footprint_.reads[1]);
+    const bool gathers = statement_.op == Opcode::gather;
+    const Access& access = gathers ? statement_.src[0].access : statement_.dst;
+    const auto& [dim, stride, limit, skips] = statement_.indirection;
+    const Shape& shape = kernel_.shape_of(access);
+    const int64_t weight = element_count(std::span(shape).subspan(dim + 1));
+    const Ints unmoved = points().values_of(access.indices[dim]);
+    Ints& moved = gathers ? footprint_.reads[0] : footprint_.writes;
+    Ints& other = gathers ? footprint_.writes : footprint_.reads[0];
+    std::vector<IndexRun> runs;
+    size_t kept = 0;
+    for (size_t i = 0; i < indices.size(); ++i) {
+      const bool is_within = indices[i] >= 0 && indices[i] < static_cast<double>(limit);
+      if (is_undefined(indices[i]) || (!is_within && !skips)) throw BadIndex{instance_, indices[i]};
+      int64_t index = is_within ? static_cast<int64_t>(indices[i]) : IndexRun::kSkipped;
+      if (const int64_t place = unmoved[i] + stride * index;
+          is_within && (place < 0 || place >= shape[dim])) {
+        if (!skips) throw OutOfBounds{instance_, &access, static_cast<size_t>(dim), place};
+        index = IndexRun::kSkipped;
+      }
+      if (runs.empty() || runs.back().index != index) runs.push_back({index, 0});
+      ++runs.back().points;
+      if (index == IndexRun::kSkipped) continue;
+      moved[kept] = moved[i] + weight * stride * index;
+      other[kept++] = other[i];
+    }
+    moved.resize(kept);
+    other.resize(kept);
+    if (how_.indices != nullptr) (*how_.indices)[instance_] = std::move(runs);
+  }
+
+  Values computed() {
+    std::vector<Values> operands;
+    operands.reserve(statement_.src.size());
+    for (const Value& value : statement_.src) operands.push_back(evaluate(value));
+    Values result = operands.empty() ? Values(footprint_.writes.size()) : std::move(operands[0]);
+    if (statement_.op == Opcode::matmul)
+      result = matmul(result, operands[1], footprint_.depth, rounds_);
+    if (statement_.op == Opcode::reduce) reduce(result);
+    if (statement_.op == Opcode::scan) scan(result, operands[1], operands[2]);
+    return result;
   }
 
   Values evaluate(const Value& value) {
-    if (value.kind == Value::Kind::access) return read(value.access.buffer);
+    if (value.kind == Value::Kind::access) {
+      Values values = read(value.access);
+      for (size_t i = 0; statement_.in_float32 && i < values.size(); ++i)
+        values[i] = is_undefined(values[i]) ? values[i] : rounded(values[i]);
+      return values;
+    }
     if (value.kind == Value::Kind::index) {
       const Ints indices = points().values_of(value.index);
       return {indices.begin(), indices.end()};
     }
+    if (value.kind == Value::Kind::number) {
+      Values repeated(footprint_.writes.size(), rounded(value.number));
+      return repeated;
+    }
     std::vector<Values> x;
     x.reserve(value.arguments.size());
     for (const Value& argument : value.arguments) x.push_back(evaluate(argument));
-    Values result(footprint_.writes.size(), rounded(value.number));
-    for (size_t i = 0; i < result.size() && !x.empty(); ++i) {
-      if (value.function != Function::where) {
-        result[i] = call(value.function, x[0][i], x.back()[i]);
-        continue;
-      }
-      const double chosen = is_undefined(x[0][i]) ? x[0][i] : x[x[0][i] == 0 ? 2 : 1][i];
-      result[i] = is_undefined(chosen) ? chosen : rounded(chosen);
+    if (statement_.is_activation && &value == statement_.src.data()) {
+      for (Watcher* watcher : how_.watchers) watcher->activates(instance_, value.function, x[0]);
     }
-    return result;
+    if (value.function != Function::where) {
+      call(value.function, x[0], x.back());
+      return std::move(x[0]);
+    }
+    for (size_t i = 0; i < x[0].size(); ++i) {
+      const double chosen = is_undefined(x[0][i]) ? x[0][i] : x[x[0][i] == 0 ? 2 : 1][i];
+      x[0][i] = is_undefined(chosen) ? chosen : rounded(chosen);
+    }
+    return std::move(x[0]);
   }
 
   /// Numbers the points so that those which differ only in the folded lanes get the same number.
@@ -207,20 +236,23 @@ class Execution {
     }
   }
 
-  void accumulate(const Values& dst, Values& result) const {
-    for (size_t i = 0; i < result.size(); ++i) {
-      const double old = dst[footprint_.writes[i]];
-      if (statement_.op == Opcode::matmul && is_unwritten(old)) continue;
-      result[i] = call(*statement_.accumulate, as_read(old, statement_.dst.buffer), result[i]);
-    }
+  void accumulate(Values& result) const {
+    Values old = storage_.peek(instance_, footprint_.values, statement_.dst, footprint_.writes);
+    // Adding to -0 changes nothing, so a matmul overwrites what is unwritten.
+    const double unwritten = statement_.op == Opcode::matmul
+                                 ? -0.0
+                                 : BlindRead{instance_.statement, statement_.dst.buffer}.value();
+    for (double& value : old) value = is_unwritten(value) ? unwritten : value;
+    call(*statement_.accumulate, old, result);
+    result = std::move(old);
   }
 
   const LoopKernel& kernel_;
   Instance instance_;
   const Statement& statement_;
   Storage& storage_;
+  const Interpretation& how_;
   Footprint footprint_;
-  Type type_;
   bool rounds_;
   size_t next_read_ = 0;
 };
@@ -237,10 +269,11 @@ std::vector<Instance> program_order(const LoopKernel& kernel, Id reversed) {
   return order;
 }
 
-KernelValues interpret(const LoopKernel& kernel, const std::vector<Instance>& order) {
-  Storage storage(kernel);
-  for (const Instance instance : order) Execution(kernel, instance, storage).run();
-  return std::move(storage.arguments);
+KernelValues interpret(const LoopKernel& kernel, const std::vector<Instance>& order,
+                       const Interpretation& how) {
+  Storage storage(kernel, how);
+  for (const Instance instance : order) Execution(kernel, instance, storage, how).run();
+  return std::move(storage).arguments();
 }
 
 }  // namespace tilecheck::ref

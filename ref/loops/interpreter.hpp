@@ -1,42 +1,14 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <vector>
 
-#include "neuron/kernel/kernel.hpp"
+#include "neuron/kernel/run.hpp"
+#include "ref/loops/numbers.hpp"
 #include "ref/loops/points.hpp"
 
-/// An element of a loop kernel is a float64, which holds every dtype exactly. A NaN with a mark in
-/// it stands for an undefined value, and says where that came from.
 namespace tilecheck::ref {
-
-inline constexpr uint64_t kUndefinedMark = 0x7ffc;
-inline constexpr auto kUnwritten = std::bit_cast<double>(kUndefinedMark << 48);
-
-inline bool is_undefined(double x) { return std::bit_cast<uint64_t>(x) >> 48 == kUndefinedMark; }
-inline bool is_unwritten(double x) { return std::bit_cast<uint64_t>(x) == kUndefinedMark << 48; }
-
-/// The read of unwritten memory that an undefined value goes back to.
-struct BlindRead {
-  loops::Id statement;
-  loops::Id buffer;
-
-  double value() const {
-    return std::bit_cast<double>(kUndefinedMark << 48 | static_cast<uint64_t>(statement + 1) << 24 |
-                                 static_cast<uint64_t>(buffer));
-  }
-  static BlindRead of(double value) {
-    const auto bits = std::bit_cast<uint64_t>(value);
-    return {static_cast<loops::Id>(bits >> 24 & 0xffffff) - 1,
-            static_cast<loops::Id>(bits & 0xffffff)};
-  }
-};
-
-/// In float64, on defined values. `y` is ignored by a function of one argument.
-double function_value(loops::Function function, double x, double y);
-
-/// What a buffer of the type holds after a defined value is written to it.
-double stored_value(loops::Type type, double value);
 
 /// Every instance as the kernel is written, or with the iterations of one loop backwards.
 std::vector<loops::Instance> program_order(const loops::LoopKernel& kernel,
@@ -45,7 +17,37 @@ std::vector<loops::Instance> program_order(const loops::LoopKernel& kernel,
 /// The elements of each argument.
 using KernelValues = std::map<loops::Id, std::vector<double>>;
 
-/// Runs every instance, one after another. Throws OutOfBounds.
-KernelValues interpret(const loops::LoopKernel& kernel, const std::vector<loops::Instance>& order);
+/// Follows a run. A buffer's cells are its elements, or all its bytes if its bits matter.
+class Watcher {
+ public:
+  virtual ~Watcher() = default;
+  virtual void reads(loops::Instance /*instance*/, loops::Id /*buffer*/, const Ints& /*places*/,
+                     std::span<const double> /*cells*/) {}
+  /// Before `values` go to those places.
+  virtual void writes(loops::Instance /*instance*/, loops::Id /*buffer*/, const Ints& /*places*/,
+                      std::span<const double> /*cells*/, std::span<const double> /*values*/) {}
+  /// The arguments of an activation function.
+  virtual void activates(loops::Instance /*instance*/, loops::Function /*function*/,
+                         std::span<const double> /*values*/) {}
+};
+
+struct Interpretation {
+  /// Without it floats keep all of float64, so the difference from a usual run is what rounding
+  /// did. A buffer whose bits matter cannot, and rounds the other way where that is nearly as near.
+  bool rounds = true;
+  std::vector<Watcher*> watchers{};
+  /// Gets those of each gather and scatter.
+  loops::IndexValues* indices = nullptr;
+};
+
+/// Thrown for an index of a gather or a scatter that is undefined or out of bounds.
+struct BadIndex {
+  loops::Instance instance;
+  double index;
+};
+
+/// Runs every instance, one after another. Throws OutOfBounds and BadIndex.
+KernelValues interpret(const loops::LoopKernel& kernel, const std::vector<loops::Instance>& order,
+                       const Interpretation& how = {});
 
 }  // namespace tilecheck::ref

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace tilecheck::ref {
 namespace {
@@ -108,11 +109,17 @@ Ints Points::values_of(const Index& index) const { return where_unmasked(plane_o
 
 Ints Points::elements_of(const Access& access) const {
   const Shape& shape = kernel_.shape_of(access);
+  const Statement& statement = kernel_.statements[instance_.statement];
+  const Access* indirect = statement.op == Opcode::scatter ? &statement.dst : nullptr;
+  if (statement.op == Opcode::gather) indirect = &statement.src[0].access;
   Plane element;
   int64_t weight = 1;
   for (size_t dim = shape.size(); dim-- > 0; weight *= shape[dim]) {
     const Plane index = plane_of(access.indices[dim]);
-    if (const auto [low, high] = range_of(index); low < 0 || high >= shape[dim]) {
+    const bool is_moved_later =
+        &access == indirect && std::cmp_equal(dim, statement.indirection.dim);
+    if (const auto [low, high] = range_of(index);
+        (low < 0 || high >= shape[dim]) && !is_moved_later) {
       for (const int64_t value : where_unmasked(index)) {
         if (value < 0 || value >= shape[dim]) throw OutOfBounds{instance_, &access, dim, value};
       }

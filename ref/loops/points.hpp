@@ -31,7 +31,8 @@ class Points {
 
   size_t size() const;
   Ints values_of(const loops::Index& index) const;
-  /// Row-major positions in the buffer. Throws OutOfBounds.
+  /// Row-major positions in the buffer, before any index of a gather or a scatter is added. Throws
+  /// OutOfBounds.
   Ints elements_of(const loops::Access& access) const;
 
  private:

@@ -23,6 +23,8 @@ struct KernelRequest;
 struct KernelRun;
 }  // namespace loops
 
+class NkiTracer;
+
 /// A new tensor as the backend accounts for it.
 struct Allocation {
   TensorSizes sizes;
@@ -123,6 +125,9 @@ class Backend {
   virtual void start_afresh() {}
   /// The cases that came before the last run in its process, or the latest of them.
   virtual History history() const { return {}; }
+
+  /// Turns calls of users' NKI kernels into loop kernels. Without it, only stored traces are run.
+  std::shared_ptr<NkiTracer> nki_tracer;
 };
 
 using BackendFactory = std::function<std::unique_ptr<Backend>()>;

@@ -1,4 +1,5 @@
 #include "backend/choice.hpp"
+#include "backend/nki_tracer.hpp"
 
 #include <fmt/format.h>
 
@@ -70,7 +71,11 @@ BackendFactory backend_factory(const BackendChoice& choice) {
       return make_external(command, timeout);
     };
   }
-  return [faults = faults_of(choice)] { return make_simulator(faults); };
+  return [choice, faults = faults_of(choice)] {
+    std::unique_ptr<Backend> simulator = make_simulator(faults);
+    simulator->nki_tracer = std::make_shared<NkiTracer>(choice);
+    return simulator;
+  };
 }
 
 std::string launcher(const BackendChoice& choice) {

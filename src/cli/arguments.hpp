@@ -29,7 +29,9 @@ struct Arguments : RunRequest {
   bool sanitize = false;
 
   std::vector<std::string> kernel_arguments;
+  std::vector<std::string> dims;
   std::string grid;
+  bool no_save = false;
   std::string reference;
   std::optional<double> tolerance;
 };
@@ -50,6 +52,8 @@ ExitStatus shrink(const Arguments& arguments);
 ExitStatus explain(const Arguments& arguments);
 ExitStatus export_case(const Arguments& arguments);
 ExitStatus nki(const Arguments& arguments);
+/// The shell command that checks just this call of an NKI kernel.
+std::string nki_command(const Arguments& arguments, const Case& test_case);
 ExitStatus run_on_metal(const Arguments& arguments);
 ExitStatus faults(const Arguments& arguments);
 ExitStatus list_ops(const Arguments& arguments);

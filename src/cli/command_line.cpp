@@ -124,9 +124,8 @@ void add_scope_options(CLI::App& command, Arguments& arguments) {
            "Only these ops, families or patterns; `ops` lists them");
   add_list(command, "--dtype", arguments.dtypes, "Only these dtypes");
   command
-      .add_option(
-          "--arch", arguments.arch,
-          "Only this chip: wormhole_b0, blackhole, grayskull, neuroncore_v2 or neuroncore_v3")
+      .add_option("--arch", arguments.arch,
+                  "Only this chip: wormhole_b0, blackhole, grayskull, or neuroncore_v2, _v3 or _v4")
       ->type_name("NAME");
   add_number<int64_t>(
       command, "--max-steps", arguments.max_steps, 0, kMostGeneratedSteps,
@@ -391,26 +390,39 @@ class CommandLine {
       return command.add_option(name, target, help)->type_name(type);
     };
     add_text("kernel", arguments_.files, "FILE.py:FUNCTION", "The kernel")->required()->expected(1);
-    command
-        .add_option_function<std::string>(
-            "--arg",
-            [this](const std::string& text) { arguments_.kernel_arguments.push_back(text); },
-            "One for each parameter, in order or as NAME=VALUE: a random tensor such as "
-            "128x512:float32, FILE.npy or a Python literal")
-        ->trigger_on_parse()
-        ->type_name("VALUE");
-    add_text("--grid", arguments_.grid, "NxM", "The launch grid");
-    add_text("--arch", arguments_.arch, "NAME", "trn1 (the default), inf2 or trn2");
+    const auto add_each = [&](const char* name, std::vector<std::string>& list, const char* type,
+                              const char* help) {
+      command
+          .add_option_function<std::string>(
+              name, [&list](const std::string& text) { list.push_back(text); }, help)
+          ->trigger_on_parse()
+          ->type_name(type);
+    };
+    add_each("--arg", arguments_.kernel_arguments, "VALUE",
+             "One for each parameter, in order or as NAME=VALUE: a random tensor such as "
+             "128x512:float32 or MxK:float32,bfloat16:-8..8, FILE.npy, a range such as 1..4, "
+             "a Python literal, or a name from the kernel's file");
+    add_each("--dim", arguments_.dims, "NAME=RANGE",
+             "The range of a dim, as in M=1..512 or K=128..1024:128 (default 1..1024)");
+    add_number<int64_t>(command, "--cases", arguments_.cases, 1, INT64_MAX,
+                        "Calls to search (default 200, for at most 60 s)");
+    add_number(command, "--time", arguments_.seconds, 0.001, 1e9, "Seconds to search for");
+    add_text("--grid", arguments_.grid, "NxM", "The launch grid, which may have dims and ranges");
+    add_text("--arch", arguments_.arch, "NAME",
+             "trn1, inf2, trn2 or trn3 (default: trn2, or trn1 for neuronxcc.nki)");
     add_text("--reference", arguments_.reference, "FILE.py:FUNCTION",
              "A NumPy or PyTorch function that should give the same outputs");
     add_number(command, "--tolerance", arguments_.tolerance, 0.0, 1e9,
-               "The relative error that --reference allows (default: by dtype)");
+               "The relative error that --reference allows (default: from the kernel's roundings)");
     add_number<uint64_t>(command, "--seed", arguments_.seed, 0, UINT64_MAX,
                          "For the random tensors and the timings (default 0)");
-    add_text("--save", arguments_.out, "FILE", "Keep the case, for `replay` and `shrink`");
+    add_text("--save", arguments_.out, "FILE",
+             "Keep the case, for `replay` and `shrink` (default: a search's failure goes to "
+             "tilecheck-out)");
+    command.add_flag("--no-save", arguments_.no_save, "Do not keep the failure of a search");
     add_text("--dump", arguments_.dump, "DIR", "Write DIR/arg0.npy... and DIR/out0.npy...");
     command.add_flag("--strict", arguments_.strict,
-                     "Exit with 1 if the kernel is too large to run");
+                     "Exit with 1 if the kernel is too large to run, or goes unjudged");
     add_fault_option(command, arguments_);
     add_python_option(command, arguments_);
     add_number(

@@ -100,6 +100,8 @@ Examples:
   tilecheck metal --arch blackhole --seed 7 --junit metal.xml -- python model.py)"},
       {"nki", R"(Examples:
   tilecheck nki kernel.py:row_sum --arg 128x512:float32
+  tilecheck nki kernel.py:matmul --arg KxM:bfloat16 --arg KxN:bfloat16 --dim K=128..1024:128 \
+      --reference kernel.py:reference
   tilecheck nki conv2d.py:fused_conv --arg 4x128x32x16:float32 --arg 128x128x3x3:float32 \
       --arg 128:float32 --arg pool_size=2 --reference conv2d_numpy.py:fused_conv)"}};
   return footers;

@@ -2,18 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "backend/nki_tracer.hpp"
 #include "case/case_file.hpp"
+#include "case/limits.hpp"
 #include "cli/arguments.hpp"
 #include "core/files.hpp"
-#include "core/host_tensor.hpp"
-#include "properties/loops/oracles.hpp"
-#include "ref/loops/interpreter.hpp"
-#include "report/findings.hpp"
+#include "core/terminal.hpp"
+#include "report/nki_report.hpp"
 #include "report/presenter.hpp"
 
 namespace tilecheck {
@@ -21,109 +18,104 @@ namespace {
 
 namespace fs = std::filesystem;
 
-loops::Id buffer_named(const loops::LoopKernel& kernel, const std::string& name) {
-  const auto found = std::ranges::find(kernel.buffers, name, &loops::Buffer::name);
-  if (found == kernel.buffers.end()) throw HarnessError("the traced kernel lacks " + name);
-  return static_cast<loops::Id>(found - kernel.buffers.begin());
+constexpr int64_t kUsualCalls = 200;
+constexpr double kUsualSearchSeconds = 60;
+
+CallSearch search_kernel(const Arguments& arguments,
+                         const std::shared_ptr<const CallPattern>& pattern, Backend& backend) {
+  const bool is_limited = arguments.cases || arguments.seconds;
+  ProgressLine line;
+  catch_interrupts();
+  return search_calls(
+      pattern, backend,
+      {.seed = arguments.seed.value_or(0),
+       .cases = arguments.cases.value_or(is_limited ? INT64_MAX : kUsualCalls),
+       .seconds = arguments.seconds.value_or(is_limited ? INFINITY : kUsualSearchSeconds),
+       .progress = [&](const CallSearch& search, double seconds) {
+         line.show(counted(search.cases, "case"), seconds);
+         return !interrupted;
+       }});
 }
 
-/// As the kernel finds them, which for one that it changes in place is not how it leaves them.
-HostTensor first_values(const loops::Buffer& buffer) {
-  HostTensor values = loops::host_values(buffer);
-  if (buffer.type != loops::Type::bfloat16 && buffer.type != loops::Type::float16) return values;
-  for (uint32_t& word : values.words)
-    word = as_word(static_cast<float>(ref::stored_value(buffer.type, as_float(word))));
-  return values;
-}
-
-bool has_outputs(const Verdict& verdict) {
-  return verdict.kernel->run && !verdict.kernel->run->values.empty();
-}
-
-void dump_tensors(const fs::path& folder, const TracedKernel& traced, const Verdict& verdict) {
-  const loops::LoopKernel& kernel = traced.test_case.loops().kernel;
-  for (const auto& [position, name] : traced.inputs) {
-    write_or_refuse("--dump", folder / fmt::format("arg{}.npy", position),
-                    to_npy(first_values(kernel.buffers[buffer_named(kernel, name)])));
+/// Gives the file, if it wrote one.
+std::string save_call(const Arguments& arguments, const CallSearch& search, bool is_search) {
+  const Case& traced = search.test_case;
+  const bool is_due = is_search && search.verdict.finding && !arguments.no_save;
+  if (arguments.out.empty() && !is_due) return "";
+  std::string text = to_json(traced);
+  if (std::ssize(text) > limits::kFileBytes)
+    text = to_json(loops::case_of({}, traced.loops().timing_seed, traced.loops().call));
+  if (!arguments.out.empty()) {
+    write_or_refuse("--save", arguments.out, text);
+    return arguments.out;
   }
-  for (size_t number = 0; has_outputs(verdict) && number < traced.outputs.size(); ++number) {
-    const auto& [name, shape] = traced.outputs[number];
-    HostTensor values = verdict.kernel->run->values.at(buffer_named(kernel, name));
-    values.shape = shape;
-    write_or_refuse("--dump", folder / fmt::format("out{}.npy", number), to_npy(values));
-  }
-}
-
-void add_findings(Verdict& verdict, const std::vector<Finding>& findings) {
-  auto report = std::make_shared<KernelReport>(*verdict.kernel);
-  report->findings.insert(report->findings.end(), findings.begin(), findings.end());
-  if (!report->findings.empty()) verdict.finding = report->findings[0];
-  verdict.kernel = std::move(report);
-}
-
-void print_nki_report(const Arguments& arguments, const TracedKernel& traced,
-                      const Verdict& verdict,
-                      const std::optional<ReferenceComparison>& comparison) {
-  const std::string& name = arguments.files.at(0);
-
-  if (arguments.json) {
-    Json line = verdict_json(name, traced.test_case, verdict);
-    line.update({{"outputs", traced.outputs.size()},
-                 {"tolerance", traced.tolerance},
-                 {"notes", traced.notes}});
-    if (comparison) line["reference_error"] = comparison->largest_error;
-    return print_json(line);
-  }
-  fmt::print("{}", loop_presenter().verdict_text(name, traced.test_case, verdict, false));
-  for (const std::string& note : traced.notes) fmt::print("  note: {}\n", note);
-  if (comparison && comparison->findings.empty()) {
-    fmt::print("  matches {}: the largest relative error is {:.2g}, and the tolerance {:.2g}\n",
-               arguments.reference, comparison->largest_error, traced.tolerance);
-  } else if (!comparison && !arguments.reference.empty()) {
-    fmt::print("  not compared with {}, as the kernel does not pass\n", arguments.reference);
-  }
-  if (!arguments.out.empty())
-    fmt::print("  replay: {}\n", replay_command({.faults = arguments.faults}, arguments.out));
+  const std::string& kernel = arguments.files.at(0);
+  const std::string stem = fmt::format("{}-{}", kernel.substr(kernel.rfind(':') + 1),
+                                       name_of(search.verdict.finding->kind));
+  return write_under_free_name("tilecheck-out/" + file_name_for(stem), ".json", text);
 }
 
 ExitStatus check_nki_kernel(const Arguments& arguments) {
   const std::unique_ptr<Backend> backend = backend_factory(arguments)();
-  NkiTracer tracer(arguments);
-  Json request{{"kernel", arguments.files.at(0)},
-               {"arguments", arguments.kernel_arguments},
-               {"grid", arguments.grid},
-               {"arch", arguments.arch},
-               {"seed", arguments.seed.value_or(0)},
-               {"reference", arguments.reference}};
-  if (arguments.tolerance) request["tolerance"] = *arguments.tolerance;
-  const TracedKernel traced = tracer.trace(std::move(request));
-  if (!arguments.out.empty())
-    write_or_refuse("--save", arguments.out, case_file_text("--save", traced.test_case));
-  Verdict verdict = judge(traced.test_case, *backend);
-  std::optional<ReferenceComparison> comparison;
-  if (!arguments.reference.empty() && !verdict.finding && has_outputs(verdict)) {
-    dump_tensors(tracer.folder(), traced, verdict);
-    comparison = tracer.compare();
-    add_findings(verdict, comparison->findings);
+  const auto pattern =
+      parse_pattern({arguments.files.at(0), arguments.reference, arguments.kernel_arguments,
+                     arguments.grid, arguments.arch, arguments.tolerance},
+                    arguments.dims);
+  const bool is_search =
+      !pattern->variables.empty() || arguments.seconds || arguments.cases.value_or(1) > 1;
+  std::error_code ignored;
+  if (is_search && fs::exists(arguments.out, ignored)) refuse_to_overwrite("--save", arguments.out);
+  const CallSearch search = is_search ? search_kernel(arguments, pattern, *backend)
+                                      : check_call(pattern, *backend, arguments.seed.value_or(0),
+                                                   arguments.cases.has_value());
+  if (search.cases == 0) throw TraceStopped("no call was checked\n" + passed_over_text(search));
+  const std::string file = save_call(arguments, search, is_search);
+  const NkiReport report{
+      search,
+      *pattern,
+      is_search,
+      nki_command(arguments, search.test_case),
+      file,
+      file.empty()
+          ? ""
+          : replay_command({.python = arguments.python, .faults = arguments.faults}, file)};
+  if (arguments.json) {
+    print_json(report.json());
+  } else {
+    say(report.text());
   }
-  print_nki_report(arguments, traced, verdict, comparison);
-  if (!arguments.dump.empty()) dump_tensors(arguments.dump, traced, verdict);
-  return verdict.finding || (arguments.strict && verdict.refusal) ? kFinding : kNothingFound;
+  if (!arguments.dump.empty()) {
+    for_each_tensor(search.verdict, [&](const std::string& name, const HostTensor& values) {
+      write_or_refuse("--dump", fs::path(arguments.dump) / (name + ".npy"), to_npy(values));
+    });
+  }
+  return search.verdict.finding || (arguments.strict && report.has_doubt()) ? kFinding
+                                                                            : kNothingFound;
 }
 
 }  // namespace
+
+std::string nki_command(const Arguments& arguments, const Case& test_case) {
+  std::string command = launcher(arguments) + " nki " +
+                        options_text(*test_case.loops().call, test_case.loops().timing_seed);
+  for (const std::string& name : arguments.faults) command += " --fault " + shell_word(name);
+  if (arguments.python != BackendChoice().python)
+    command += " --python " + shell_word(arguments.python);
+  return command;
+}
 
 ExitStatus nki(const Arguments& arguments) {
   try {
     return check_nki_kernel(arguments);
   } catch (const TraceStopped& stop) {
+    const bool is_invalid = stop.cause != TraceStopped::Cause::error;
     if (arguments.json) {
-      Json line = verdict_line(arguments.files.at(0), stop.is_invalid ? "invalid" : "error");
+      Json line = verdict_line(arguments.files.at(0), is_invalid ? "invalid" : "error");
       line["reason"] = stop.what();
       if (!stop.source.empty()) line.update({{"line", stop.line}, {"source", stop.source}});
       print_json(line);
     }
-    if (stop.is_invalid) throw InvalidInput("", stop.what());
+    if (is_invalid) throw InvalidInput("", stop.what());
     throw HarnessError(stop.what());
   }
 }

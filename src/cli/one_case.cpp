@@ -11,6 +11,7 @@
 #include "core/files.hpp"
 #include "core/terminal.hpp"
 #include "properties/engine/reproduce.hpp"
+#include "properties/nki/judge.hpp"
 #include "report/findings.hpp"
 #include "report/presenter.hpp"
 #include "report/reports.hpp"
@@ -46,15 +47,18 @@ void report_shrunk(const Arguments& arguments, const Case& original, const Failu
              presenter_of(original).size_text(original),
              presenter_of(original).size_text(test_case),
              finding_text(finding, test_case) + trigger_line(trigger, "  "));
+  if (is_nki_call(test_case)) fmt::print(stderr, "  run: {}\n", nki_command(arguments, test_case));
   if (!arguments.out.empty())
     fmt::print(stderr, "  replay: {}\n", replay_command(arguments, arguments.out));
   if (arguments.json) {
     Json found = failure_json(failure);
     found["needs"] = needs_json(trigger.needs);
-    print_json({{"verdict", "fail"},
-                {"findings", Json::array({found})},
-                {"file", arguments.out},
-                {"case", json_of(test_case)}});
+    Json line{{"verdict", "fail"},
+              {"findings", Json::array({found})},
+              {"file", arguments.out},
+              {"case", json_of(test_case)}};
+    if (is_nki_call(test_case)) line["arguments"] = test_case.loops().call->arguments;
+    print_json(line);
   } else if (arguments.out.empty()) {
     fmt::print("{}", to_json(test_case));
   }
@@ -64,7 +68,7 @@ void report_shrunk(const Arguments& arguments, const Case& original, const Failu
 
 ExitStatus shrink(const Arguments& arguments) {
   const std::unique_ptr<Backend> backend = backend_factory(arguments)();
-  const Case original = load_runnable_case(arguments.files.at(0));
+  Case original = load_runnable_case(arguments.files.at(0));
   std::error_code ignored;
   if (!is_placeholder(arguments.out) && std::filesystem::exists(arguments.out, ignored))
     refuse_to_overwrite("-o", arguments.out);
@@ -74,8 +78,15 @@ ExitStatus shrink(const Arguments& arguments) {
     report_nothing_to_shrink(arguments, verdict);
     return kNothingFound;
   }
+  // Where an NKI kernel cannot be traced again, its stored trace is all that there is to shrink.
+  if (verdict.kernel && !verdict.kernel->traced && !original.loops().kernel.statements.empty() &&
+      verdict.finding->kind != FindingKind::build_failure)
+    original = original.with_subject_of(
+        loops::case_of(original.loops().kernel, original.loops().timing_seed));
   auto [failure, trigger] =
       shrunk_with_trigger({original, *verdict.finding}, *backend, arguments.seconds.value_or(60));
+  if (is_nki_call(failure.test_case))
+    failure.test_case = as_traced(failure.test_case, judge(failure.test_case, *backend));
   if (is_of_a_declared_op(failure.finding))
     failure.test_case.note =
         failure.test_case.note.substr(0, failure.test_case.note.find("\nObserved on ")) +

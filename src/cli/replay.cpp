@@ -12,6 +12,7 @@
 #include "core/terminal.hpp"
 #include "properties/engine/campaign.hpp"
 #include "properties/engine/reproduce.hpp"
+#include "properties/nki/judge.hpp"
 #include "report/findings.hpp"
 #include "report/junit.hpp"
 #include "report/presenter.hpp"
@@ -76,7 +77,7 @@ class Replayer {
   void count(const Verdict& verdict) {
     ++verdicts_[verdict.word()];
     const auto has_doubt = [](const CallOutcome& call) { return !call.doubt.empty(); };
-    unjudged_ += std::ranges::any_of(verdict.calls, has_doubt) ? 1 : 0;
+    unjudged_ += std::ranges::any_of(verdict.calls, has_doubt) || is_unjudged(verdict) ? 1 : 0;
     // Whether the simulator was right to refuse a step is judged too.
     const bool is_simulated =
         verdict.refusal && verdict.refusal->step && backend_->capabilities().is_ours();

@@ -49,6 +49,7 @@ enum class FindingKind : uint8_t {
   tile_limit,
   capacity,
   overlap,
+  out_of_range,
   // Its analysis and scheduling.
   wrong_dependence,
   bad_schedule,
@@ -58,6 +59,8 @@ enum class FindingKind : uint8_t {
   could_be_affine,
   spill,
   rejected_transform,
+  imprecise,
+  compiler_bug,
   // A warning about any result.
   unjudged,
 };
@@ -95,6 +98,7 @@ inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wron
                                                                            "tile_limit",
                                                                            "capacity",
                                                                            "overlap",
+                                                                           "out_of_range",
                                                                            "wrong_dependence",
                                                                            "bad_schedule",
                                                                            "needless_wait",
@@ -102,6 +106,8 @@ inline constexpr auto kFindingKindNames = std::to_array<std::string_view>({"wron
                                                                            "could_be_affine",
                                                                            "spill",
                                                                            "rejected_transform",
+                                                                           "imprecise",
+                                                                           "compiler_bug",
                                                                            "unjudged"});
 constexpr Names names_of(FindingKind /*tag*/) { return kFindingKindNames; }
 

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -9,7 +10,7 @@
 #include "core/files.hpp"
 #include "core/host_tensor.hpp"
 #include "neuron/kernel/text.hpp"
-#include "properties/loops/oracles.hpp"
+#include "properties/nki/judge.hpp"
 #include "report/findings.hpp"
 #include "report/nki_source.hpp"
 #include "report/presenter.hpp"
@@ -160,6 +161,8 @@ std::string counts_text(const std::map<std::string_view, int64_t>& counts) {
 class LoopPresenter : public Presenter {
  public:
   std::string size_text(const Case& test_case) const override {
+    if (const auto& call = test_case.loops().call)
+      return fmt::to_string(fmt::join(call->arguments, " "));
     const LoopKernel& kernel = test_case.loops().kernel;
     return fmt::format("{} in {}", counted(std::ssize(kernel.statements), "statement"),
                        counted(std::ssize(kernel.loops), "loop"));
@@ -171,7 +174,12 @@ class LoopPresenter : public Presenter {
 
   std::string explanation(const Case& test_case) const override {
     const LoopKernel& kernel = test_case.loops().kernel;
-    return fmt::format("# on {}\n{}", name_of(kernel.core), nki_function(kernel));
+    const auto& call = test_case.loops().call;
+    return fmt::format("{}# on {}\n{}",
+                       call ? "# traced from: tilecheck nki " +
+                                  options_text(*call, test_case.loops().timing_seed) + "\n"
+                            : "",
+                       name_of(kernel.core), nki_function(kernel));
   }
 
   Json explanation_json(const Case& test_case) const override {
@@ -180,7 +188,8 @@ class LoopPresenter : public Presenter {
 
   std::string verdict_text(const std::string& file, const Case& test_case, const Verdict& verdict,
                            bool brief) const override {
-    const LoopKernel& kernel = test_case.loops().kernel;
+    const Case traced = as_traced(test_case, verdict);
+    const LoopKernel& kernel = traced.loops().kernel;
     const KernelReport& report = *verdict.kernel;
     std::string text = verdict.finding
                            ? fmt::format("FAIL {}: {}\n", file, verdict.finding->signature())
@@ -194,8 +203,10 @@ class LoopPresenter : public Presenter {
   }
 
   void add_verdict(Json& line, const Case& test_case, const Verdict& verdict) const override {
-    const LoopKernel& kernel = test_case.loops().kernel;
+    const Case traced = as_traced(test_case, verdict);
+    const LoopKernel& kernel = traced.loops().kernel;
     const KernelReport& report = *verdict.kernel;
+    if (const auto& call = traced.loops().call) line["arguments"] = call->arguments;
     line.update(
         {{"findings", list_json(report.findings)}, {"warnings", list_json(report.warnings)}});
     if (!report.run) return;
@@ -208,10 +219,11 @@ class LoopPresenter : public Presenter {
   void dump(const std::string& folder, const Case& test_case,
             const Verdict& verdict) const override {
     if (!verdict.kernel->run) return;
+    const Case traced = as_traced(test_case, verdict);
     for (const auto& [id, values] : verdict.kernel->run->values)
       write_or_refuse(
           "--dump",
-          std::filesystem::path(folder) / (test_case.loops().kernel.buffers[id].name + ".npy"),
+          std::filesystem::path(folder) / (traced.loops().kernel.buffers[id].name + ".npy"),
           to_npy(values));
   }
 };

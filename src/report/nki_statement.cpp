@@ -102,13 +102,26 @@ class StatementWriter {
     return next == lanes.size() ? std::optional(words) : std::nullopt;
   }
 
+  bool is_moved_by_index(const Access& access) const {
+    return is_indirect(statement_.op) &&
+           &access ==
+               (statement_.op == Opcode::gather ? &statement_.src[0].access : &statement_.dst);
+  }
+
   std::string operand(const Access& access, const Lanes& lanes) {
     std::string text = kernel_.buffers[access.buffer].name;
+    if (access.type) text += fmt::format(".view(nl.{})", name_of(*access.type));
     if (!access.view.empty()) text += fmt::format(".reshape(({},))", fmt::join(access.view, ", "));
-    std::optional<Words> words = statement_.mask.empty() ? slices(access, lanes) : std::nullopt;
+    std::optional<Words> words = statement_.mask.empty() && !is_moved_by_index(access)
+                                     ? slices(access, lanes)
+                                     : std::nullopt;
     if (!words) {
       words.emplace();
       for (const Index& index : access.indices) words->push_back(to_text(index, kernel_));
+      if (is_moved_by_index(access)) {
+        words->at(statement_.indirection.dim) += fmt::format(
+            " + {}*{}", statement_.indirection.stride, to_text(statement_.src[1].access, kernel_));
+      }
       // A lane that is left out must still give the operand its extent.
       for (const Id lane : lanes) {
         if (!access.mentions(lane)) words->back() += fmt::format(" + 0*_{}", lane);

@@ -1,6 +1,7 @@
 #include "neuron/engines/datapath.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "case/whole_units.hpp"
@@ -21,12 +22,28 @@ std::vector<std::byte> garbage(int64_t bytes, Random& random) {
   return memory;
 }
 
-bool holds_only_integers(const Cursor& cursor, const LoopKernel& kernel) {
-  const auto is_whole = [&](const Operand& operand) {
-    return is_integer(kernel.buffers[operand.access->buffer].type);
-  };
-  return cursor.statement().op != Opcode::matmul && is_whole(cursor.plan().dst) &&
-         std::ranges::all_of(cursor.plan().reads, is_whole);
+bool holds_only_integers(const Cursor& cursor) {
+  const auto is_whole = [](const Operand& operand) { return is_integer(operand.type); };
+  return cursor.statement().op != Opcode::matmul && !cursor.statement().in_float32 &&
+         is_whole(cursor.plan().dst) && std::ranges::all_of(cursor.plan().reads, is_whole);
+}
+
+/// A plain move takes its elements as whole numbers, which keeps every bit.
+Type format_of(const Operand& operand, const Cursor& cursor, const LoopKernel& kernel) {
+  if (operand.holds_indices || !kernel.copies_bits(cursor.statement())) return operand.type;
+  if (operand.element_bytes == 4) return Type::int32;
+  return operand.element_bytes == 2 ? Type::uint16 : Type::uint8;
+}
+
+/// The schedule was made for `runs`. Other indices mean that they came too late or were lost.
+bool are_as_scheduled(const Numbers& indices, std::span<const IndexRun> runs) {
+  auto next = indices.begin();
+  return std::ranges::all_of(runs, [&](const IndexRun& run) {
+    const auto first = std::exchange(next, next + run.points);
+    return run.index == IndexRun::kSkipped || std::all_of(first, next, [&](double index) {
+             return std::trunc(index) == static_cast<double>(run.index);
+           });
+  });
 }
 
 }  // namespace
@@ -40,7 +57,7 @@ class Datapath::Evaluation {
         statement_(cursor.statement()),
         lanes_(cursor.plan().dst.lanes),
         instance_(instance),
-        exact_(holds_only_integers(cursor, datapath.placed_.nest.kernel)) {}
+        exact_(holds_only_integers(cursor)) {}
 
   Numbers result() {
     if (statement_.op == Opcode::clear) return Numbers(cursor_.count(lanes_));
@@ -48,6 +65,8 @@ class Datapath::Evaluation {
     if (operands[0].empty()) return {};
     if (statement_.op == Opcode::matmul)
       return multiply_transposed(operands[0], operands[1], cursor_.count(cursor_.plan().groups[0]));
+    if (is_indirect(statement_.op) && !are_as_scheduled(operands[1], cursor_.index_runs()))
+      std::ranges::fill(operands[0], NAN);
     if (statement_.op == Opcode::reduce) reduce(operands[0]);
     if (statement_.op == Opcode::scan) scan(operands[0], operands[1], operands[2]);
     return std::move(operands[0]);
@@ -55,9 +74,7 @@ class Datapath::Evaluation {
 
   Numbers call(Function function, std::span<Numbers> arguments) const {
     apply(function, arguments);
-    if (!exact_) {
-      for (double& value : arguments[0]) value = static_cast<float>(value);
-    }
+    if (!exact_) round_to_float32(arguments[0]);
     return std::move(arguments[0]);
   }
 
@@ -72,8 +89,11 @@ class Datapath::Evaluation {
   }
 
   Numbers value_of(const Value& value) {
-    if (value.kind == Value::Kind::access)
-      return datapath_.read(cursor_, instance_, cursor_.plan().reads[next_read_++]);
+    if (value.kind == Value::Kind::access) {
+      Numbers values = datapath_.read(cursor_, instance_, cursor_.plan().reads[next_read_++]);
+      if (statement_.in_float32 && !only_moves(statement_.op)) round_to_float32(values);
+      return values;
+    }
     if (value.kind == Value::Kind::index) return indices(value.index);
     if (value.kind == Value::Kind::call) {
       std::vector<Numbers> arguments = values_of(value.arguments);
@@ -152,7 +172,7 @@ Numbers Datapath::compute(const Cursor& cursor, const Instruction& instruction) 
 }
 
 void Datapath::write(const Cursor& cursor, Instance instance, const Numbers& values) {
-  const Type type = placed_.nest.kernel.buffers[cursor.statement().dst.buffer].type;
+  const Type type = format_of(cursor.plan().dst, cursor, placed_.nest.kernel);
   const double* next = values.data();
   placed_.map.for_each_span(cursor, instance, cursor.plan().dst, [&](const Span& span) {
     encode(type, memories_[static_cast<size_t>(span.space)].data(), span.bytes, next);
@@ -161,12 +181,15 @@ void Datapath::write(const Cursor& cursor, Instance instance, const Numbers& val
 }
 
 Numbers Datapath::read(const Cursor& cursor, Instance instance, const Operand& operand) const {
-  const Type type = placed_.nest.kernel.buffers[operand.access->buffer].type;
-  Numbers values;
-  values.reserve(cursor.count(operand.lanes));
+  const Type type = format_of(operand, cursor, placed_.nest.kernel);
+  Numbers values(cursor.count(operand.lanes));
+  double* next = values.data();
   placed_.map.for_each_span(cursor, instance, operand, [&](const Span& span) {
-    decode(type, memories_[static_cast<size_t>(span.space)].data(), span.bytes, values);
+    decode(type, memories_[static_cast<size_t>(span.space)].data(), span.bytes, next);
+    next += span.bytes.count;
   });
+  // A gather or a scatter may skip points.
+  values.resize(next - values.data());
   return values;
 }
 
@@ -188,7 +211,7 @@ void Datapath::upload(Id buffer) {
   const Geometry& shape = placed_.nest.geometry[buffer];
   const Buffer& declared = placed_.nest.kernel.buffers[buffer];
   const HostTensor host = host_values(declared);
-  const int64_t base = placed_.tiles.of_argument(buffer).offset;
+  const int64_t base = placed_.map.start_of(placed_.tiles.of_argument(buffer));
   Numbers chunk;
   for (int64_t at = 0; at < shape.columns; at += kChunk) {
     chunk.resize(std::min(kChunk, shape.columns - at));
@@ -203,13 +226,12 @@ HostTensor Datapath::download(Id buffer) const {
   const Buffer& declared = placed_.nest.kernel.buffers[buffer];
   HostTensor host{declared.shape, host_dtype(declared.type), {}};
   host.words.reserve(shape.columns);
-  const int64_t base = placed_.tiles.of_argument(buffer).offset;
+  const int64_t base = placed_.map.start_of(placed_.tiles.of_argument(buffer));
   Numbers chunk;
-  for (int64_t at = 0; at < shape.columns; at += kChunk, chunk.clear()) {
+  for (int64_t at = 0; at < shape.columns; at += kChunk) {
+    chunk.resize(std::min(kChunk, shape.columns - at));
     decode(declared.type, memories_[kHbm].data(),
-           {base + at * shape.element_bytes, shape.element_bytes,
-            std::min(kChunk, shape.columns - at)},
-           chunk);
+           {base + at * shape.element_bytes, shape.element_bytes, std::ssize(chunk)}, chunk.data());
     for (const double value : chunk) {
       host.words.push_back(is_integer(declared.type)
                                ? static_cast<uint32_t>(static_cast<int64_t>(value))

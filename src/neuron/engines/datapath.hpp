@@ -12,10 +12,12 @@ namespace tilecheck::loops {
 
 using Numbers = std::vector<double>;
 
-/// Appends the elements at these byte offsets.
-void decode(Type type, const std::byte* memory, const Progression& row, Numbers& values);
+/// Gives the values of the elements at these byte offsets.
+void decode(Type type, const std::byte* memory, const Progression& row, double* values);
 /// Converts `row.count` values to the type, and stores them.
 void encode(Type type, std::byte* memory, const Progression& row, const double* values);
+
+void round_to_float32(Numbers& values);
 
 /// Works element by element, and leaves the result in the first argument. Nothing is rounded.
 void apply(Function function, std::span<Numbers> arguments);

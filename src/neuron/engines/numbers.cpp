@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 
+#include "core/vectorised.hpp"
 #include "neuron/engines/datapath.hpp"
 
 namespace tilecheck::loops {
@@ -12,7 +13,45 @@ namespace {
 struct Float32 {
   using Bits = float;
   static double widen(float bits) { return bits; }
-  static float narrow(double value) { return static_cast<float>(value); }
+  static float narrow(double value) { return std::isnan(value) ? NAN : static_cast<float>(value); }
+};
+
+struct Tfloat32 {
+  using Bits = uint32_t;
+  static double widen(uint32_t bits) { return as_float(bits); }
+  static uint32_t narrow(double value) {
+    const uint32_t word = as_word(Float32::narrow(value));
+    return (word + 0xfff + (word >> 13 & 1)) & ~0x1fffU;
+  }
+};
+
+/// `Top` is the first code that is no finite number. A format with no infinity has a NaN there.
+template <int FractionBits, uint32_t Top, bool HasInfinity>
+struct Float8 {
+  using Bits = uint8_t;
+  static constexpr int kBias = (1 << (6 - FractionBits)) - 1;
+  static constexpr uint32_t kRebias = (127U - kBias) << 23;
+  static constexpr int kDropped = 23 - FractionBits;
+  static constexpr float kSteps = 1 << (kBias - 1 + FractionBits);
+
+  static double widen(uint8_t bits) {
+    const uint32_t size = bits & 0x7fU;
+    double value = size < 1U << FractionBits ? static_cast<float>(size) / kSteps
+                                             : as_float((size << kDropped) + kRebias);
+    if (size >= Top) value = size == Top && HasInfinity ? INFINITY : NAN;
+    return size == bits ? value : -value;
+  }
+  static uint8_t narrow(double value) {
+    if (std::isnan(value)) return HasInfinity ? Top | 1U << (FractionBits - 1) : Top;
+    const float size = std::abs(static_cast<float>(value));
+    const uint32_t word = as_word(size) - kRebias;
+    const uint32_t bits =
+        size * kSteps < 1 << FractionBits
+            ? static_cast<uint32_t>(std::nearbyint(size * kSteps))
+            : (word + (1U << (kDropped - 1)) - 1 + (word >> kDropped & 1)) >> kDropped;
+    if (!HasInfinity && bits >= Top) return Top;
+    return std::min(bits, Top) | (std::signbit(value) ? 0x80U : 0U);
+  }
 };
 
 struct Bfloat16 {
@@ -53,8 +92,10 @@ struct Whole {
   static Integer narrow(double value) {
     using Limits = std::numeric_limits<Integer>;
     if (std::isnan(value)) return 0;
-    return static_cast<Integer>(
-        std::clamp<double>(std::nearbyint(value), Limits::min(), Limits::max()));
+    // Adding and taking away this rounds to the nearest whole number, without a call.
+    constexpr double kWhole = 0x1.8p52;
+    return static_cast<Integer>(std::clamp<double>(value, Limits::min(), Limits::max()) + kWhole -
+                                kWhole);
   }
 };
 
@@ -64,6 +105,10 @@ void with_format(Type type, const Visitor& visit) {
     case Type::float32: return visit(Float32{});
     case Type::bfloat16: return visit(Bfloat16{});
     case Type::float16: return visit(Float16{});
+    case Type::tfloat32: return visit(Tfloat32{});
+    case Type::float8_e4m3: return visit(Float8<3, 0x78, true>{});
+    case Type::float8_e4m3fn: return visit(Float8<3, 0x7f, false>{});
+    case Type::float8_e5m2: return visit(Float8<2, 0x7c, true>{});
     case Type::int32: return visit(Whole<int32_t>{});
     case Type::int16: return visit(Whole<int16_t>{});
     case Type::int8: return visit(Whole<int8_t>{});
@@ -96,6 +141,7 @@ double apply(Function function, double x) {
     case Function::sigmoid: return 1 / (1 + std::exp(-x));
     case Function::silu: return x / (1 + std::exp(-x));
     case Function::softplus: return (x > 0 ? x : 0) + std::log1p(std::exp(-std::abs(x)));
+    case Function::arctan: return std::atan(x);
     case Function::gelu: return x / 2 * std::erfc(-x / std::numbers::sqrt2);
     default:
       return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
@@ -108,10 +154,15 @@ double floored_remainder(double a, double b) {
   return (remainder < 0) == (b < 0) ? remainder : remainder + b;
 }
 
+/// The low 32 bits of its whole part.
+uint32_t low_word(double value) {
+  return std::abs(value) < 0x1p62 ? static_cast<uint32_t>(static_cast<int64_t>(value)) : 0;
+}
+
 /// Adds `Count` more products to each sum, in order.
 template <size_t Count>
-void add_products(float* sums, const double* stationary, size_t rows, const float* moving,
-                  size_t columns) {
+void add_products(float* __restrict sums, const double* stationary, size_t rows,
+                  const float* moving, size_t columns) {
   std::array<float, Count> weights{};
   for (size_t k = 0; k < Count; ++k) weights[k] = static_cast<float>(stationary[k * rows]);
   for (size_t n = 0; n < columns; ++n) {
@@ -121,26 +172,45 @@ void add_products(float* sums, const double* stationary, size_t rows, const floa
   }
 }
 
+template <class Operation>
+void combine_with(Numbers& x, const Numbers& y, Operation operation) {
+  vectorised([a = x.data(), b = y.data(), count = x.size(), operation] {
+    for (size_t i = 0; i < count; ++i) a[i] = operation(a[i], b[i]);
+  });
+}
+
 }  // namespace
 
-void decode(Type type, const std::byte* memory, const Progression& row, Numbers& values) {
-  values.resize(values.size() + row.count);
-  double* to = values.data() + values.size() - row.count;
+void decode(Type type, const std::byte* memory, const Progression& row, double* values) {
   with_format(type, [=]<class Format>(Format) {
-    typename Format::Bits bits;
-    for (int64_t i = 0; i < row.count; ++i) {
-      std::memcpy(&bits, memory + row.first + i * row.stride, sizeof bits);
-      to[i] = Format::widen(bits);
-    }
+    const auto at_steps_of = [=](auto stride) {
+      typename Format::Bits bits;
+      for (int64_t i = 0; i < row.count; ++i) {
+        std::memcpy(&bits, memory + row.first + i * stride, sizeof bits);
+        values[i] = Format::widen(bits);
+      }
+    };
+    constexpr std::integral_constant<int64_t, sizeof(typename Format::Bits)> kDense;
+    row.stride == kDense ? at_steps_of(kDense) : at_steps_of(row.stride);
   });
 }
 
 void encode(Type type, std::byte* memory, const Progression& row, const double* values) {
   with_format(type, [=]<class Format>(Format) {
-    for (int64_t i = 0; i < row.count; ++i) {
-      const typename Format::Bits bits = Format::narrow(values[i]);
-      std::memcpy(memory + row.first + i * row.stride, &bits, sizeof bits);
-    }
+    const auto at_steps_of = [=](auto stride) {
+      for (int64_t i = 0; i < row.count; ++i) {
+        const typename Format::Bits bits = Format::narrow(values[i]);
+        std::memcpy(memory + row.first + i * stride, &bits, sizeof bits);
+      }
+    };
+    constexpr std::integral_constant<int64_t, sizeof(typename Format::Bits)> kDense;
+    row.stride == kDense ? at_steps_of(kDense) : at_steps_of(row.stride);
+  });
+}
+
+void round_to_float32(Numbers& values) {
+  vectorised([all = std::span(values)] {
+    for (double& value : all) value = static_cast<float>(value);
   });
 }
 
@@ -161,7 +231,12 @@ double apply(Function function, double a, double b) {
     case Function::greater: return truth(a > b);
     case Function::greater_equal: return truth(a >= b);
     case Function::logical_and: return truth(a != 0 && b != 0);
-    default: return truth(a != 0 || b != 0);
+    case Function::logical_or: return truth(a != 0 || b != 0);
+    case Function::bitwise_and: return low_word(a) & low_word(b);
+    case Function::bitwise_or: return low_word(a) | low_word(b);
+    case Function::bitwise_xor: return low_word(a) ^ low_word(b);
+    case Function::left_shift: return low_word(b) < 32 ? low_word(a) << low_word(b) : 0;
+    default: return low_word(b) < 32 ? low_word(a) >> low_word(b) : 0;
   }
 }
 
@@ -172,28 +247,32 @@ void apply(Function function, std::span<Numbers> arguments) {
   } else if (function == Function::where) {
     for (size_t i = 0; i < x.size(); ++i) x[i] = arguments[x[i] != 0 ? 1 : 2][i];
   } else if (function == Function::add) {
-    // By far the commonest, as every accumulating matmul ends in it.
-    std::ranges::transform(x, arguments[1], x.begin(), std::plus{});
+    combine_with(x, arguments[1], std::plus{});
+  } else if (function == Function::multiply) {
+    combine_with(x, arguments[1], std::multiplies{});
   } else {
     for (size_t i = 0; i < x.size(); ++i) x[i] = apply(function, x[i], arguments[1][i]);
   }
 }
 
 Numbers multiply_transposed(const Numbers& stationary, const Numbers& moving, size_t depth) {
-  constexpr size_t kAtOnce = 4;
   const size_t rows = stationary.size() / depth;
   const size_t columns = moving.size() / depth;
   const std::vector<float> narrow(moving.begin(), moving.end());
   std::vector<float> sums(rows * columns);
-  for (size_t k = 0; k < depth;) {
-    const bool several = k + kAtOnce <= depth;
-    for (size_t m = 0; m < rows; ++m) {
-      (several ? add_products<kAtOnce> : add_products<1>)(&sums[m * columns],
-                                                          &stationary[k * rows + m], rows,
-                                                          &narrow[k * columns], columns);
+  vectorised([=, left = stationary.data(), right = narrow.data(), all = sums.data()] {
+    constexpr size_t kAtOnce = 8;
+    size_t k = 0;
+    for (; k + kAtOnce <= depth; k += kAtOnce) {
+      for (size_t m = 0; m < rows; ++m)
+        add_products<kAtOnce>(all + m * columns, left + k * rows + m, rows, right + k * columns,
+                              columns);
     }
-    k += several ? kAtOnce : 1;
-  }
+    for (; k < depth; ++k) {
+      for (size_t m = 0; m < rows; ++m)
+        add_products<1>(all + m * columns, left + k * rows + m, rows, right + k * columns, columns);
+    }
+  });
   return {sums.begin(), sums.end()};
 }
 

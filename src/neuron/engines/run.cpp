@@ -57,7 +57,7 @@ KernelRun run(const LoopKernel& kernel, const KernelRequest& request, const Faul
               std::optional<Collision>* collision) {
   KernelRun result;
   try {
-    run_stages(Nest(kernel), request, faults, result, collision);
+    run_stages(Nest(kernel, request.indices), request, faults, result, collision);
   } catch (const TooLarge& error) {
     result.refusal = std::string("the kernel is too large: ") + error.what();
   }

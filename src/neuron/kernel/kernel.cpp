@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "case/step.hpp"
+#include "neuron/kernel/call.hpp"
 
 namespace tilecheck {
 
@@ -122,12 +123,18 @@ bool LoopKernel::has_addresses() const {
                              [](const Buffer& buffer) { return buffer.address.has_value(); });
 }
 
-Case case_of(LoopKernel kernel, uint64_t timing_seed) {
-  return Case(std::make_shared<const LoopCase>(LoopCase{std::move(kernel), timing_seed}));
+bool LoopKernel::has_several_cores() const {
+  return std::ranges::any_of(statements, [](const Statement& it) { return it.core > 0; });
+}
+
+Case case_of(LoopKernel kernel, uint64_t timing_seed, std::shared_ptr<const NkiCall> call) {
+  return Case(
+      std::make_shared<const LoopCase>(LoopCase{std::move(kernel), timing_seed, std::move(call)}));
 }
 
 bool same_kernel_and_seed(const LoopCase& first, const LoopCase& second) {
-  return first.timing_seed == second.timing_seed && first.kernel == second.kernel;
+  return first.timing_seed == second.timing_seed && first.kernel == second.kernel &&
+         (first.call && second.call ? *first.call == *second.call : first.call == second.call);
 }
 
 std::vector<std::optional<Id>> tightest_scopes(const LoopKernel& kernel) {
@@ -172,13 +179,11 @@ void tidy(LoopKernel& kernel) {
 
 DType host_dtype(Type type) {
   switch (type) {
-    case Type::float32:
-    case Type::float16: return DType::float32;
     case Type::bfloat16: return DType::bfloat16;
     case Type::uint32: return DType::uint32;
     case Type::uint16: return DType::uint16;
     case Type::uint8: return DType::uint8;
-    default: return DType::int32;
+    default: return is_integer(type) ? DType::int32 : DType::float32;
   }
 }
 
@@ -193,8 +198,9 @@ HostTensor host_values(const Buffer& buffer) {
 }
 
 const Profile& profile_of(NeuronCore core) {
-  static constexpr std::array<Profile, 2> kProfiles{
-      {{192 << 10, {2.8, 1.12, 1.4, 1.4}}, {224 << 10, {2.4, 0.96, 1.2, 1.2}}}};
+  static constexpr std::array<Profile, 3> kProfiles{{{192 << 10, {2.8, 1.12, 1.4, 1.4}},
+                                                     {224 << 10, {2.4, 0.96, 1.2, 1.2}},
+                                                     {256 << 10, {2.4, 1.2, 1.2, 1.2}, true}}};
   return kProfiles.at(static_cast<size_t>(core));
 }
 

@@ -43,6 +43,12 @@ struct Buffer {
   bool output = false;
   std::optional<Address> address{};
   Source source{};
+  /// On chip: the core whose memory it is in.
+  int32_t core = 0;
+  /// It stands for what an engine holds while it works, so no rule of the hardware applies to it.
+  bool is_scratch = false;
+  /// An output of which the data decides how much is written.
+  bool is_partial = false;
 
   bool on_chip() const { return space != Space::hbm; }
   bool is_argument() const { return data || output; }
@@ -63,6 +69,8 @@ struct Access {
   std::vector<Index> indices{};
   /// Empty for the buffer's own shape.
   Shape view{};
+  /// As which the bytes are taken, if that is not the buffer's own. `view` counts such elements.
+  std::optional<Type> type{};
 
   bool mentions(Id lane) const;
   bool operator==(const Access&) const = default;
@@ -87,6 +95,18 @@ struct Value {
   bool operator==(const Value& other) const;
 };
 
+/// How a gather or a scatter uses the numbers of its second operand.
+struct Indirection {
+  /// Each, times `stride`, is added to the index of this dim.
+  int64_t dim = 0;
+  int64_t stride = 1;
+  /// They must be below this.
+  int64_t limit = 0;
+  /// Points that are out of bounds are left out, and are no finding.
+  bool skips = false;
+  bool operator==(const Indirection&) const = default;
+};
+
 struct Statement {
   Opcode op = Opcode::copy;
   Shape grid{};
@@ -101,6 +121,16 @@ struct Statement {
   /// The innermost loop around it.
   Id loop = kNone;
   Source source{};
+  Indirection indirection{};
+  /// Integers are rounded to float32 too, as they are read and at each step.
+  bool in_float32 = false;
+  /// Its outermost function is the scalar engine's approximation, which has a limited range.
+  bool is_activation = false;
+  /// A matmul that must find the result of an earlier one to add to.
+  bool continues = false;
+  int32_t core = 0;
+  /// How often the cores have waited for each other before it.
+  int32_t phase = 0;
 
   /// Every access in `src`, from left to right.
   std::vector<const Access*> reads() const;
@@ -120,6 +150,16 @@ struct Transform {
   bool operator==(const Transform&) const = default;
 };
 
+/// What was found out about the user's code while it was traced.
+struct Remark {
+  FindingKind kind = FindingKind::tile_limit;
+  std::string detail{};
+  std::string message{};
+  bool is_warning = false;
+  Source source{};
+  bool operator==(const Remark&) const = default;
+};
+
 /// The nest is kept flat, which makes it easy to edit. Statements stand in program order, and those
 /// of one loop stand together. `tidy` gives the order of the other two lists.
 struct LoopKernel {
@@ -131,6 +171,7 @@ struct LoopKernel {
   std::vector<Loop> loops{};
   std::vector<Statement> statements{};
   std::vector<Transform> transforms{};
+  std::vector<Remark> remarks{};
 
   /// The loops from the outermost down to this one.
   std::vector<Id> nest_of(Id loop) const;
@@ -141,7 +182,16 @@ struct LoopKernel {
   const Shape& shape_of(const Access& access) const {
     return access.view.empty() ? buffers[access.buffer].shape : access.view;
   }
+  Type type_of(const Access& access) const {
+    return access.type.value_or(buffers[access.buffer].type);
+  }
+  /// Whether it moves bits as they are, so that a NaN keeps its payload.
+  bool copies_bits(const Statement& statement) const {
+    return only_moves(statement.op) && !statement.accumulate &&
+           type_of(statement.dst) == type_of(statement.src[0].access);
+  }
   bool has_addresses() const;
+  bool has_several_cores() const;
   bool operator==(const LoopKernel&) const = default;
 };
 
@@ -157,13 +207,18 @@ struct Instance {
 void validate(const LoopKernel& kernel);
 bool is_valid(const LoopKernel& kernel);
 
+struct NkiCall;
+
 struct LoopCase {
+  /// With a `call`, it is what that gave when it was last traced, or empty.
   LoopKernel kernel;
   /// Decides how the engines' work overlaps. A case file calls it "schedule".
   uint64_t timing_seed = 0;
+  std::shared_ptr<const NkiCall> call{};
 };
 /// The kernel is valid.
-Case case_of(LoopKernel kernel, uint64_t timing_seed = 0);
+Case case_of(LoopKernel kernel, uint64_t timing_seed = 0,
+             std::shared_ptr<const NkiCall> call = nullptr);
 
 /// For each buffer, the innermost loop around all its accesses. Nothing if it has none.
 std::vector<std::optional<Id>> tightest_scopes(const LoopKernel& kernel);
@@ -185,6 +240,8 @@ struct Profile {
   int64_t sbuf_partition_bytes;
   /// In the order of Engine, without DMA.
   std::array<double, 4> clock_ghz;
+  /// A matmul's result may fill PSUM, and may be added to whatever is there.
+  bool has_wide_matmuls = false;
 
   static constexpr int64_t kPartitions = 128;
   static constexpr int64_t kBankBytes = 2048;
@@ -211,6 +268,7 @@ inline constexpr int64_t kExpressionBytes = 1 << 16;
 inline constexpr int64_t kExpressionDepth = 32;
 inline constexpr int64_t kConditions = 64;
 inline constexpr int64_t kAmount = 1 << 16;
+inline constexpr int64_t kCores = 1 << 16;
 
 // A kernel beyond one of these is refused a run.
 inline constexpr int64_t kInstances = int64_t{1} << 22;

@@ -57,7 +57,7 @@ class Parser {
   Value value() {
     const size_t start = at_;
     const std::string_view name = word();
-    if (rest().starts_with('[') || rest().starts_with(".reshape"))
+    if (rest().starts_with('[') || rest().starts_with(".reshape") || rest().starts_with(".view"))
       return Value::of(access_to(name));
     if (take("(")) return call(name);
     at_ = start;
@@ -185,6 +185,11 @@ class Parser {
 
   Access access_to(std::string_view name) {
     Access result{find(visible_.buffers, name, "buffer")};
+    if (take(".view")) {
+      expect("(");
+      result.type = parse_name<Type>(word(), "dtype", place_);
+      expect(")");
+    }
     if (take(".reshape")) {
       expect("(");
       for (const Index& extent : list(")")) {

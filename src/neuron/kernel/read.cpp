@@ -4,6 +4,7 @@
 
 #include "case/case_file.hpp"
 #include "case/json.hpp"
+#include "neuron/kernel/call.hpp"
 #include "neuron/kernel/text.hpp"
 
 namespace tilecheck::loops {
@@ -19,9 +20,25 @@ std::vector<JsonNode> items(const JsonNode& object, std::string_view key) {
 }
 
 /// Messages show it, so it must not be able to steer a terminal.
-std::string read_file_name(const JsonNode& node) {
+std::string read_shown_text(const JsonNode& node) {
   if (std::ranges::any_of(node.text(), is_control)) node.fail("it holds a control character");
   return node.text();
+}
+
+bool read_flag(const JsonNode& object, std::string_view key) {
+  return object.has(key) && object[key].boolean();
+}
+
+int32_t read_count(const JsonNode& object, std::string_view key, int64_t end) {
+  const int64_t count = object.has(key) ? object[key].integer() : 0;
+  if (count < 0 || count >= end) object[key].fail(fmt::format("expected 0 to {}", end - 1));
+  return static_cast<int32_t>(count);
+}
+
+Indirection read_indirection(const JsonNode& node) {
+  node.allow_keys({"dim", "stride", "limit", "skip"});
+  return {node["dim"].integer(), node.has("stride") ? node["stride"].integer() : 1,
+          node["limit"].integer(), read_flag(node, "skip")};
 }
 
 /// A bare number may stand for its text.
@@ -53,11 +70,12 @@ class KernelReader {
   explicit KernelReader(const std::optional<std::string>& folder) : folder_(folder) {}
 
   LoopKernel read(const JsonNode& node) && {
-    node.allow_keys({"name", "file", "dialect", "buffers", "body"});
+    node.allow_keys({"name", "file", "dialect", "buffers", "body", "remarks"});
     if (node.has("name")) kernel_.name = node["name"].text();
-    if (node.has("file")) kernel_.file = read_file_name(node["file"]);
+    if (node.has("file")) kernel_.file = read_shown_text(node["file"]);
     if (node.has("dialect")) kernel_.dialect = node["dialect"].name<Dialect>("dialect");
     read_scope(node, kNone);
+    for (const JsonNode& item : items(node, "remarks")) read_remark(item);
     tidy(kernel_);
     return std::move(kernel_);
   }
@@ -85,10 +103,18 @@ class KernelReader {
       node.fail(fmt::format("more than the limit of {} items in a kernel", limit::kItems));
     Source source;
     if (node.has("file") && node["file"].text() != kernel_.file)
-      source.file = read_file_name(node["file"]);
+      source.file = read_shown_text(node["file"]);
     if (node.has("line")) source.line = node["line"].integer();
     if (source.line < 0) node["line"].fail("a line cannot be negative");
     return source;
+  }
+
+  void read_remark(const JsonNode& node) {
+    node.allow_keys({"kind", "detail", "message", "warning", "file", "line"});
+    kernel_.remarks.push_back({node["kind"].name<FindingKind>("kind"),
+                               node.has("detail") ? read_shown_text(node["detail"]) : "",
+                               read_shown_text(node["message"]), read_flag(node, "warning"),
+                               read_source(node)});
   }
 
   Index read_index(const JsonNode& node) const {
@@ -97,7 +123,7 @@ class KernelReader {
 
   void read_buffer(const JsonNode& node, Id scope) {
     node.allow_keys({"name", "space", "shape", "dtype", "partition_dim", "data", "output",
-                     "address", "file", "line"});
+                     "address", "core", "scratch", "partial", "file", "line"});
     Buffer buffer{node["name"].text(), node["space"].name<Space>("space"),
                   node["shape"].map(&JsonNode::integer)};
     buffer.scope = scope;
@@ -105,7 +131,10 @@ class KernelReader {
     if (node.has("dtype")) buffer.type = node["dtype"].name<Type>("dtype");
     if (node.has("partition_dim")) buffer.partition_dim = node["partition_dim"].integer();
     if (node.has("data")) buffer.data = read_data(node["data"], folder_, buffer.shape);
-    if (node.has("output")) buffer.output = node["output"].boolean();
+    buffer.output = read_flag(node, "output");
+    buffer.core = read_count(node, "core", limit::kCores);
+    buffer.is_scratch = read_flag(node, "scratch");
+    buffer.is_partial = read_flag(node, "partial");
     if (node.has("address")) {
       const JsonNode address = node["address"];
       address.allow_keys({"offset", "partition"});
@@ -148,7 +177,8 @@ class KernelReader {
 
   void read_statement(const JsonNode& node, Id loop) {
     node.allow_keys({"op", "grid", "dst", "src", "mask", "combine", "accumulate", "over", "engine",
-                     "file", "line"});
+                     "indirect", "float32", "activation", "continues", "core", "phase", "file",
+                     "line"});
     Statement statement{node["op"].name<Opcode>("op"), node["grid"].map(&JsonNode::integer),
                         parse_access(node["dst"].text(), visible_, node["dst"].place())};
     statement.loop = loop;
@@ -161,6 +191,16 @@ class KernelReader {
     }
     read_folds(node, statement);
     if (node.has("engine")) statement.engine = node["engine"].name<Engine>("engine");
+    if (is_indirect(statement.op)) {
+      statement.indirection = read_indirection(node["indirect"]);
+    } else if (node.has("indirect")) {
+      node["indirect"].fail("only gather and scatter take it");
+    }
+    statement.in_float32 = read_flag(node, "float32");
+    statement.is_activation = read_flag(node, "activation");
+    statement.continues = read_flag(node, "continues");
+    statement.core = read_count(node, "core", limit::kCores);
+    statement.phase = read_count(node, "phase", limit::kIndex);
     kernel_.statements.push_back(std::move(statement));
   }
 
@@ -173,7 +213,7 @@ class KernelReader {
 }  // namespace
 
 Case read_loop_case(const JsonNode& root, const CaseFolder& folder) {
-  root.allow_keys({"version", "note", "device", "schedule", "kernel", "transforms"});
+  root.allow_keys({"version", "note", "device", "schedule", "nki", "kernel", "transforms"});
   LoopKernel kernel = KernelReader(folder).read(root["kernel"]);
   if (root.has("device")) {
     const JsonNode device = root["device"];
@@ -183,7 +223,12 @@ Case read_loop_case(const JsonNode& root, const CaseFolder& folder) {
   for (const JsonNode& item : items(root, "transforms"))
     kernel.transforms.push_back(read_transform(item));
   validate(kernel);
-  return case_of(std::move(kernel), root.has("schedule") ? root["schedule"].seed() : 0);
+  std::shared_ptr<NkiCall> call;
+  if (root.has("nki")) {
+    call = std::make_shared<NkiCall>(read_call(root["nki"]));
+    call->folder = folder.value_or("");
+  }
+  return case_of(std::move(kernel), root.has("schedule") ? root["schedule"].seed() : 0, call);
 }
 
 }  // namespace tilecheck::loops

@@ -72,7 +72,13 @@ class IndexRules {
     if (!kernel_.encloses(buffer.scope, loop_)) reject(key, "{} is not in scope", buffer.name);
     const Shape& shape = kernel_.shape_of(access);
     check_extents(shape, key);
-    if (element_count(shape) != element_count(buffer.shape)) {
+    const int64_t size = size_of(kernel_.type_of(access));
+    const int64_t own_size = size_of(buffer.type);
+    const int64_t row = element_count(std::span(buffer.shape).subspan(buffer.partition_dim + 1));
+    if (buffer.on_chip() && row * own_size % size != 0)
+      reject(key, "a partition of {} is no whole number of such elements", buffer.name);
+    if (saturating_multiply(element_count(shape), size) != element_count(buffer.shape) * own_size ||
+        element_count(shape) > limit::kBufferElements) {
       reject(key, "{} has the shape {}, and cannot be viewed as {}", buffer.name,
              tilecheck::to_text(buffer.shape), tilecheck::to_text(shape));
     }
@@ -141,6 +147,7 @@ void check_buffer(const Buffer& buffer, const LoopKernel& kernel) {
     reject("space", R"(only a buffer in HBM at the top takes "data" and "output")");
   if (!buffer.on_chip() && (buffer.address || buffer.partition_dim != 0))
     reject("space", R"(a buffer in HBM takes no "address" or "partition_dim")");
+  if (buffer.is_scratch && buffer.on_chip()) reject("scratch", "only a buffer in HBM takes it");
   if (buffer.data) check_buffer_data(buffer);
   if (!buffer.address) return;
   const IndexRules rules(kernel, buffer.scope, std::span(buffer.shape).first(buffer.partition_dim));
@@ -151,7 +158,7 @@ void check_buffer(const Buffer& buffer, const LoopKernel& kernel) {
 void check_operands(const Statement& statement) {
   const Opcode op = statement.op;
   size_t count = op == Opcode::clear ? 0 : 1;
-  if (op == Opcode::matmul) count = 2;
+  if (op == Opcode::matmul || is_indirect(op)) count = 2;
   if (op == Opcode::scan) count = 3;
   if (statement.src.size() != count)
     reject("src", "{} takes {} values, not {}", name_of(op), count, statement.src.size());
@@ -202,6 +209,14 @@ void check_matmul(const Statement& statement) {
   }
 }
 
+void check_indirection(const Statement& statement) {
+  const Access& moved = statement.op == Opcode::gather ? statement.src[0].access : statement.dst;
+  const auto& [dim, stride, bound, skips] = statement.indirection;
+  if (dim < 0 || dim >= std::ssize(moved.indices)) reject("indirect", "there is no dim {}", dim);
+  if (stride < 0 || stride > limit::kIndex || bound < 1 || bound > limit::kIndex)
+    reject("indirect", "the stride runs from 0 and the limit from 1, each to {}", limit::kIndex);
+}
+
 void check_statement(const Statement& statement, const LoopKernel& kernel) {
   check_extents(statement.grid, "grid");
   check_operands(statement);
@@ -213,6 +228,7 @@ void check_statement(const Statement& statement, const LoopKernel& kernel) {
   for (const Index& condition : statement.mask) rules.check_affine(condition, "mask");
   check_folds(statement, kernel);
   if (statement.op == Opcode::matmul) check_matmul(statement);
+  if (is_indirect(statement.op)) check_indirection(statement);
 }
 
 void check_loop(Id id, const LoopKernel& kernel) {

@@ -86,11 +86,22 @@ struct ModelledTime {
   int64_t semaphore_waits = 0;
 };
 
+/// The number that a gather or a scatter read at several neighbouring points of its grid.
+struct IndexRun {
+  static constexpr int64_t kSkipped = -1;
+
+  int64_t index;
+  int64_t points;
+};
+using IndexValues = std::map<Instance, std::vector<IndexRun>>;
+
 struct KernelRequest {
   /// In place of the kernel's own.
   std::span<const Transform> transforms;
   uint64_t seed = 0;
   bool detailed = false;
+  /// As the kernel finds them in program order. A schedule is made for these.
+  const IndexValues* indices = nullptr;
 };
 
 /// All that a backend saw of one kernel.

@@ -69,7 +69,8 @@ std::string to_text(const Index& index, const LoopKernel& kernel) {
 
 std::string to_text(const Access& access, const LoopKernel& kernel) {
   return fmt::format(
-      "{}{}[{}]", kernel.buffers[access.buffer].name,
+      "{}{}{}[{}]", kernel.buffers[access.buffer].name,
+      access.type ? fmt::format(".view({})", name_of(*access.type)) : "",
       access.view.empty() ? "" : fmt::format(".reshape({})", fmt::join(access.view, ", ")),
       list_text(access.indices, kernel));
 }
@@ -96,8 +97,10 @@ std::string statement_name(Id statement, const LoopKernel& kernel) {
   const std::string_view op = it.op == Opcode::elementwise && it.src[0].kind == Value::Kind::call
                                   ? name_of(it.src[0].function)
                                   : name_of(it.op);
+  const Buffer& dst = kernel.buffers[it.dst.buffer];
   return fmt::format(
-      "the {} into {} ({})", op, kernel.buffers[it.dst.buffer].name,
+      "the {}{} ({})", dst.is_scratch ? "instruction" : op,
+      dst.is_scratch ? "" : " into " + dst.name,
       it.source.line > 0 ? line_text(it.source) : fmt::format("statement {}", statement));
 }
 

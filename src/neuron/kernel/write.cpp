@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "case/case_file.hpp"
+#include "neuron/kernel/call.hpp"
 #include "neuron/kernel/text.hpp"
 
 namespace tilecheck::loops {
@@ -20,6 +21,9 @@ Json buffer_json(const Buffer& buffer, const LoopKernel& kernel) {
   if (buffer.partition_dim != 0) json["partition_dim"] = buffer.partition_dim;
   if (buffer.data) json["data"] = json_of(*buffer.data);
   if (buffer.output) json["output"] = true;
+  if (buffer.is_partial) json["partial"] = true;
+  if (buffer.is_scratch) json["scratch"] = true;
+  if (buffer.core != 0) json["core"] = buffer.core;
   if (const auto& address = buffer.address)
     json["address"] = {{"offset", to_text(address->offset, kernel)},
                        {"partition", to_text(address->partition, kernel)}};
@@ -37,7 +41,22 @@ Json statement_json(const Statement& statement, const LoopKernel& kernel) {
   if (statement.accumulate) json["accumulate"] = name_of(*statement.accumulate);
   for (const Id loop : statement.over) json["over"].push_back(kernel.loops[loop].name);
   if (statement.engine) json["engine"] = name_of(*statement.engine);
+  if (is_indirect(statement.op)) {
+    const auto& [dim, stride, bound, skips] = statement.indirection;
+    json["indirect"] = {{"dim", dim}, {"stride", stride}, {"limit", bound}, {"skip", skips}};
+  }
+  if (statement.in_float32) json["float32"] = true;
+  if (statement.is_activation) json["activation"] = true;
+  if (statement.continues) json["continues"] = true;
+  if (statement.core != 0) json["core"] = statement.core;
+  if (statement.phase != 0) json["phase"] = statement.phase;
   return with_source(std::move(json), statement.source);
+}
+
+Json remark_json(const Remark& remark) {
+  Json json{{"kind", name_of(remark.kind)}, {"detail", remark.detail}, {"message", remark.message}};
+  if (remark.is_warning) json["warning"] = true;
+  return with_source(std::move(json), remark.source);
 }
 
 Json transform_json(const Transform& transform) {
@@ -77,6 +96,7 @@ Json nest_json(const LoopKernel& kernel) {
   if (kernel.dialect != Dialect::legacy) head["dialect"] = name_of(kernel.dialect);
   begin_scope(kNone, std::move(head));
   walk(kernel, {enter, visit, leave});
+  for (const Remark& remark : kernel.remarks) open[0]["remarks"].push_back(remark_json(remark));
   return std::move(open[0]);
 }
 
@@ -99,6 +119,7 @@ void write_members(const LoopCase& loop_case, Json& root) {
   const LoopKernel& kernel = loop_case.kernel;
   root["device"] = {{"arch", name_of(kernel.core)}};
   if (loop_case.timing_seed != 0) root["schedule"] = loop_case.timing_seed;
+  if (loop_case.call) root["nki"] = json_of(*loop_case.call);
   root["kernel"] = nest_json(kernel);
   for (const Transform& transform : kernel.transforms)
     root["transforms"].push_back(transform_json(transform));

@@ -46,14 +46,16 @@ class Analyser {
     if (write.who == kNone) {
       InstanceFacts& facts = result_.facts[nest_.number(current())];
       if (nest_.kernel.buffers[buffer_].data) return;
+      if (mode_ != Mode::read && cursor_.statement().continues)
+        result_.undefined_accumulations.try_emplace(current().statement, current(), current());
       (mode_ == Mode::read ? facts.reads_unwritten : facts.accumulates_onto_unwritten) = true;
       return;
     }
     if (mode_ == Mode::read) return;
     add(write, last.mode == mode_ ? DependenceKind::reduction : DependenceKind::flow,
         last.mode == Mode::read);
-    const Opcode base = nest_.statement(order_[write.who]).op;
-    if (cursor_.statement().op == Opcode::matmul && base != Opcode::matmul && base != Opcode::clear)
+    if (cursor_.statement().op == Opcode::matmul &&
+        !can_add_onto(nest_.statement(order_[write.who]).op))
       result_.undefined_accumulations.try_emplace(current().statement, order_[write.who],
                                                   current());
   }
@@ -66,20 +68,29 @@ class Analyser {
 
   Instance current() const { return order_[position_]; }
 
+  bool can_add_onto(Opcode base) const {
+    if (base == Opcode::matmul) return true;
+    return cursor_.statement().continues ? profile_of(nest_.kernel.core).has_wide_matmuls
+                                         : base == Opcode::clear;
+  }
+
   void touch(const Operand& operand, Mode mode) {
     buffer_ = operand.access->buffer;
     mode_ = mode;
     const Buffer& buffer = nest_.kernel.buffers[buffer_];
     if (buffer.data && !nest_.geometry[buffer_].is_written) return;
+    const Geometry& shape = nest_.geometry[buffer_];
     Shadow& shadow = shadows_[buffer_];
     if (const int32_t trip = nest_.trip(current(), scopes_[buffer_]); trip != shadow.trip) {
       shadow.trip = trip;
-      shadow.cells.assign(element_count(buffer.shape), 0);
+      shadow.cells.assign(element_count(buffer.shape) * shape.element_bytes / shape.least_bytes, 0);
     }
     history_.begin({position_, mode});
-    cursor_.for_each_row(
-        operand.lanes, cursor_.origin(operand), operand.strides,
-        [&](const Progression& row) { history_.record(shadow.cells.data(), row, *this); });
+    const int64_t parts = operand.element_bytes / shape.least_bytes;
+    cursor_.for_each_row(operand, [&](const Progression& row) {
+      history_.record(shadow.cells.data(), {row.first * parts, row.stride * parts, row.count},
+                      parts, *this);
+    });
   }
 
   void add(const AccessHistory::Touch& earlier, DependenceKind kind, bool is_implied = false) {

@@ -33,7 +33,8 @@ struct Analysis {
   std::vector<Edge> edges;
   /// By the instance's number.
   std::vector<InstanceFacts> facts;
-  /// The first write that a matmul wrongly adds onto, for each such matmul.
+  /// The first write that a matmul wrongly adds onto, for each such matmul. It is the matmul itself
+  /// where nothing was written.
   std::map<Id, InstancePair> undefined_accumulations;
 };
 

@@ -16,6 +16,8 @@ void Cursor::move_to(Instance instance) {
   condition_origins_.clear();
   for (const Index& condition : statement_->mask)
     condition_origins_.push_back(evaluate(condition, values_));
+  index_runs_ = {};
+  if (is_indirect(statement_->op)) index_runs_ = nest_.indices->at(instance);
   idle_ = false;
   if (statement_->op == Opcode::matmul && !statement_->mask.empty())
     idle_ = std::ranges::any_of(plan_->groups, [&](LaneSet lanes) { return count(lanes) == 0; });

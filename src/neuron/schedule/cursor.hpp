@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "core/error.hpp"
@@ -32,6 +33,8 @@ class Cursor {
   const Statement& statement() const { return *statement_; }
   const StatementPlan& plan() const { return *plan_; }
   std::span<const int64_t> loop_values() const { return values_; }
+  /// Empty unless it is a gather or a scatter.
+  std::span<const IndexRun> index_runs() const { return index_runs_; }
   /// Whether it combines its result with `dst`, which it does not where `over` begins.
   bool accumulates() const;
   /// The element at which every lane is 0.
@@ -56,12 +59,31 @@ class Cursor {
     } while (advance(point, lanes, inner));
   }
 
+  /// The elements of an operand, without the points that a gather or a scatter skips.
+  template <class Visitor>
+  void for_each_row(const Operand& operand, const Visitor& visit) const {
+    if (index_runs_.empty() || operand.holds_indices)
+      return for_each_row(operand.lanes, origin(operand), operand.strides, visit);
+    auto run = index_runs_.begin();
+    int64_t done = 0;
+    for_each_row(operand.lanes, origin(operand), operand.strides, [&](Progression row) {
+      while (row.count > 0) {
+        const int64_t count = std::min(row.count, run->points - done);
+        if (run->index != IndexRun::kSkipped)
+          visit(Progression{row.first + run->index * operand.index_stride, row.stride, count});
+        row = {row.first + count * row.stride, row.stride, row.count - count};
+        done = (done + count) % run->points;
+        if (done == 0) ++run;
+      }
+    });
+  }
+
   template <class Visitor>
   void for_each_piece(const Operand& operand, const Visitor& visit) const {
     const Geometry& shape = nest_.geometry[operand.access->buffer];
-    for_each_row(operand.lanes, origin(operand), operand.strides, [&](Progression row) {
+    for_each_row(operand, [&](Progression row) {
       while (row.count > 0) {
-        const Piece piece = leading_piece(row, shape);
+        const Piece piece = leading_piece(row, shape, operand.columns);
         visit(piece);
         row.first += piece.columns.count * row.stride;
         row.count -= piece.columns.count;
@@ -81,15 +103,15 @@ class Cursor {
     return false;
   }
 
-  static Piece leading_piece(const Progression& row, const Geometry& shape) {
-    invariant(row.first >= 0 && row.first < shape.blocks * shape.partitions * shape.columns,
+  static Piece leading_piece(const Progression& row, const Geometry& shape, int64_t width) {
+    invariant(row.first >= 0 && row.first < shape.blocks * shape.partitions * width,
               "the reference has checked the bounds");
     // Buffers are small enough for 32-bit division, which is much the faster.
-    const uint32_t line = static_cast<uint32_t>(row.first) / static_cast<uint32_t>(shape.columns);
+    const uint32_t line = static_cast<uint32_t>(row.first) / static_cast<uint32_t>(width);
     const uint32_t block = shape.blocks == 1 ? 0 : line / static_cast<uint32_t>(shape.partitions);
-    Progression columns{row.first - line * shape.columns, row.stride, row.count};
+    Progression columns{row.first - line * width, row.stride, row.count};
     const int64_t last = columns.first + (row.count - 1) * row.stride;
-    if (last < 0 || last >= shape.columns) columns.count = 1;
+    if (last < 0 || last >= width) columns.count = 1;
     return {block, line - block * shape.partitions, columns};
   }
 
@@ -101,6 +123,7 @@ class Cursor {
   const Statement* statement_ = nullptr;
   const StatementPlan* plan_ = nullptr;
   Ints values_;
+  std::span<const IndexRun> index_runs_;
   /// Each condition where every lane is 0.
   Ints condition_origins_;
   /// A matmul with no K, no M or no N left.

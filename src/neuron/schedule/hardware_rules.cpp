@@ -36,8 +36,14 @@ void report(Id statement, const LoopKernel& kernel, const Breach& breach,
                                 statement_name(statement, kernel) + " " + breach.message));
 }
 
+bool touches_scratch(const Statement& statement, const LoopKernel& kernel) {
+  const auto is_scratch = [&](const Access* it) { return kernel.buffers[it->buffer].is_scratch; };
+  return is_scratch(&statement.dst) || std::ranges::any_of(statement.reads(), is_scratch);
+}
+
 std::optional<Breach> check_spaces(const Statement& statement, const StatementPlan& plan,
                                    const LoopKernel& kernel) {
+  if (touches_scratch(statement, kernel)) return std::nullopt;
   const auto reads_from = [&](Space space) {
     return std::ranges::any_of(plan.reads, [&](const Operand& operand) {
       return kernel.buffers[operand.access->buffer].space == space;
@@ -59,14 +65,18 @@ std::optional<Breach> check_spaces(const Statement& statement, const StatementPl
   return std::nullopt;
 }
 
-std::optional<Breach> check_matmul_shapes(const Statement& statement) {
+std::optional<Breach> check_matmul_shapes(const Statement& statement, const LoopKernel& kernel) {
   if (statement.op != Opcode::matmul) return std::nullopt;
   const std::span<const int64_t> grid = statement.grid;
   const Id moving = statement.first_moving_lane();
+  const Profile& profile = profile_of(kernel.core);
+  const int64_t widest = profile.has_wide_matmuls ? profile.capacity(Space::psum) /
+                                                        size_of(kernel.type_of(statement.dst))
+                                                  : Profile::kMovingFree;
   for (const auto& [what, extent, most] :
        {std::tuple{"contraction", grid[0], Profile::kPartitions},
         {"stationary free", element_count(grid.subspan(1, moving - 1)), Profile::kStationaryFree},
-        {"moving free", element_count(grid.subspan(moving)), Profile::kMovingFree}}) {
+        {"moving free", element_count(grid.subspan(moving)), widest}}) {
     if (extent > most) {
       return limit_breach(
           "matmul",
@@ -78,14 +88,13 @@ std::optional<Breach> check_matmul_shapes(const Statement& statement) {
 
 /// What the operand takes of one partition.
 int64_t sbuf_bytes(const Operand& operand, const Statement& statement, const Nest& nest) {
-  const Geometry& shape = nest.geometry[operand.access->buffer];
   if (nest.kernel.buffers[operand.access->buffer].space != Space::sbuf) return 0;
   int64_t columns = 1;
   for (size_t lane = 0; lane < statement.grid.size(); ++lane) {
-    if (operand.strides.at(lane) % shape.columns != 0)
+    if (operand.strides.at(lane) % operand.columns != 0)
       columns = saturating_multiply(columns, statement.grid[lane]);
   }
-  return std::min(columns, shape.columns) * shape.element_bytes;
+  return std::min(columns, operand.columns) * operand.element_bytes;
 }
 
 std::optional<Breach> check_operands(const Statement& statement, const StatementPlan& plan,
@@ -128,6 +137,17 @@ std::optional<Breach> check_address(const Tile& tile, const Nest& nest) {
                                                tile.block, tile.offset, unit));
 }
 
+std::string accumulation_text(InstancePair pair, const LoopKernel& kernel) {
+  if (pair.first == pair.second) {
+    return "has accumulate=True, but no matmul has written there, so it adds onto stale data; let "
+           "the first matmul overwrite";
+  }
+  return fmt::format(
+      "adds onto what {} left, which PSUM does not define; let the first matmul "
+      "overwrite, and add the rest afterwards",
+      statement_name(pair.first.statement, kernel));
+}
+
 /// A mask trims an instruction, but does not move its start.
 int64_t unmasked_start(const TileUse& use, Instance instance, const Nest& nest, Cursor& cursor) {
   int64_t start = use.first_partition;
@@ -137,7 +157,7 @@ int64_t unmasked_start(const TileUse& use, Instance instance, const Nest& nest, 
   for (const Operand& operand :
        use.writes ? std::span(&cursor.plan().dst, 1) : cursor.plan().reads) {
     if (operand.access->buffer != use.buffer) continue;
-    const int64_t line = cursor.origin(operand) / shape.columns - use.block * shape.partitions;
+    const int64_t line = cursor.origin(operand) / operand.columns - use.block * shape.partitions;
     start = std::min(start, std::max<int64_t>(line, 0));
   }
   return start;
@@ -176,18 +196,14 @@ void check_statements(const Nest& nest, const Analysis& analysis, std::vector<Fi
   for (Id id = 0; id < std::ssize(kernel.statements); ++id) {
     const Statement& statement = kernel.statements[id];
     for (const std::optional<Breach>& breach :
-         {check_spaces(statement, nest.plans[id], kernel), check_matmul_shapes(statement),
+         {check_spaces(statement, nest.plans[id], kernel), check_matmul_shapes(statement, kernel),
           check_operands(statement, nest.plans[id], nest)}) {
       if (breach) report(id, kernel, *breach, findings);
     }
   }
   for (const auto& [matmul, pair] : analysis.undefined_accumulations) {
     report(matmul, kernel,
-           {FindingKind::undefined_accumulation, "",
-            fmt::format("adds onto what {} left, which PSUM does not define; let the first matmul "
-                        "overwrite, and add the rest afterwards",
-                        statement_name(pair.first.statement, kernel))},
-           findings);
+           {FindingKind::undefined_accumulation, "", accumulation_text(pair, kernel)}, findings);
   }
 }
 
@@ -216,6 +232,9 @@ void check_start_partitions(const Nest& nest, const Schedule& schedule, const Ti
       const int64_t start = base + unmasked_start(use, instance, nest, cursor);
       const int64_t width = base + use.last_partition - start + 1;
       const auto unit = std::max<int64_t>(32, std::bit_ceil(static_cast<uint64_t>(width)));
+      const Statement& statement = nest.statement(instance);
+      // That is one step of an instruction that moves data between partitions.
+      if (only_moves(statement.op) && touches_scratch(statement, nest.kernel)) continue;
       if (start % unit == 0 || !reported.insert(instance.statement).second) continue;
       findings.push_back(finding_at(
           nest.statement(instance).source, nest.kernel, FindingKind::tile_limit, "start_partition",

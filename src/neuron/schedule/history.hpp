@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <stdexcept>
 #include <vector>
 
@@ -39,20 +40,25 @@ class AccessHistory {
     ++stamp_;
   }
 
-  /// For each new state, calls `observer.conflicts(touch)` for the phase before, and
-  /// `observer.follows(last touch, last write)`.
+  /// Each element of the row takes `parts` cells. For each new state, it calls
+  /// `observer.conflicts(touch)` for the phase before, and `observer.follows(last touch, last
+  /// write)`.
   template <class Observer>
-  void record(Cell* cells, const Progression& row, Observer& observer) {
-    Cell* cell = cells + row.first;
-    Cell before = *cell;
+  void record(Cell* cells, const Progression& row, int64_t parts, Observer& observer) {
+    if (row.stride == parts || row.stride == 0)
+      return record_neighbours(cells + row.first, row.stride == 0 ? parts : row.count * parts,
+                               observer);
+    Cell before = cells[row.first];
     Cell after = successor(before, observer);
-    const int64_t count = row.stride == 0 ? 1 : row.count;
-    for (int64_t i = 0, stride = row.stride; i < count; ++i) {
-      if (cell[i * stride] != before) [[unlikely]] {
-        before = cell[i * stride];
-        after = successor(before, observer);
+    for (int64_t part = 0; part < parts; ++part) {
+      Cell* cell = cells + row.first + part;
+      for (int64_t i = 0, stride = row.stride, count = row.count; i < count; ++i) {
+        if (cell[i * stride] != before) [[unlikely]] {
+          before = cell[i * stride];
+          after = successor(before, observer);
+        }
+        cell[i * stride] = after;
       }
-      cell[i * stride] = after;
     }
   }
 
@@ -71,6 +77,26 @@ class AccessHistory {
 
   static constexpr size_t kMostStates = size_t{1} << 25;
   static constexpr int64_t kMostConflicts = int64_t{1} << 28;
+
+  /// Most rows are all in one state, and these loops vectorise.
+  template <class Observer>
+  void record_neighbours(Cell* cells, int64_t count, Observer& observer) {
+    Cell before = cells[0];
+    Cell after = successor(before, observer);
+    Cell differences = 0;
+    for (int64_t i = 0; i < count; ++i) differences |= cells[i] ^ before;
+    if (differences == 0) {
+      std::fill_n(cells, count, after);
+      return;
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      if (cells[i] != before) [[unlikely]] {
+        before = cells[i];
+        after = successor(before, observer);
+      }
+      cells[i] = after;
+    }
+  }
 
   template <class Observer>
   Cell successor(Cell cell, Observer& observer) {

@@ -18,14 +18,15 @@ struct Span {
   int64_t element_bytes;
 };
 
-/// Turns operands into addresses. Each space is only as large as the placed tiles make it.
+/// Turns operands into addresses. Each space holds only the bytes that some tile uses, and
+/// tiles that the user has placed on different cores are kept apart.
 class MemoryMap {
  public:
   /// Throws TooLarge.
   MemoryMap(const Nest& nest, const Tiles& tiles);
 
   int64_t size(Space space) const { return region(space).pitch * region(space).partitions; }
-  int64_t pitch(Space space) const { return region(space).pitch; }
+  int64_t start_of(int32_t tile) const { return starts_[tile]; }
   /// The smallest element in the space is 2 to this power.
   int granule_bits(Space space) const { return region(space).granule_bits; }
 
@@ -34,11 +35,13 @@ class MemoryMap {
                      const Visitor& visit) const {
     const Id buffer = operand.access->buffer;
     const Space space = nest_.kernel.buffers[buffer].space;
-    const int64_t bytes = nest_.geometry[buffer].element_bytes;
-    const Tile* blocks = tiles_.all.data() + tiles_.first_of(buffer, instance);
+    const int64_t bytes = operand.element_bytes;
+    const int64_t pitch = region(space).pitch;
+    const int32_t first_tile = tiles_.first_of(buffer, instance);
     cursor.for_each_piece(operand, [&](const Piece& piece) {
-      const Tile& tile = blocks[piece.block];
-      const int64_t start = (tile.partition + piece.partition) * pitch(space) + tile.offset;
+      const Tile& tile = tiles_.all[first_tile + piece.block];
+      const int64_t start =
+          (tile.partition + piece.partition) * pitch + starts_[first_tile + piece.block];
       const auto& [first, stride, count] = piece.columns;
       visit(Span{space, tile.storage, {start + first * bytes, stride * bytes, count}, bytes});
     });
@@ -56,6 +59,8 @@ class MemoryMap {
   const Nest& nest_;
   const Tiles& tiles_;
   std::array<Region, 3> regions_;
+  /// Of each tile, within a partition.
+  Ints starts_;
 };
 
 /// A AccessHistory of every address.
@@ -75,11 +80,9 @@ class AddressHistory {
         history_.begin({who, mode, storage});
       observer.current = span;
       const int bits = map_.granule_bits(span.space);
-      for (int64_t part = 0; part < span.element_bytes >> bits; ++part) {
-        history_.record(cells_[static_cast<size_t>(span.space)].data() + part,
-                        {span.bytes.first >> bits, span.bytes.stride >> bits, span.bytes.count},
-                        observer);
-      }
+      history_.record(cells_[static_cast<size_t>(span.space)].data(),
+                      {span.bytes.first >> bits, span.bytes.stride >> bits, span.bytes.count},
+                      span.element_bytes >> bits, observer);
     });
   }
 

@@ -8,10 +8,8 @@ namespace tilecheck::loops {
 namespace {
 
 Geometry geometry_of(const Buffer& buffer) {
-  constexpr std::array<int64_t, kTypeNames.size()> kElementBytes{4, 2, 2, 4, 2, 1, 4, 2, 1};
   const std::span<const int64_t> shape = buffer.shape;
-  Geometry geometry{kElementBytes.at(static_cast<size_t>(buffer.type)), 1, 1, element_count(shape),
-                    0};
+  Geometry geometry{size_of(buffer.type), 1, 1, element_count(shape), 0};
   if (buffer.on_chip()) {
     geometry.blocks = element_count(shape.first(buffer.partition_dim));
     geometry.partitions = shape[buffer.partition_dim];
@@ -38,7 +36,10 @@ Engine default_engine(const Statement& statement, const LoopKernel& kernel) {
 }
 
 Operand operand_of(const Access& access, LaneSet lanes, const LoopKernel& kernel) {
-  Operand operand{&access, {}, lanes};
+  const Type type = kernel.type_of(access);
+  const Geometry own = geometry_of(kernel.buffers[access.buffer]);
+  Operand operand{
+      &access, {}, lanes, type, size_of(type), own.columns * own.element_bytes / size_of(type)};
   const Shape& shape = kernel.shape_of(access);
   for (size_t dim = 0; dim < shape.size(); ++dim) {
     const LaneScales scales = lane_scales(access.indices[dim]);
@@ -62,6 +63,13 @@ StatementPlan plan_of(const Statement& statement, const LoopKernel& kernel) {
     Condition& condition = plan.mask.emplace_back(Condition{lane_scales(index), 0});
     for (size_t lane = 0; lane < kMostLanes; ++lane)
       condition.lanes |= condition.scales[lane] != 0 ? 1U << lane : 0;
+  }
+  if (is_indirect(statement.op)) {
+    Operand& moved = statement.op == Opcode::gather ? plan.reads[0] : plan.dst;
+    const std::span<const int64_t> shape = kernel.shape_of(*moved.access);
+    moved.index_stride =
+        statement.indirection.stride * element_count(shape.subspan(statement.indirection.dim + 1));
+    plan.reads[1].holds_indices = true;
   }
   if (statement.op == Opcode::matmul) {
     const LaneSet stationary = (1U << statement.first_moving_lane()) - 1;
@@ -93,12 +101,19 @@ int64_t evaluate(const Term& term, std::span<const int64_t> loops, std::span<con
 
 }  // namespace
 
-Nest::Nest(const LoopKernel& source) : kernel(source) {
+Nest::Nest(const LoopKernel& source, const IndexValues* index_values)
+    : kernel(source), indices(index_values) {
   for (const Buffer& buffer : kernel.buffers) geometry.push_back(geometry_of(buffer));
   for (const Statement& statement : kernel.statements) {
     plans.emplace_back(plan_of(statement, kernel)).first_instance = instance_count;
     instance_count += static_cast<int32_t>(kernel.trips(statement.loop));
     geometry[statement.dst.buffer].is_written = true;
+    const auto note_size = [&](const Operand& operand) {
+      int64_t& least = geometry[operand.access->buffer].least_bytes;
+      least = std::min(least, operand.element_bytes);
+    };
+    note_size(plans.back().dst);
+    std::ranges::for_each(plans.back().reads, note_size);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "neuron/kernel/kernel.hpp"
+#include "neuron/kernel/run.hpp"
 
 namespace tilecheck::loops {
 
@@ -26,6 +26,8 @@ struct Geometry {
   /// What a tile takes of each partition.
   int64_t tile_bytes;
   bool is_written = false;
+  /// The smallest element as which it is accessed.
+  int64_t least_bytes = element_bytes;
 };
 
 /// An access with its lanes worked out.
@@ -35,6 +37,13 @@ struct Operand {
   LaneScales strides;
   /// All of them, except in a matmul.
   LaneSet lanes;
+  /// Of the access, which may view the buffer as another dtype.
+  Type type;
+  int64_t element_bytes;
+  int64_t columns;
+  /// In a gather or a scatter: the elements that it moves by for each unit of an index.
+  int64_t index_stride = 0;
+  bool holds_indices = false;
 };
 
 struct Condition {
@@ -56,7 +65,7 @@ struct StatementPlan {
 /// What can be worked out once for a kernel, whatever its schedule.
 class Nest {
  public:
-  explicit Nest(const LoopKernel& source);
+  Nest(const LoopKernel& source, const IndexValues* index_values);
 
   /// Instances are numbered statement by statement.
   int32_t number(Instance instance) const {
@@ -71,6 +80,7 @@ class Nest {
   }
 
   const LoopKernel& kernel;
+  const IndexValues* indices;
   std::vector<Geometry> geometry;
   std::vector<StatementPlan> plans;
   int32_t instance_count = 0;

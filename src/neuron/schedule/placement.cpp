@@ -149,7 +149,7 @@ class Allocator {
 bool is_whole(const Access& access, const Statement& statement, const LoopKernel& kernel) {
   const Buffer& buffer = kernel.buffers[access.buffer];
   if (buffer.space != Space::sbuf || buffer.address || buffer.partition_dim != 0 ||
-      buffer.shape != statement.grid || !access.view.empty())
+      buffer.shape != statement.grid || !access.view.empty() || access.type)
     return false;
   for (Id dim = 0; dim < std::ssize(access.indices); ++dim) {
     if (access.indices[dim] != Index::lane(dim)) return false;

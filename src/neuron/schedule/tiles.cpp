@@ -86,12 +86,13 @@ Demand demand_of(const Nest& nest, const Tiles& tiles, const Faults& faults) {
   }
   std::ranges::sort(changes);
   Ints live(buffers.size());
-  std::array<int64_t, 2> bytes{};
+  std::map<int32_t, std::array<int64_t, 2>> bytes_by_core;
   for (const auto& [time, change, buffer] : changes) {
     const Geometry& shape = nest.geometry[buffer];
     const auto space = static_cast<size_t>(buffers[buffer].space);
     const bool unrounded =
         buffers[buffer].space == Space::psum && faults.has(Fault::psum_counted_in_bytes);
+    std::array<int64_t, 2>& bytes = bytes_by_core[buffers[buffer].core];
     live[buffer] += change;
     bytes.at(space) +=
         change * (unrounded ? shape.columns * shape.element_bytes : shape.tile_bytes);

@@ -57,7 +57,7 @@ class Tiles {
                                 static_cast<int32_t>(nest_.geometry[buffer].blocks);
   }
   /// An argument's only tile.
-  const Tile& of_argument(Id buffer) const { return all[bases_[buffer]]; }
+  int32_t of_argument(Id buffer) const { return bases_[buffer]; }
 
   std::vector<Tile> all;
   /// Those that are touched or are arguments, by their first use.

@@ -7,7 +7,7 @@ from tilecheck._declared.check import check
 from tilecheck._declared.op import declare
 from tilecheck._declared.parts import axis, choice, integer, real, result_memory, tensor, within
 from tilecheck._model.record import record
-from tilecheck._nki.check import check_nki
+from tilecheck._nki.check import check_nki, stand_in_for_nki
 from tilecheck._protocol import Backend, Refused, SetupError, Tensor, serve
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "record",
     "result_memory",
     "serve",
+    "stand_in_for_nki",
     "tensor",
     "within",
 ]

@@ -1,8 +1,8 @@
-"""`tilecheck nki` starts here.
+"""`tilecheck nki` starts here. Each line of JSON that it sends gets one back.
 
-It sends a line of JSON, and gets one back once the case is in the request's folder. With a
-reference, it then puts the arguments and outputs there, sends an empty line, and gets the
-comparison. A reply with "stopped" ends the exchange.
+"trace" writes a case into the request's folder. On the way it may ask, with "probe", what the
+kernel so far leaves in a register. "compare" runs the reference of the last trace on the arrays in
+that folder. A reply with "stopped" says why a request came to nothing.
 """
 
 import json
@@ -10,17 +10,28 @@ import linecache
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
+from typing import IO, Any
 
-from tilecheck._nki import reference
-from tilecheck._nki.arguments import Argument, parameter_names, parse_argument
+from tilecheck._nki import reference, remote
+from tilecheck._nki.arguments import parameter_names, parse_argument
 from tilecheck._nki.case import Json, shown_path
+from tilecheck._nki.chips import chip_named
+from tilecheck._nki.comparison import Comparison
 from tilecheck._nki.control import missing_module
-from tilecheck._nki.errors import CannotRun, Invalid, Source, Stop, is_users
-from tilecheck._nki.kernel import Traced, trace_kernel
-from tilecheck._nki.launch import ARCHES
-from tilecheck._nki.loader import Importer
+from tilecheck._nki.errors import (
+    CannotRun,
+    Invalid,
+    Source,
+    Stop,
+    definition_of,
+    is_library,
+    is_users,
+)
+from tilecheck._nki.kernel import Call, InKernel, Traced, trace_kernel
+from tilecheck._nki.launch import Kernel
+from tilecheck._nki.loader import Importer, split_spec
 
 _MOST_CALLERS = 5
 
@@ -32,55 +43,94 @@ def _grid(text: str) -> tuple[int, ...]:
     return tuple(map(int, extents))
 
 
-def _arch(text: str) -> str | None:
-    if text and text.lower() not in ARCHES:
-        raise Invalid(f"--arch {text}: expected one of {', '.join(ARCHES)}")
-    return ARCHES.get(text.lower())
-
-
 def _place(source: Source) -> Json:
     return {"source": f"{shown_path(source.file)}:{source.line}", "line": source.line}
 
 
-def _replies(request: Json) -> Iterator[Json]:
-    folder, importer = request["folder"], Importer()
-    grid, arch = _grid(request["grid"]), _arch(request["arch"])
-    arguments = [
-        parse_argument(text, position, request["seed"], folder)
-        for position, text in enumerate(request["arguments"])
-    ]
-    if request["reference"]:
-        # Before the long run, in case it is missing, and before a user's file can hide a module.
-        import numpy  # noqa: F401
-    importer.install()
-    traced = trace_kernel(importer, request["kernel"], arguments, grid, arch)
-    Path(folder, "case.json").write_text(json.dumps(traced.case, separators=(",", ":")))
-    if request["reference"]:
-        parameter_names(importer.function(request["reference"])[1], arguments)
-    tolerance = request.get("tolerance", traced.tolerance)
-    yield {
-        "inputs": [{"position": at, "buffer": name} for at, name in traced.inputs.items()],
-        "outputs": [{"buffer": out.buffer, "shape": out.shape} for out in traced.outputs],
-        "notes": traced.notes,
-        "tolerance": tolerance,
-    }
-    yield _comparison(importer, request, arguments, traced, tolerance)
+class _Tracer:
+    def __init__(self, requests: IO[bytes], replies: IO[str]) -> None:
+        self._requests, self._replies = requests, replies
+        self._importer = Importer()
 
+    def serve(self) -> None:
+        for line in self._requests:
+            request = json.loads(line)
+            try:
+                reply = (self._trace if request["request"] == "trace" else self._compare)(request)
+            except BaseException as error:
+                reply = _stopped(error)
+            print(json.dumps(reply), file=self._replies)
 
-def _comparison(
-    importer: Importer, request: Json, arguments: list[Argument], traced: Traced, tolerance: float
-) -> Json:
-    import numpy
+    def _stored(self, spec: str, folder: str) -> str:
+        """A case file may name only an NKI kernel, or a function in the user's own files."""
+        if not os.path.exists(split_spec(spec)[0]) and os.path.exists(
+            os.path.join(folder, split_spec(spec)[0])
+        ):
+            spec = os.path.join(folder, spec)
+        function = self._importer.function(spec)[1]
+        source = definition_of(function)
+        if not isinstance(function, Kernel) and (
+            not source or is_library(os.path.realpath(source.file))
+        ):
+            raise Invalid(f"{spec} is a library's function, which a case file may not name")
+        return spec
 
-    folder = request["folder"]
-    wanted = reference.run(importer.function(request["reference"])[1], arguments, folder)
-    actual = [numpy.load(f"{folder}/out{number}.npy") for number in range(len(traced.outputs))]
-    differences, worst = reference.compare(actual, wanted, tolerance)
-    findings = [
-        {"kind": kind, "message": message, **_place(traced.outputs[output].source)}
-        for kind, output, message in differences
-    ]
-    return {"findings": findings, "worst": worst}
+    def _write(self, case: Json) -> None:
+        Path(self._request["folder"], "case.json").write_text(
+            json.dumps(case, separators=(",", ":"))
+        )
+
+    def _probe(self, case: Json, buffer: str) -> int | None:
+        self._write(case)
+        print(json.dumps({"probe": buffer}), file=self._replies)
+        value: int | None = json.loads(self._requests.readline())["value"]
+        return value
+
+    def _trace(self, request: Json) -> Json:
+        self._request = request
+        grid = _grid(request.get("grid", ""))
+        chip = chip_named(request["arch"], "--arch") if "arch" in request else None
+        arguments = [
+            parse_argument(text, position, request["seed"], request["folder"])
+            for position, text in enumerate(request["arguments"])
+        ]
+        if "reference" in request:
+            # Before the long run, in case it is missing, and before a user's file can hide it.
+            import numpy.ma  # noqa: F401
+        self._importer.install()
+        for key in request.keys() & {"kernel", "reference"} if "case_folder" in request else ():
+            request[key] = self._stored(request[key], request["case_folder"])
+        call = Call(request["kernel"], arguments, grid, chip)
+        traced = self._traced = trace_kernel(self._importer, call, self._probe)
+        self._write(traced.case)
+        if "reference" in request and not remote.is_address(request["reference"]):
+            parameter_names(self._importer.function(request["reference"])[1], arguments)
+        return {
+            "inputs": [{"position": at, "buffer": name} for at, name in traced.inputs.items()],
+            "outputs": [{"buffer": out.buffer, "shape": out.shape} for out in traced.outputs],
+            "notes": traced.notes,
+            "tolerance": request.get("tolerance", traced.arithmetic.usual),
+        }
+
+    def _reference(self, traced: Traced) -> Callable[[str], list[Any]]:
+        spec, folder = self._request["reference"], self._request["folder"]
+        keywords = [argument.keyword for argument in traced.arguments]
+
+        def outputs(floats: str) -> list[Any]:
+            values = reference.load_arguments(traced.arguments, folder, floats)
+            if remote.is_address(spec):
+                return remote.call(spec, keywords, values)
+            return reference.run(self._importer.function(spec)[1], keywords, values)
+
+        return outputs
+
+    def _compare(self, request: Json) -> Json:
+        if not request["unrounded"]:
+            folder, tolerance = self._request["folder"], self._request.get("tolerance")
+            self._comparison = Comparison(
+                self._traced, folder, self._reference(self._traced), tolerance
+            )
+        return self._comparison.reply(request["unrounded"])
 
 
 def _as_stop(error: BaseException) -> Stop:
@@ -94,36 +144,50 @@ def _as_stop(error: BaseException) -> Stop:
     return kind(type(error).__name__ + (f": {error}" if str(error) else ""))
 
 
-def _stopped(error: BaseException) -> Json:
+def _is_refusal(error: BaseException) -> bool:
+    """Whether the user's own `assert` or `raise` says that it does not take these arguments."""
+    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+    file = frame.f_code.co_filename
+    is_raised = "raise " in linecache.getline(file, line) and isinstance(error, Exception)
+    return is_users(file) and (isinstance(error, AssertionError) or is_raised)
+
+
+def _stopped(raised: BaseException) -> Json:
     """Names the user's line, and those that led to it."""
+    error = (raised.__cause__ if isinstance(raised, InKernel) else None) or raised
     stop = _as_stop(error)
-    frames = [Source(f.f_code.co_filename, n) for f, n in traceback.walk_tb(error.__traceback__)]
-    chain = [source for source in reversed(frames) if is_users(source.file)]
+    frames = [
+        f for f in traceback.walk_tb(error.__traceback__) if is_users(f[0].f_code.co_filename)
+    ]
+    # A helper such as `kernel_assert` says less than the line that calls it.
+    if len(frames) > 1 and "assert" in frames[-1][0].f_code.co_name:
+        frames.pop()
+    chain = [Source(frame.f_code.co_filename, line) for frame, line in reversed(frames)]
     chain = [stop.source] if stop.source else chain
-    reply: Json = {"stopped": "invalid" if isinstance(stop, Invalid) else "error"}
-    if not chain:
-        return reply | {"reason": str(stop)}
-    place = _place(chain[0])
-    lines = [f"{place['source']}: {stop}", f"    {linecache.getline(*chain[0]).strip()[:200]}"]
-    lines += [f"  called from {_place(source)['source']}" for source in chain[1:][:_MOST_CALLERS]]
-    return reply | place | {"reason": "\n".join(lines).rstrip()}
+    reply: Json = {
+        "stopped": "invalid" if isinstance(stop, Invalid) else "error",
+        "reason": str(stop),
+    }
+    if chain:
+        if isinstance(stop, Invalid) and isinstance(raised, InKernel):
+            reply["stopped"] = "rejected" if _is_refusal(error) else "broken"
+        reply |= _place(chain[0])
+        lines = [f"{reply['source']}: {stop}", f"    {linecache.getline(*chain[0]).strip()[:200]}"]
+        lines += [
+            f"  called from {_place(source)['source']}" for source in chain[1:][:_MOST_CALLERS]
+        ]
+        reply["reason"] = "\n".join(lines).rstrip()
+    return reply | {"reason": reply["reason"].encode(errors="replace").decode()}
 
 
 def _main() -> None:
     # The user's code gets neither end of the conversation: it reads nothing, and prints to stderr.
-    with open(os.dup(0), "rb") as requests, open(os.dup(1), "w", buffering=1) as channel:
+    with open(os.dup(0), "rb") as requests, open(os.dup(1), "w", buffering=1) as replies:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         sys.stdout, sys.argv = sys.stderr, sys.argv[:1]
-        try:
-            for reply in _replies(json.loads(requests.readline())):
-                print(json.dumps(reply), file=channel)
-                if not requests.readline():
-                    break
-        except BaseException as error:
-            reply = _stopped(error)
-            reply["reason"] = reply["reason"].encode(errors="replace").decode()
-            print(json.dumps(reply), file=channel)
+        sys.path += filter(None, os.environ.get("TILECHECK_NKI_PATH", "").split(os.pathsep))
+        _Tracer(requests, replies).serve()
 
 
 if __name__ == "__main__":

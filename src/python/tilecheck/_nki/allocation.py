@@ -1,21 +1,22 @@
 """Declaring tensors: `nl.ndarray` and its kin, and direct allocation."""
 
+import inspect
 import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from tilecheck._nki.assignment import fill_tiles, produce
+from tilecheck._nki import rules
+from tilecheck._nki.assignment import fill_tiles, produce, write_to
 from tilecheck._nki.dtypes import DTYPES, as_dtype
-from tilecheck._nki.errors import Invalid, expected, not_modelled
+from tilecheck._nki.errors import Invalid, expected, here, not_modelled
 from tilecheck._nki.expression import Expression, Shape, as_index
-from tilecheck._nki.index import ZERO, Index, apply, lanes, row_major
-from tilecheck._nki.instruction import fill, move
+from tilecheck._nki.index import ZERO, Index, apply, lane, lanes, row_major
+from tilecheck._nki.instruction import fill, single
+from tilecheck._nki.rules import BANK_BYTES
 from tilecheck._nki.tensor import Memory, Tensor, as_shape, number, result, view_of
-from tilecheck._nki.trace import current
+from tilecheck._nki.trace import call, current
 from tilecheck._nki.view import View, whole
-
-BANK_BYTES = 2048
 
 
 class PartitionDim(int):
@@ -99,9 +100,16 @@ def _picked(which: Index, items: Sequence[Index]) -> Index:
     return items[0] if len(set(items)) == 1 else apply("pick", which, *items)
 
 
+def _ask(func: Callable[..., Any], tile: Sequence[object]) -> Any:
+    """The compiler passes these by name."""
+    named = dict(zip(("idx", "pdim_size", "fdim_size"), tile, strict=True))
+    takes_names = named.keys() <= inspect.signature(func).parameters.keys()
+    return func(**named) if takes_names else func(*tile)
+
+
 def sbuf_alloc(func: Callable[..., Any]) -> Placement:
     def place(*tile: object) -> tuple[Index, Index]:
-        partition, offset = map(as_index, func(*tile))
+        partition, offset = map(as_index, _ask(func, tile))
         return partition, offset
 
     return _tabulated("sbuf", place)
@@ -109,24 +117,26 @@ def sbuf_alloc(func: Callable[..., Any]) -> Placement:
 
 def psum_alloc(func: Callable[..., Any]) -> Placement:
     def place(*tile: object) -> tuple[Index, Index]:
-        bank, partition, offset = map(as_index, func(*tile))
+        bank, partition, offset = map(as_index, _ask(func, tile))
         return partition, bank * BANK_BYTES + offset
 
     return _tabulated("psum", place)
 
 
-def _in_hbm(shape: Shape, dtype: object, is_shared: bool) -> View:
+def _in_hbm(shape: Shape, dtype: object, is_shared: bool, name: str) -> View:
     trace = current()
-    if is_shared and trace.launch and trace.launch.shared:
-        known = trace.launch.shared.pop(0)
-        if known.shape != shape:
-            raise not_modelled("programs that declare different `shared_hbm` tensors")
-        return whole(known)
-    view = trace.declare(shape, as_dtype(dtype), "hbm", "tensor")
-    if is_shared:
-        view.buffer.nest, view.buffer.is_shared = (), True
-        trace.shared.append(view.buffer)
-    return view
+    if not is_shared:
+        return trace.declare(shape, as_dtype(dtype), "hbm", "tensor")
+    # The programs of a launch mean the same tensor by the same name, or else by the same line.
+    key: object = object()
+    if trace.launch and trace.dialect == "current":
+        place = (name or here(), shape)
+        key = (place, trace.launch.declared.setdefault(place, 0))
+        trace.launch.declared[place] += 1
+    if key not in trace.shared:
+        made = trace.shared[key] = trace.declare(shape, as_dtype(dtype), "hbm", "tensor").buffer
+        made.nest, made.is_shared = (), True
+    return whole(trace.shared[key])
 
 
 def _on_chip(given: Sequence[object], dtype: object, buffer: Memory | Placement) -> View:
@@ -147,12 +157,19 @@ def _on_chip(given: Sequence[object], dtype: object, buffer: Memory | Placement)
                 f"this one takes {tile_bytes}; split it with a block dim"
             )
         partition, offset = buffer.locate(TileLayout(shape[:first], shape[first], tile_bytes))
+        if space == "sbuf" and current().dialect == "current":
+            rules.within_usable_sbuf(offset.constant + tile_bytes)
         made.keys["address"] = {"offset": str(offset), "partition": str(partition)}
     return whole(made)
 
 
 def ndarray(
-    shape: Any, dtype: object, buffer: object = None, name: str = "", address: Any = None
+    shape: Any,
+    dtype: object,
+    buffer: object = None,
+    name: str = "",
+    address: Any = None,
+    lazy_initialization: bool = False,
 ) -> Tensor:
     extents = tuple(shape) if isinstance(shape, list | tuple) else (shape,)
     if min(as_shape(extents), default=0) < 1:
@@ -163,7 +180,7 @@ def ndarray(
     if buffer in (Memory.private_hbm, Memory.shared_hbm):
         if address is not None:
             raise not_modelled("`address=` in HBM")
-        return Tensor(_in_hbm(as_shape(extents), dtype, buffer is Memory.shared_hbm))
+        return Tensor(_in_hbm(as_shape(extents), dtype, buffer is Memory.shared_hbm, name))
     if address is not None and isinstance(buffer, Memory):
         partition, offset = map(as_index, address)
         buffer = Placement(buffer.value, lambda _: (partition, offset))
@@ -171,7 +188,12 @@ def ndarray(
 
 
 def full(
-    shape: Any, fill_value: object, dtype: object, buffer: object = None, name: str = ""
+    shape: Any,
+    fill_value: object,
+    dtype: object,
+    buffer: object = None,
+    name: str = "",
+    lazy_initialization: bool = False,
 ) -> Tensor:
     made = ndarray(shape, dtype, buffer)
     view = view_of(made)
@@ -184,11 +206,23 @@ def full(
     return made
 
 
-def zeros(shape: Any, dtype: object, buffer: object = None, name: str = "") -> Tensor:
+def zeros(
+    shape: Any,
+    dtype: object,
+    buffer: object = None,
+    name: str = "",
+    lazy_initialization: bool = False,
+) -> Tensor:
     return full(shape, 0, dtype, buffer)
 
 
-def ones(shape: Any, dtype: object, buffer: object = None, name: str = "") -> Tensor:
+def ones(
+    shape: Any,
+    dtype: object,
+    buffer: object = None,
+    name: str = "",
+    lazy_initialization: bool = False,
+) -> Tensor:
     return full(shape, 1, dtype, buffer)
 
 
@@ -196,21 +230,29 @@ def _like(given: object, dtype: object, buffer: object) -> tuple[list[int], obje
     view = view_of(given)
     shape = list(view.shape)
     shape[view.partition_axis] = PartitionDim(shape[view.partition_axis])
-    return shape, view.buffer.dtype if dtype is None else dtype, buffer
+    if buffer is None and current().dialect == "current":
+        buffer = Tensor(view).buffer
+    return shape, view.dtype if dtype is None else dtype, buffer
 
 
-def zeros_like(a: object, dtype: object = None, buffer: object = None, name: str = "") -> Tensor:
-    return zeros(*_like(a, dtype, buffer))
+def zeros_like(
+    x: object = None, dtype: object = None, buffer: object = None, name: str = "", a: object = None
+) -> Tensor:
+    """The legacy dialect calls it `a`."""
+    given = a if x is None else x
+    return zeros(*_like(given, dtype, buffer if view_of(given).on_chip else buffer or Memory.sbuf))
 
 
-def empty_like(a: object, dtype: object = None, buffer: object = None, name: str = "") -> Tensor:
-    return ndarray(*_like(a, dtype, buffer))
+def empty_like(
+    x: object = None, dtype: object = None, buffer: object = None, name: str = "", a: object = None
+) -> Tensor:
+    return ndarray(*_like(a if x is None else x, dtype, buffer))
 
 
 def _constant(shape: Shape, values: list[Any], dtype: object) -> Tensor:
     view = current().declare(shape, as_dtype(dtype), "hbm", "constant")
     view.buffer.nest = ()
-    convert = _json_float if view.buffer.dtype.is_float else int
+    convert = _json_float if view.dtype.is_float else int
     view.buffer.keys["data"] = {"values": list(map(convert, values))}
     return Tensor(view)
 
@@ -227,9 +269,12 @@ def shared_constant(constant: Any, dtype: object = None) -> Tensor:
     return _constant(tuple(constant.shape) or (1,), values, own if dtype is None else dtype)
 
 
-def shared_identity_matrix(n: int, dtype: object = DTYPES["uint8"]) -> Tensor:
+def shared_identity_matrix(n: int, dtype: object = DTYPES["uint8"], dst: object = None) -> Tensor:
     """In HBM in the legacy dialect, and in SBUF in the current one."""
-    matrix = _constant((n, n), [row == column for row in range(n) for column in range(n)], dtype)
     if current().dialect == "legacy":
-        return matrix
-    return result(move(view_of(matrix), op="load"), "identity")
+        return _constant((n, n), [row == column for row in range(n) for column in range(n)], dtype)
+    ones_ = single("elementwise", (n, n), [call("equal", lane(0) - lane(1), 0.0)], as_dtype(dtype))
+    if dst is None:
+        return result(ones_, "identity")
+    write_to(view_of(dst), ones_)
+    return Tensor(view_of(dst))

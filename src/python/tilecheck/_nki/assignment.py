@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from tilecheck._nki.dtypes import DType
 from tilecheck._nki.errors import Invalid, here, not_modelled
 from tilecheck._nki.expression import Expression, as_mask
 from tilecheck._nki.index import Conditions, Index, Variable, of
-from tilecheck._nki.instruction import Instruction, Operand, as_tile, fill, fitted, mask_on
+from tilecheck._nki.instruction import Instruction, Operand, as_tile, fill, fitted, mask_on, shaped
 from tilecheck._nki.trace import Alternatives, Item, call, current
 from tilecheck._nki.view import View, whole
 
@@ -43,7 +42,9 @@ def write_to(dst: View, instruction: Instruction, **keys: Any) -> None:
     elif instruction.op == "matmul":
         raise not_modelled(f"a matmul result of shape {shape} in a strided dst of {dst.shape}")
     else:
-        transfer(dst, produce(replace(instruction, dtype=dst.buffer.dtype)))
+        result = current().scratch(shape, dst.dtype)
+        instruction.write(result)
+        transfer(dst, shaped(result, dst.shape))
 
 
 def _misfit(dst: View, src: View) -> Invalid:
@@ -59,7 +60,9 @@ def _paired(dst: View, src: View, by_dma: bool) -> tuple[View, View]:
     if target := dst.reshaped(src.shape):
         return target, src
     if dst.size == src.size:
-        raise not_modelled(f"a copy between strided views of shapes {src.shape} and {dst.shape}")
+        if src.indirect and src.indirect.skips:
+            raise not_modelled(f"a gather of shape {src.shape} into a strided view of {dst.shape}")
+        return dst, shaped(src, dst.shape)
     raise _misfit(dst, src)
 
 
@@ -84,7 +87,7 @@ def in_sbuf(tile: View) -> View:
     """The copy that the compiler adds where a `nki.language` call cannot read PSUM."""
     if tile.buffer.space != "psum":
         return tile
-    staged = current().declare(tile.shape, tile.buffer.dtype, "sbuf", "staged")
+    staged = current().declare(tile.shape, tile.dtype, "sbuf", "staged")
     transfer(staged, tile)
     return staged.masked(tile.mask)
 
@@ -92,7 +95,7 @@ def in_sbuf(tile: View) -> View:
 def store(dst: View, value: Operand, mask: object = None) -> None:
     target = as_tile(dst)
     if not isinstance(value, View):
-        value = produce(fill(target.shape, _scalar(value), dst.buffer.dtype), "constant")
+        value = produce(fill(target.shape, _scalar(value), dst.dtype), "constant")
     masked_copy(target, in_sbuf(as_tile(value, for_dma=True)), mask)
 
 
@@ -108,7 +111,7 @@ def fill_tiles(dst: View, value: Expression | float) -> None:
         for extent in dst.shape[: dst.partition_axis]:
             loop = loops.enter_context(current().loop("block", extent, "affine", "a block dim"))
             dst = dst.subscript(Expression(of(loop.variable)))
-        fill(dst.shape, _scalar(value), dst.buffer.dtype).write(dst)
+        fill(dst.shape, _scalar(value), dst.dtype).write(dst)
 
 
 def assign(dst: View, value: Operand) -> None:
@@ -173,7 +176,7 @@ def _write_directly(instruction: Instruction, dst: View, accumulate: str | None)
         return
     if accumulate == "add" and instruction.op == "matmul":
         instruction.write(target, accumulate=accumulate)
-    elif not accumulate and (not instruction.is_cast or instruction.dtype == dst.buffer.dtype):
+    elif not accumulate and (not instruction.is_cast or instruction.dtype == dst.dtype):
         instruction.write(target)
 
 

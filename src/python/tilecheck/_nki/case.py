@@ -39,6 +39,7 @@ def statements(body: list[Item]) -> Iterator[Statement]:
 class CaseWriter:
     def __init__(self, trace: Trace, file: str) -> None:
         self._trace = trace
+        names = trace.names.copy()
         self._file = shown_path(file)
         used = {view.buffer for s in statements(trace.top) for view in views_in(s.dst, *s.src)}
         self.buffers = [
@@ -51,23 +52,27 @@ class CaseWriter:
         # The user's own names go first, so that they stay as they are.
         ordered = sorted(self.buffers, key=lambda buffer: not buffer.name)
         self.names = {
-            buffer: trace.unique_name(buffer.name or buffer.hint, buffer.source)
-            for buffer in ordered
+            buffer: names.unique(buffer.name or buffer.hint, buffer.source) for buffer in ordered
         }
         self._declared: dict[Variable | None, list[Json]] = defaultdict(list)
         for buffer in self.buffers:
             self._declared[buffer.nest[-1] if buffer.nest else None].append(self._buffer(buffer))
 
     def case(self, name: str) -> Json:
-        kernel = {
+        kernel: Json = {
             "name": name if name.isascii() and name[0].isalpha() and len(name) < 80 else "kernel",
             "file": self._file,
             "dialect": self._trace.dialect or "legacy",
             "buffers": self._declared[None],
             "body": self._body(self._trace.top),
         }
-        device = {"arch": self._trace.arch or "neuroncore_v2"}
-        return {"version": 1, "device": device, "kernel": kernel}
+        if remarks := self._trace.remarks.values():
+            kernel["remarks"] = [
+                {"kind": kind, "detail": detail, "message": message, "warning": is_warning}
+                | self._place(source)
+                for kind, detail, message, is_warning, source in remarks
+            ]
+        return {"version": 1, "device": {"arch": self._trace.chip.arch}, "kernel": kernel}
 
     def _place(self, source: Source) -> Json:
         file = shown_path(source.file)
@@ -122,6 +127,8 @@ class CaseWriter:
         if not isinstance(value, View):
             return repr(value)
         name = self.names[value.buffer]
+        if value.dtype.stored_as != value.buffer.dtype.stored_as:
+            name += f".view({value.dtype.stored_as})"
         if value.dims != value.buffer.shape:
             name += f".reshape({', '.join(map(str, value.dims))})"
         return f"{name}[{', '.join(map(str, value.indices))}]"

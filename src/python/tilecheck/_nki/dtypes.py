@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tilecheck._nki.errors import expected, not_modelled
+from tilecheck._nki.errors import expected
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,26 +28,47 @@ class DType:
 
     @property
     def stored_as(self) -> str:
-        return "uint8" if self.name == "bool" else self.name
+        """Its name in a loop kernel, where what no engine computes on is plain bits."""
+        return self.bits.name if self.name in _OPAQUE else self.name
+
+    @property
+    def bits(self) -> "DType":
+        return DTYPES[f"uint{8 * self.itemsize}"]
 
     @property
     def dtype(self) -> Any:
         """How NumPy turns an object into one of its types."""
         import numpy
 
-        return numpy.dtype("float32" if self.name == "bfloat16" else self.name)
+        return numpy.dtype(self.name if self.name in _NUMPY_HAS else "float32")
 
 
-_MODELLED = {"float32": 4, "bfloat16": 2, "float16": 2, "bool": 1} | {
+_NUMPY_HAS = {"float32": 4, "float16": 2, "bool": 1} | {
     f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32)
 }
-_OTHERS = {"tfloat32": 4, "float8_e4m3": 1, "float8_e4m3fn": 1, "float8_e5m2": 1}
-DTYPES = {name: DType(name, size) for name, size in (_MODELLED | _OTHERS).items()}
-FLOAT32, BOOL = DTYPES["float32"], DTYPES["bool"]
-LARGEST = {"float32": 3.4028234663852886e38, "bfloat16": 3.3895313892515355e38, "float16": 65504.0}
+FLOAT8S = ("float8_e4m3", "float8_e4m3fn", "float8_e5m2")
+#: Four numbers in one element, for the MX instructions.
+PACKED = {"float8_e4m3fn_x4": 4, "float8_e5m2_x4": 4, "float4_e2m1fn_x4": 2}
+_OPAQUE = {"bool": 1, "float8_e8m0fnu": 1} | PACKED
+_SIZES = _NUMPY_HAS | {"bfloat16": 2, "tfloat32": 4} | dict.fromkeys(FLOAT8S, 1) | _OPAQUE
+DTYPES = {name: DType(name, size) for name, size in _SIZES.items()}
+FLOAT32, INT32, BOOL = DTYPES["float32"], DTYPES["int32"], DTYPES["bool"]
+
+#: The bits after the point, and the largest value.
+FLOATS = {
+    "float32": (23, 3.4028234663852886e38),
+    "tfloat32": (10, 3.4011621342146535e38),
+    "bfloat16": (7, 3.3895313892515355e38),
+    "float16": (10, 65504.0),
+    "float8_e4m3": (3, 240.0),
+    "float8_e4m3fn": (3, 448.0),
+    "float8_e5m2": (2, 57344.0),
+}
 
 
 def _name_of(given: object) -> str:
+    if isinstance(given, DType):
+        return given.name
     if not isinstance(given, type):
         return str(given).removeprefix("torch.")
     name = given.__name__
@@ -56,10 +77,8 @@ def _name_of(given: object) -> str:
 
 def as_dtype(given: object) -> DType:
     name = _name_of(given)
-    if name in _OTHERS:
-        raise not_modelled(f"the dtype {name}")
-    if name not in _MODELLED:
-        raise expected("a dtype (" + ", ".join(_MODELLED) + ")", given)
+    if name not in DTYPES:
+        raise expected("a dtype (" + ", ".join(DTYPES) + ")", given)
     return DTYPES[name]
 
 

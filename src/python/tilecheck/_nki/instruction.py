@@ -6,7 +6,7 @@ A legacy call returns its result, and a current one takes `dst`. Both build the 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from tilecheck._nki.dtypes import FLOAT32, DType, promoted
@@ -86,6 +86,19 @@ def as_tile(view: View, for_dma: bool = False) -> View:
     return view if len(view.shape) > 1 else view.through((*view.shape, 1), [lane(0)])
 
 
+def shaped(view: View, shape: Shape) -> View:
+    """The elements of an operand in their order, in another shape of their number."""
+    other = view.reshaped(shape) or current().staged(view).reshaped(shape)
+    if other is None:
+        raise not_modelled(f"a masked operand of shape {view.shape} in the shape {shape}")
+    return other
+
+
+def as_rows(view: View) -> View:
+    """With its free axes taken as one."""
+    return shaped(view, (view.shape[0], view.size // view.shape[0]))
+
+
 def fitted(view: View, shape: Shape) -> View | None:
     """Broadcast to the shape, or else reshaped to it."""
     return (view.reshaped(shape) if view.size == math.prod(shape) else None) or view.broadcast(
@@ -119,16 +132,15 @@ def same_size(a: View, b: View) -> tuple[View, View]:
     """An engine pairs the elements of two tiles in order, whatever their free axes."""
     if a.shape[0] != b.shape[0]:
         raise Invalid(f"the tiles {a.shape} and {b.shape} differ in their number of partitions")
-    if a.size == b.size:
-        if other := b.reshaped(a.shape):
-            return a, other
-        if other := a.reshaped(b.shape):
-            return other, b
-    return a, b
+    if a.size != b.size:
+        return a, b
+    if not b.reshaped(a.shape) and (other := a.reshaped(b.shape)):
+        return other, b
+    return a, shaped(b, a.shape)
 
 
 def common_dtype(operands: Sequence[Operand]) -> DType:
-    dtype = reduce(promoted, (o.buffer.dtype for o in operands if isinstance(o, View)))
+    dtype = reduce(promoted, (o.dtype for o in operands if isinstance(o, View)))
     has_fraction = any(isinstance(o, float) and not o.is_integer() for o in operands)
     return FLOAT32 if has_fraction and not dtype.is_float else dtype
 
@@ -139,27 +151,59 @@ def elementwise(
     mask: object = None,
     dtype: DType | None = None,
     engine: str | None = None,
+    **keys: Any,
 ) -> Instruction:
     grid, values = aligned(operands)
     result = dtype or common_dtype(operands)
     return single(
-        "elementwise", grid, [formula(*values)], result, mask_on(mask, grid), engine=engine
+        "elementwise", grid, [formula(*values)], result, mask_on(mask, grid), engine=engine, **keys
     )
+
+
+def on_bits(
+    formula: Callable[..., Value],
+    operands: Sequence[Operand],
+    mask: object = None,
+    engine: str | None = None,
+) -> Instruction:
+    """For bitwise operators. Nothing is converted, and a result loses the bits that do not fit."""
+    dtype = next(each.dtype for each in operands if isinstance(each, View))
+    if any(isinstance(each, View) and each.dtype.is_float for each in operands):
+        raise Invalid("a bitwise operator takes integers; `.view()` gives a float's bits")
+
+    def bits(each: Operand) -> Operand:
+        if isinstance(each, View):
+            return each.viewed(each.dtype.bits)
+        return each if isinstance(each, Expression) else float(int(each) % 256**dtype.itemsize)
+
+    def cut_to(size: int) -> Instruction:
+        def cut(*values: Value) -> Value:
+            return call("bitwise_and", formula(*values), float(256**size - 1))
+
+        return elementwise(cut, list(map(bits, operands)), mask, dtype, engine)
+
+    def write(dst: View, **keys: Any) -> None:
+        cut_to(dst.dtype.itemsize).write(dst.viewed(dst.dtype.bits), **keys)
+
+    return replace(cut_to(dtype.itemsize), write=write, is_cast=True)
+
+
+def in_float32(instruction: Instruction) -> Instruction:
+    """As the vector and scalar engines compute, on integers too."""
+    return replace(instruction, write=partial(instruction.write, float32=True))
 
 
 def move(
     src: View, mask: object = None, op: str = "copy", engine: str | None = None
 ) -> Instruction:
     conditions = mask_on(mask, src.shape)
-    moved = single(op, src.shape, [src], src.buffer.dtype, conditions, engine=engine)
+    moved = single(op, src.shape, [src], src.dtype, conditions, engine=engine)
     return moved if src.on_chip else replace(moved, spaces=("sbuf",))
 
 
 def transpose(src: View, mask: object, spaces: tuple[str, ...], engine: str | None) -> Instruction:
     """Swaps the partition axis with the free axes, taken as one."""
-    flat = src.masked(mask_on(mask, src.shape)).reshaped((src.shape[0], src.size // src.shape[0]))
-    if flat is None:
-        raise not_modelled(f"transposing a tile of shape {src.shape} whose free axes have gaps")
+    flat = as_rows(src.masked(mask_on(mask, src.shape)))
     return replace(move(flat.permuted([1, 0]), None, "transpose", engine), spaces=spaces)
 
 
@@ -203,35 +247,6 @@ def free_axes(axis: Any, shape: Shape) -> list[int]:
     return axes
 
 
-def with_reduction(
-    formula: Callable[..., Value],
-    operands: Sequence[Operand],
-    each: Instruction,
-    fold: str,
-    total: View,
-) -> Instruction:
-    """Also folds the results of `each`, before they are rounded, over the free axes."""
-    grid, values = aligned(operands)
-    value = formula(*values)
-    column = total.reshaped((grid[0], 1))
-    if column is None:
-        raise Invalid(f"reduce_res must have the shape {(grid[0], 1)}, not {total.shape}")
-    folded = reduction(fold, value, grid, range(1, len(grid)), FLOAT32, each.mask)
-
-    def write(dst: View) -> None:
-        # Either destination may be an operand too, so the total waits in a register.
-        is_operand = any(view.buffer is total.buffer for view in views_in(value))
-        register = (
-            current().declare(column.shape, FLOAT32, "sbuf", "total") if is_operand else column
-        )
-        folded.write(register)
-        each.write(dst)
-        if is_operand:
-            current().emit("copy", column, register, mask=folded.mask)
-
-    return replace(each, write=write)
-
-
 def matmul(stationary: View, moving: View, mask: object = None) -> Instruction:
     if stationary.shape[0] != moving.shape[0]:
         raise Invalid(
@@ -243,9 +258,8 @@ def matmul(stationary: View, moving: View, mask: object = None) -> Instruction:
         raise not_modelled(
             "an index tile in a matmul's `mask=`", "mask the operands instead, as in `x[i < n]`"
         )
-    rows = stationary.reshaped((stationary.shape[0], stationary.size // stationary.shape[0]))
-    if rows is None:
-        raise not_modelled(f"a stationary tile of shape {stationary.shape} with gaps")
+    stationary, moving = (current().staged(v) if v.indirect else v for v in (stationary, moving))
+    rows = as_rows(stationary)
     grid = (*rows.shape, *moving.shape[1:])
     src = [
         rows.through(grid, lanes(2)),
@@ -255,13 +269,24 @@ def matmul(stationary: View, moving: View, mask: object = None) -> Instruction:
     return replace(product, spaces=("psum",))
 
 
+def matmul_in_parts(pairs: Sequence[tuple[View, View]], mask: object = None) -> Instruction:
+    """One product whose sum runs over more than the partitions."""
+    first, *others = (matmul(stationary, moving, mask) for stationary, moving in pairs)
+
+    def write(dst: View, **keys: Any) -> None:
+        first.write(dst, **keys)
+        for other in others:
+            other.write(dst, accumulate="add")
+
+    return replace(first, write=write)
+
+
 def scan(a: View, b: View, initial: Operand, combine: list[str], mask: object) -> Instruction:
-    grid = (a.shape[0], a.size // a.shape[0])
-    rows = [view.masked(mask_on(mask, view.shape)).reshaped(grid) for view in same_size(a, b)]
-    if rows[0] is None or rows[1] is None:
-        raise not_modelled(f"a scan of tiles of shapes {a.shape} and {b.shape}")
-    _, values = aligned([rows[0], rows[1], initial])
-    return single("scan", grid, values, common_dtype([a, b]), combine=combine)
+    rows = [as_rows(view.masked(mask_on(mask, view.shape))) for view in same_size(a, b)]
+    if rows[0].shape != rows[1].shape:
+        raise Invalid(f"a scan takes tiles of one size, not {a.shape} and {b.shape}")
+    grid, values = aligned([*rows, initial])
+    return single("scan", grid, values, common_dtype([a, b]), combine=combine, float32=True)
 
 
 def negated(fold: str, value: Value) -> tuple[str, Call]:

@@ -1,53 +1,42 @@
-"""The instructions of `nki.isa`.
+"""The instructions of `nki.isa` that differ between the dialects only in form.
 
-Those in SHARED differ between the dialects only in form: the legacy call returns the result, and
-the current one takes `dst` first. The rest are written out for each.
+The legacy call returns the result, and the current one takes `dst` first.
 """
 
-import inspect
-import math
-from collections.abc import Callable
-from enum import Enum, IntEnum
-from functools import reduce
-from typing import Any
+from enum import Enum
 
 from tilecheck._nki import instruction, operators, statistics
-from tilecheck._nki.assignment import masked_copy, write_to
-from tilecheck._nki.dtypes import as_dtype
+from tilecheck._nki.accumulators import Folding, ReduceCommand, with_folding
+from tilecheck._nki.chips import Version
 from tilecheck._nki.errors import Invalid, expected, not_modelled
-from tilecheck._nki.expression import Expression, Shape, as_index, as_int
-from tilecheck._nki.index import Index, lane
-from tilecheck._nki.instruction import Instruction, Operand, as_tile, elementwise, mask_on
-from tilecheck._nki.operators import binary
-from tilecheck._nki.tensor import Tensor, as_shape, number, operand, result, tile, view_of
-from tilecheck._nki.trace import Value, call, current
+from tilecheck._nki.expression import Shape
+from tilecheck._nki.instruction import (
+    Instruction,
+    Operand,
+    as_tile,
+    elementwise,
+    in_float32,
+    mask_on,
+)
+from tilecheck._nki.operators import Formula, binary, with_operand
+from tilecheck._nki.tensor import operand, tile, view_of
+from tilecheck._nki.trace import Value, call, current, current_chip
 from tilecheck._nki.view import View
 
-Api = Callable[..., Any]
-
 Engine = Enum("Engine", "unknown tensor scalar gpsimd dma vector sync")
-ReduceCommand = Enum("ReduceCommand", "idle reset reduce reset_reduce load_reduce")
 DgeMode = Enum("DgeMode", "none swdge hwdge unknown")
 OobMode = Enum("OobMode", "error skip")
 PerfMode = Enum("PerfMode", "none double_row")
+DmaEngine = Enum("DmaEngine", "dma gpsimd_dma")
 
 _VECTOR_TRANSPOSE_SIDE = 32
-_STALE_PSUM = (
-    "a first matmul has accumulate=True; the stale data that it meets in PSUM is shown as a memset"
-)
-
-
-class Version(IntEnum):
-    gen2 = 2
-    gen3 = 3
-    gen4 = 4
 
 
 def get_nc_version() -> Version:
-    return Version.gen3 if current().arch == "neuroncore_v3" else Version.gen2
+    return current_chip().version
 
 
-def _engine(given: object) -> str | None:
+def engine_name(given: object) -> str | None:
     if given is None or given is Engine.unknown:
         return None
     if not isinstance(given, Engine) or given is Engine.sync:
@@ -55,8 +44,8 @@ def _engine(given: object) -> str | None:
     return given.name
 
 
-def _per_partition(given: object, data: View) -> Operand:
-    value = operand(given)
+def per_partition(given: object, data: View) -> Operand:
+    value = operand(0 if given is None else given)
     if not isinstance(value, View):
         return value
     column = value.reshaped((data.shape[0], 1))
@@ -65,6 +54,14 @@ def _per_partition(given: object, data: View) -> Operand:
             f"expected a number or a tile of shape {(data.shape[0], 1)}, not one of {value.shape}"
         )
     return column
+
+
+def optional_tile(given: object) -> View | None:
+    return None if given is None else tile(given)
+
+
+def _is_bitwise(op: object) -> bool:
+    return operators.name_of(op) in operators.BITWISE
 
 
 def activation(
@@ -79,26 +76,18 @@ def activation(
     mask: object = None,
 ) -> Instruction:
     function, view = operators.unary(op), tile(data)
-    operands = [
-        view,
-        _per_partition(scale, view),
-        _per_partition(0 if bias is None else bias, view),
-    ]
+    operands = [view, per_partition(scale, view), per_partition(bias, view)]
+    if operators.name_of(op) == "copy" and bias is not None and get_nc_version() is Version.gen2:
+        message = "on trn1 the compiler may drop the bias of nl.copy (aws-neuron-sdk#1296)"
+        current().remark("compiler_bug", "copy_with_bias", message, warns=True)
 
     def formula(x: Value, factor: Value, shift: Value) -> Value:
         x = x if factor == 1 else call("multiply", x, factor)
         return function(x if bias is None else call("add", x, shift))
 
-    each = elementwise(formula, operands, mask, view.buffer.dtype, "scalar")
-    if reduce_cmd is ReduceCommand.idle and reduce_res is None:
-        return each
-    if reduce_cmd is not ReduceCommand.reset_reduce or reduce_res is None:
-        raise not_modelled(
-            "a sum that stays in the scalar engine's registers between calls",
-            "only `reduce_cmd.reset_reduce` with `reduce_res` is",
-        )
-    fold = operators.fold(reduce_op)
-    return instruction.with_reduction(formula, operands, each, fold, tile(reduce_res))
+    each = elementwise(formula, operands, mask, view.dtype, "scalar", activation=True, float32=True)
+    how = Folding("scalar", reduce_op, reduce_cmd, optional_tile(reduce_res))
+    return with_folding(each, formula, operands, how)
 
 
 def activation_reduce(
@@ -120,17 +109,22 @@ def reciprocal(data: object, *, mask: object = None) -> Instruction:
 
 
 def tensor_copy(src: object, engine: object = None, *, mask: object = None) -> Instruction:
-    return instruction.move(tile(src), mask, engine=_engine(engine))
+    return instruction.move(tile(src), mask, engine=engine_name(engine))
 
 
 def tensor_tensor(
     data1: object, data2: object, op: object, engine: object = None, *, mask: object = None
 ) -> Instruction:
-    operands = instruction.same_size(tile(data1), tile(data2))
-    return elementwise(binary(op), operands, mask, engine=_engine(engine))
+    operands, chosen = instruction.same_size(tile(data1), tile(data2)), engine_name(engine)
+    if _is_bitwise(op):
+        return instruction.on_bits(binary(op), operands, mask, chosen)
+    result = elementwise(binary(op), operands, mask, engine=chosen)
+    # The GpSimd engine has whole 32-bit arithmetic, and is chosen for it where it can reach.
+    on_gpsimd = chosen != "vector" and all(view.buffer.space == "sbuf" for view in operands)
+    return result if on_gpsimd else in_float32(result)
 
 
-def _chain(first: operators.Formula, second: operators.Formula) -> operators.Formula:
+def chain(first: Formula, second: Formula) -> Formula:
     return lambda x, a, b: second(first(x, a), b)
 
 
@@ -147,11 +141,13 @@ def tensor_scalar(
     mask: object = None,
 ) -> Instruction:
     view = tile(data)
-    formula, operands = binary(op0, reverse0), [view, _per_partition(operand0, view)]
+    formula, operands = with_operand(op0, reverse0), [view, per_partition(operand0, view)]
     if op1 is not None:
-        formula = _chain(formula, binary(op1, reverse1))
-        operands.append(_per_partition(operand1, view))
-    return elementwise(formula, operands, mask, view.buffer.dtype, _engine(engine))
+        formula = chain(formula, with_operand(op1, reverse1))
+        operands.append(per_partition(operand1, view))
+    if _is_bitwise(op0):
+        return instruction.on_bits(formula, operands, mask, engine_name(engine))
+    return in_float32(elementwise(formula, operands, mask, view.dtype, engine_name(engine)))
 
 
 def scalar_tensor_tensor(
@@ -166,9 +162,9 @@ def scalar_tensor_tensor(
     mask: object = None,
 ) -> Instruction:
     view, other = instruction.same_size(tile(data), tile(operand1))
-    formula = _chain(binary(op0, reverse0), binary(op1, reverse1))
-    operands = [view, _per_partition(operand0, view), other]
-    return elementwise(formula, operands, mask, instruction.common_dtype([view, other]))
+    formula = chain(binary(op0, reverse0), binary(op1, reverse1))
+    operands = [view, per_partition(operand0, view), other]
+    return in_float32(elementwise(formula, operands, mask, instruction.common_dtype([view, other])))
 
 
 def tensor_scalar_reduce(
@@ -176,19 +172,20 @@ def tensor_scalar_reduce(
     op0: object,
     operand0: object,
     reduce_op: object,
-    reduce_res: object,
+    reduce_res: object = None,
     reverse0: bool = False,
     reduce_cmd: object = ReduceCommand.reset_reduce,
+    reduce_init: object = None,
+    reduce_res_negate: bool = False,
     *,
     mask: object = None,
 ) -> Instruction:
-    if reduce_cmd is not ReduceCommand.reset_reduce or reduce_res is None:
-        raise not_modelled("a reduction that stays in the vector engine's registers between calls")
     view = tile(data)
-    formula, operands = binary(op0, reverse0), [view, _per_partition(operand0, view)]
-    each = elementwise(formula, operands, mask, view.buffer.dtype)
-    fold = operators.fold(reduce_op)
-    return instruction.with_reduction(formula, operands, each, fold, tile(reduce_res))
+    formula, operands = with_operand(op0, reverse0), [view, per_partition(operand0, view)]
+    each = in_float32(elementwise(formula, operands, mask, view.dtype))
+    total, initial = optional_tile(reduce_res), per_partition(reduce_init, view)
+    how = Folding("vector", reduce_op, reduce_cmd, total, initial, reduce_res_negate)
+    return with_folding(each, formula, operands, how)
 
 
 def tensor_reduce(
@@ -203,8 +200,10 @@ def tensor_reduce(
     view, fold = tile(data), operators.fold(op)
     fold, value = instruction.negated(fold, view) if negate else (fold, view)
     axes, conditions = instruction.free_axes(axis, view.shape), mask_on(mask, view.shape)
-    dtype = view.buffer.dtype
-    return instruction.reduction(fold, value, view.shape, axes, dtype, conditions, keepdims)
+    dtype = view.dtype
+    return in_float32(
+        instruction.reduction(fold, value, view.shape, axes, dtype, conditions, keepdims)
+    )
 
 
 def tensor_tensor_scan(
@@ -220,10 +219,10 @@ def tensor_tensor_scan(
 ) -> Instruction:
     combine = [operators.binary_name(op0), operators.binary_name(op1)]
     for name, reverse in zip(combine, (reverse0, reverse1), strict=True):
-        if reverse and name not in operators.FOLDS:
-            raise not_modelled(f"a scan with the operands of `{name}` reversed")
+        if name not in operators.PLAIN or (reverse and name not in operators.FOLDS):
+            raise not_modelled(f"a scan with `{name}`" + ", its operands reversed" * reverse)
     view = tile(data0)
-    return instruction.scan(view, tile(data1), _per_partition(initial, view), combine, mask)
+    return instruction.scan(view, tile(data1), per_partition(initial, view), combine, mask)
 
 
 def bn_stats(data: object, *, mask: object = None) -> Instruction:
@@ -235,7 +234,7 @@ def bn_aggr(data: object, *, mask: object = None) -> Instruction:
 
 
 def nc_transpose(data: object, engine: object = None, *, mask: object = None) -> Instruction:
-    view, chosen = tile(data), _engine(engine)
+    view, chosen = tile(data), engine_name(engine)
     is_small = max(view.shape[0], view.size // view.shape[0]) <= _VECTOR_TRANSPOSE_SIDE
     if chosen == "vector" and not is_small:
         raise Invalid(f"the vector engine transposes at most 32 by 32, not {view.shape}")
@@ -244,7 +243,7 @@ def nc_transpose(data: object, engine: object = None, *, mask: object = None) ->
 
 
 def dma_transpose(
-    src: object, axes: Any = None, dge_mode: object = None, *, mask: object = None
+    src: object, axes: Shape | None = None, dge_mode: object = None, *, mask: object = None
 ) -> Instruction:
     view = as_tile(view_of(src))
     order = {2: (1, 0), 3: (2, 1, 0), 4: (3, 1, 2, 0)}.get(len(view.shape))
@@ -256,212 +255,26 @@ def dma_transpose(
     return instruction.move(swapped, None, "copy" if view.on_chip else "load", "dma")
 
 
-def _product(stationary: View, moving: View, is_transpose: bool, mask: object) -> Instruction:
-    """From NeuronCore-v3 on, a transpose moves the bits and multiplies nothing."""
+def is_double_row(perf_mode: object) -> bool:
+    return "double_row" in str(perf_mode)
+
+
+def product(
+    stationary: View, moving: View, is_transpose: bool, perf_mode: object, mask: object = None
+) -> Instruction:
+    # From NeuronCore-v3 on, a transpose moves the bits and multiplies nothing.
     if is_transpose and get_nc_version() > Version.gen2:
         return instruction.transpose(stationary, mask, ("psum",), "tensor")
-    return instruction.matmul(stationary, moving, mask)
+    if not is_double_row(perf_mode):
+        return instruction.matmul(stationary, moving, mask)
+    if any(len(view.shape) < 3 or view.shape[1] != 2 for view in (stationary, moving)):
+        raise Invalid(
+            f"in double_row mode the second axis of {stationary.shape} and {moving.shape} must be 2"
+        )
+    halves = [(slice(None), half) for half in range(2)]
+    pairs = [(stationary.subscript(half), moving.subscript(half)) for half in halves]
+    return instruction.matmul_in_parts(pairs, mask)
 
 
-def legacy_nc_matmul(
-    stationary: object,
-    moving: object,
-    *,
-    is_stationary_onezero: bool = False,
-    is_moving_onezero: bool = False,
-    is_transpose: bool = False,
-    tile_position: object = (),
-    tile_size: object = (),
-    mask: object = None,
-) -> Tensor:
-    return result(_product(tile(stationary), tile(moving), is_transpose, mask), "product")
-
-
-def current_nc_matmul(
-    dst: object,
-    stationary: object,
-    moving: object,
-    is_stationary_onezero: bool = False,
-    is_moving_onezero: bool = False,
-    is_transpose: bool = False,
-    accumulate: bool | None = None,
-    tile_position: object = (),
-    tile_size: object = (),
-    perf_mode: object = PerfMode.none,
-    name: str | None = None,
-) -> None:
-    if perf_mode not in (PerfMode.none, None):
-        raise not_modelled("`perf_mode` in nc_matmul")
-    target, columns = tile(dst), tile(moving)
-    if target.buffer.dtype != "float32" and not is_transpose:
-        raise Invalid(f"a matmul writes float32, and dst holds {target.buffer.dtype}")
-    columns = columns.reshaped((columns.shape[0], *target.shape[1:])) or columns
-    product = _product(tile(stationary), columns, is_transpose, None)
-    if is_transpose or not (accumulate is None or accumulate):
-        write_to(target, product)
-        return
-    if accumulate and not target.buffer.is_written and "address" not in target.buffer.keys:
-        # A loop kernel's matmul overwrites what is unwritten, so the stale data is spelled out.
-        current().emit("memset", target, math.nan, at=target.buffer.source)
-        current().notes[_STALE_PSUM] = None
-    write_to(target, product, accumulate="add")
-
-
-def _dma(dst: object, src: object, mask: object, oob_mode: object, accumulate: str | None) -> None:
-    target, source = (as_tile(view_of(side), for_dma=True) for side in (dst, src))
-    if oob_mode is not OobMode.error:
-        raise not_modelled("`oob_mode.skip`")
-    if "psum" in (target.buffer.space, source.buffer.space):
-        raise Invalid("DMA cannot reach PSUM; go through SBUF with nisa.tensor_copy")
-    if target.size != source.size and current().dialect == "current":
-        raise Invalid(f"src has the shape {source.shape}, and dst has the shape {target.shape}")
-    masked_copy(target, source, mask, engine="dma", accumulate=accumulate)
-
-
-def legacy_dma_copy(
-    *,
-    dst: object,
-    src: object,
-    mask: object = None,
-    dst_rmw_op: object = None,
-    oob_mode: object = OobMode.error,
-    dge_mode: object = None,
-) -> None:
-    _dma(dst, src, mask, oob_mode, None if dst_rmw_op is None else operators.fold(dst_rmw_op))
-
-
-def current_dma_copy(
-    dst: object,
-    src: object,
-    priority: object = None,
-    oob_mode: object = OobMode.error,
-    dge_mode: object = None,
-    engine: object = None,
-    name: str | None = None,
-) -> None:
-    _dma(dst, src, None, oob_mode, None)
-
-
-def legacy_memset(
-    shape: Any, value: object, dtype: object, *, mask: object = None, engine: object = None
-) -> Tensor:
-    return result(instruction.fill(as_shape(shape), number(value), as_dtype(dtype), mask), "filled")
-
-
-def current_memset(dst: object, value: object, engine: object = None, name: str = "") -> None:
-    current().emit("memset", tile(dst), number(value), engine=_engine(engine))
-
-
-def legacy_iota(expr: object, dtype: object, *, mask: object = None) -> Tensor:
-    given = expr if isinstance(expr, Expression) else Expression(as_index(expr))
-    shape = (*given.shape, 1, 1)[: max(len(given.shape), 2)]
-    return result(instruction.fill(shape, given.index, as_dtype(dtype), mask), "iota")
-
-
-def _pattern(dst: View, pattern: Any, offset: int, channel_multiplier: int) -> tuple[Shape, Index]:
-    shape = (dst.shape[0], *(as_int(count) for _, count in pattern))
-    if math.prod(shape) != dst.size:
-        raise Invalid(f"the pattern {pattern} does not fill a tile of shape {dst.shape}")
-    steps = [channel_multiplier, *(step for step, _ in pattern)]
-    return shape, sum((lane(k) * as_int(step) for k, step in enumerate(steps)), as_index(offset))
-
-
-def current_iota(
-    dst: object, pattern: Any, offset: int = 0, channel_multiplier: int = 0, name: str = ""
-) -> None:
-    target = tile(dst)
-    shape, index = _pattern(target, pattern, offset, channel_multiplier)
-    write_to(target, instruction.fill(shape, index, target.buffer.dtype))
-
-
-def _selection(view: View, holds: Value, otherwise: object, mask: object = None) -> Instruction:
-    other = number(otherwise)
-    return elementwise(lambda x: call("where", holds, x, other), [view], mask)
-
-
-def legacy_affine_select(
-    pred: object,
-    on_true_tile: object,
-    on_false_value: object,
-    *,
-    mask: object = None,
-    dtype: object = None,
-) -> Tensor:
-    view = tile(on_true_tile)
-    tests = [call("greater_equal", condition, 0.0) for condition in mask_on(pred, view.shape)]
-    holds: Value = reduce(lambda a, b: call("logical_and", a, b), tests) if tests else 1.0
-    return result(_selection(view, holds, on_false_value, mask), "selected", dtype)
-
-
-def current_affine_select(
-    dst: object,
-    pattern: Any,
-    channel_multiplier: int,
-    on_true_tile: object,
-    on_false_value: object,
-    cmp_op: object = None,
-    offset: int = 0,
-    name: str = "",
-) -> None:
-    source = tile(on_true_tile)
-    shape, index = _pattern(source, pattern, offset, channel_multiplier)
-    holds = call("equal" if cmp_op is None else operators.binary_name(cmp_op), index, 0.0)
-    view = view_of(Tensor(source).reshape(shape))
-    write_to(tile(dst), _selection(view, holds, on_false_value))
-
-
-def _signature(build: Api, first: list[str], last: str, without: str = "") -> inspect.Signature:
-    parameter = inspect.Parameter
-    own = [p for p in inspect.signature(build).parameters.values() if p.name != without]
-    return inspect.Signature(
-        [parameter(name, parameter.POSITIONAL_OR_KEYWORD) for name in first]
-        + own
-        + [parameter(last, parameter.KEYWORD_ONLY, default=None)]
-    )
-
-
-def _returning(build: Callable[..., Instruction]) -> Api:
-    def function(*given: object, dtype: object = None, **named: object) -> Tensor:
-        return result(build(*given, **named), build.__name__, dtype)
-
-    function.__signature__ = _signature(build, [], "dtype")  # type: ignore[attr-defined]
-    return function
-
-
-def _writing(build: Callable[..., Instruction]) -> Api:
-    def function(dst: object, *given: object, name: str = "", **named: object) -> None:
-        built, target = build(*given, **named), tile(dst)
-        if target.buffer.space not in built.spaces:
-            raise Invalid(f"dst must be in {built.spaces[0].upper()}")
-        write_to(target, built)
-
-    function.__signature__ = _signature(build, ["dst"], "name", "mask")  # type: ignore[attr-defined]
-    return function
-
-
-SHARED: list[Callable[..., Instruction]] = [
-    *(activation, activation_reduce, reciprocal, tensor_copy, tensor_tensor, tensor_scalar),
-    *(scalar_tensor_tensor, tensor_scalar_reduce, tensor_reduce, tensor_tensor_scan),
-    *(bn_stats, bn_aggr, nc_transpose, dma_transpose),
-]
-
-CALLS: dict[str, dict[str, Api]] = {
-    "legacy": {
-        **{build.__name__: _returning(build) for build in SHARED},
-        "nc_matmul": legacy_nc_matmul,
-        "dma_copy": legacy_dma_copy,
-        "memset": legacy_memset,
-        "iota": legacy_iota,
-        "affine_select": legacy_affine_select,
-        "get_nc_version": get_nc_version,
-    },
-    "current": {
-        **{build.__name__: _writing(build) for build in SHARED},
-        "nc_matmul": current_nc_matmul,
-        "dma_copy": current_dma_copy,
-        "memset": current_memset,
-        "iota": current_iota,
-        "affine_select": current_affine_select,
-        "get_nc_version": get_nc_version,
-    },
-}
+def selection(view: View, holds: Value, otherwise: float, mask: object = None) -> Instruction:
+    return elementwise(lambda x: call("where", holds, x, otherwise), [view], mask)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from tilecheck._nki import instruction, operators
+from tilecheck._nki import instruction, isa_select, operators
 from tilecheck._nki.assignment import in_sbuf, produce, reduce_over_loops
 from tilecheck._nki.assignment import store as store_view
-from tilecheck._nki.dtypes import FLOAT32, as_dtype
+from tilecheck._nki.dtypes import BOOL, FLOAT32, as_dtype
 from tilecheck._nki.errors import Invalid, here, not_modelled
 from tilecheck._nki.expression import Expression, as_int
 from tilecheck._nki.index import Variable
@@ -100,16 +100,23 @@ def where(
     return result(choice, "chosen", dtype)
 
 
+def _result_of(name: str, operands: tuple[object, ...], dtype: object, mask: object) -> Tensor:
+    built = applied(name, operands, mask)
+    if built.dtype == BOOL and current().dialect == "current":
+        built = replace(built, dtype=common_dtype([operand(each) for each in operands]))
+    return result(built, name, dtype)
+
+
 def _of_one(name: str) -> Api:
     def function(x: object, dtype: object = None, *, mask: object = None) -> Tensor:
-        return result(applied(name, (x,), mask), name, dtype)
+        return _result_of(name, (x,), dtype, mask)
 
     return function
 
 
 def _of_two(name: str) -> Api:
     def function(x: object, y: object, dtype: object = None, *, mask: object = None) -> Tensor:
-        return result(applied(name, (x, y), mask), name, dtype)
+        return _result_of(name, (x, y), dtype, mask)
 
     return function
 
@@ -127,7 +134,7 @@ def _reduction(name: str, fold: str) -> Api:
         axes = free_axes(axis, view.shape)
         conditions = mask_on(mask, view.shape)
         total = instruction.reduction(
-            fold, view, view.shape, axes, view.buffer.dtype, conditions, keepdims
+            fold, view, view.shape, axes, view.dtype, conditions, keepdims
         )
         return result(total, name, dtype)
 
@@ -146,7 +153,7 @@ def mean(
     count = view.size // math.prod(total.shape)
     sums = produce(total, "sum").masked(total.mask)
     share = elementwise(operators.BINARY["divide"], [sums, float(count)])
-    return result(replace(share, dtype=float_like(view.buffer.dtype)), "mean", dtype)
+    return result(replace(share, dtype=float_like(view.dtype)), "mean", dtype)
 
 
 def var(
@@ -154,15 +161,37 @@ def var(
 ) -> Tensor:
     centre = mean(x, axis, FLOAT32, True, mask=mask)
     squares = CALLS["square"](CALLS["subtract"](x, centre, FLOAT32, mask=mask), mask=mask)
-    natural = float_like(tile(x).buffer.dtype)
+    natural = float_like(tile(x).dtype)
+    keepdims = keepdims or current().dialect == "current"
     return mean(squares, axis, natural if dtype is None else dtype, keepdims, mask=mask)
+
+
+def rms_norm(
+    x: object,
+    w: object,
+    axis: object,
+    n: int,
+    epsilon: float = 1e-6,
+    dtype: object = None,
+    compute_dtype: object = None,
+    *,
+    mask: object = None,
+) -> Tensor:
+    inner = compute_dtype or FLOAT32
+    total = CALLS["sum"](CALLS["square"](x, inner, mask=mask), axis, keepdims=True, mask=mask)
+    scaled = CALLS["multiply"](x, CALLS["rsqrt"](total / n + epsilon), inner, mask=mask)
+    return _result_of("multiply", (scaled, w), dtype or tile(x).dtype, mask)
+
+
+def gather_flattened(data: object, indices: object, axis: int = 0, dtype: object = None) -> Tensor:
+    return result(move(isa_select.gathered(tile(data), tile(indices))), "gathered", dtype)
 
 
 def softmax(x: object, axis: object = -1, dtype: object = None, *, mask: object = None) -> Tensor:
     peak = CALLS["max"](x, axis, keepdims=True, mask=mask)
     powers = CALLS["exp"](CALLS["subtract"](x, peak, FLOAT32, mask=mask), mask=mask)
     total = CALLS["sum"](powers, axis, keepdims=True, mask=mask)
-    shares = replace(applied("divide", (powers, total), mask), dtype=tile(x).buffer.dtype)
+    shares = replace(applied("divide", (powers, total), mask), dtype=tile(x).dtype)
     return result(shares, "softmax", dtype)
 
 
@@ -185,7 +214,7 @@ def loop_reduce(
     loops = [loop for index in given for loop in _loop_of(index)]
     if len(loops) < len(given):
         raise not_modelled("loop_reduce over an unrolled loop", "use affine_range, or `+=`")
-    kind = view.buffer.dtype if dtype is None else as_dtype(dtype)
+    kind = view.dtype if dtype is None else as_dtype(dtype)
     return Tensor(
         reduce_over_loops(view, operators.fold(op), loops, kind, mask_on(mask, view.shape))
     )
@@ -197,7 +226,7 @@ def device_print(*_given: object, **_named: object) -> None:
 
 _FOLDS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 _NAMED: list[Api] = [load, load_transpose2d, store, copy, broadcast_to, expand_dims, transpose]
-_NAMED += [matmul, where, mean, var, softmax, loop_reduce, device_print]
+_NAMED += [matmul, where, mean, var, softmax, rms_norm, gather_flattened, loop_reduce, device_print]
 
 CALLS: dict[str, Api] = {
     **{name: _of_one(name) for name in operators.UNARY},

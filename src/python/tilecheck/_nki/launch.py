@@ -7,17 +7,13 @@ from contextlib import ExitStack
 from itertools import product
 from typing import Any
 
+from tilecheck._nki.chips import CHIPS
+from tilecheck._nki.cores import Link
 from tilecheck._nki.errors import Invalid, Source, definition_of, not_modelled
 from tilecheck._nki.expression import Expression, Shape, as_int
 from tilecheck._nki.index import of
 from tilecheck._nki.tensor import as_shape
 from tilecheck._nki.trace import Launch, current
-
-ARCHES = {"trn1": "neuroncore_v2", "trn1n": "neuroncore_v2", "inf2": "neuroncore_v2"} | {
-    "trn2": "neuroncore_v3",
-    "neuroncore_v2": "neuroncore_v2",
-    "neuroncore_v3": "neuroncore_v3",
-}
 
 
 class Kernel:
@@ -30,10 +26,10 @@ class Kernel:
     def __call__(self, *arguments: object, **named: object) -> object:
         trace = current()
         trace.speak(self.dialect)
-        if self._target is not None and trace.arch is None:
-            if self._target not in ARCHES:
+        if self._target is not None and trace.given_chip is None:
+            if self._target not in CHIPS:
                 raise not_modelled(f"the platform target {self._target!r}", "choose with --arch")
-            trace.arch = ARCHES[str(self._target)]
+            trace.given_chip = CHIPS[str(self._target)]
         return self._function(*arguments, **named)
 
     def __getitem__(self, grid: object) -> Callable[..., object]:
@@ -73,6 +69,8 @@ def on_grid(function: Callable[..., Any], grid: Shape) -> Callable[..., object]:
         trace = current()
         if isinstance(function, Kernel):
             trace.speak(function.dialect)
+        if trace.launch and trace.launch.shape == grid and trace.dialect == "current":
+            return function(*arguments, **named)  # A kernel that another calls.
         if trace.launch or trace.nest:
             raise Invalid("a kernel cannot be launched from inside a loop or another launch")
         if min(grid, default=0) < 1:
@@ -95,25 +93,30 @@ def _launch_once(grid: Shape, run: Callable[[], object], source: Source | None) 
             )
             for axis, extent in enumerate(grid)
         ]
-        trace.launch = Launch(grid, [Expression(of(loop.variable)) for loop in loops], [])
+        trace.launch = Launch(grid, [Expression(of(loop.variable)) for loop in loops], {})
         return run()
 
 
-def _launch_each(grid: Shape, run: Callable[[], object], source: Source | None) -> object:
+def _launch_each(grid: Shape, run: Callable[[], object], _source: Source | None) -> object:
     """In the current dialect a program's id is a plain number, so each is traced by itself."""
     trace = current()
-    results, first_shared = [], len(trace.shared)
-    with trace.loop("program", math.prod(grid), "grid", "the launch grid", source) as loop:
-        for number, ids in enumerate(product(*map(range, grid))):
-            trace.launch = Launch(grid, ids, trace.shared[first_shared:])
-            offset = of(loop.variable) - number
-            with trace.guarded((offset, offset * -1)):
-                results.append(run())
-    return results[0]
+    trace.phase += 1
+    link = Link(trace) if math.prod(grid) == 2 else None
+    launches = [Launch(grid, ids, {}, link) for ids in product(*map(range, grid))]
+    if link:
+        result = link.run(launches, run)
+    else:
+        results = []
+        for trace.core, trace.launch in enumerate(launches):
+            results.append(run())
+        result = results[0]
+    # A launch waits for what comes before it, and what comes after waits for the launch.
+    trace.core, trace.phase, trace.shared = 0, trace.phase + 1, {}
+    return result
 
 
 def _grid() -> Launch:
-    return current().launch or Launch((), (), [])
+    return current().launch or Launch((), (), {})
 
 
 def program_id(axis: int = 0) -> Expression | int:

@@ -7,6 +7,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -24,28 +25,63 @@ def _parsed(path: str) -> ast.Module:
     return ast.parse(Path(path).read_bytes(), path)
 
 
+@cache
+def _compiled(path: str) -> CodeType:
+    return compile(rewritten(_parsed(path)), path, "exec", dont_inherit=True)
+
+
 class _RewritingLoader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
         """Neither reads nor writes a .pyc, which would outlive the check."""
         traced_files.add(self.path)
-        return compile(rewritten(_parsed(self.path)), self.path, "exec", dont_inherit=True)
+        return _compiled(self.path)
 
     def exec_module(self, module: ModuleType) -> None:
         setattr(module, RUNTIME, control)
         exec(self.get_code(module.__name__), vars(module))
 
 
-class Importer(MetaPathFinder, Loader):
-    """In force from `install` on. The process ends with the check."""
+class StandIns(MetaPathFinder, Loader):
+    """Serves `nki` and `neuronxcc`."""
 
     def __init__(self) -> None:
-        self._stand_ins: dict[str, ModuleType] = {}
+        self._modules: dict[str, ModuleType] = {}
+
+    def dialects(self) -> list[str]:
+        return [dialect for root, dialect in ROOTS.items() if root in self._modules]
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        is_ours = fullname.partition(".")[0] in ROOTS
+        return ModuleSpec(fullname, self, is_package=True) if is_ours else None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        if spec.name in ROOTS:
+            self._modules |= stand_ins(spec.name)
+        return self._modules.get(spec.name) or StandIn(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        """A stand-in is complete when it is made."""
+
+
+class Importer(StandIns):
+    """Also rewrites the user's files. In force from `install` on, for the rest of the process."""
+
+    def __init__(self) -> None:
+        super().__init__()
         self._loaded: list[str] = []
         self._by_path: dict[str, ModuleType] = {}
 
     def install(self) -> None:
         sys.dont_write_bytecode = True
-        sys.meta_path.insert(0, self)
+        if self not in sys.meta_path:
+            sys.meta_path.insert(0, self)
+
+    def namespaces(self, file: str) -> list[dict[str, Any]]:
+        """The globals of a loaded file, and then those of the user's other files."""
+        others = [vars(sys.modules[name]) for name in self._loaded if name in sys.modules]
+        return [vars(self._by_path[file]), *others]
 
     def forget(self) -> None:
         """So that the next trace finds the user's globals as new."""
@@ -54,14 +90,11 @@ class Importer(MetaPathFinder, Loader):
         self._loaded.clear()
         self._by_path.clear()
 
-    def dialects(self) -> list[str]:
-        return [dialect for root, dialect in ROOTS.items() if root in self._stand_ins]
-
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if fullname.partition(".")[0] in ROOTS:
-            return ModuleSpec(fullname, self, is_package=True)
+        if stand_in := super().find_spec(fullname, path):
+            return stand_in
         if fullname.partition(".")[0] in (*sys.stdlib_module_names, "tilecheck"):
             return None
         spec = PathFinder.find_spec(fullname, path)
@@ -70,14 +103,6 @@ class Importer(MetaPathFinder, Loader):
         spec.loader = _RewritingLoader(fullname, str(spec.origin))
         self._loaded.append(fullname)
         return spec
-
-    def create_module(self, spec: ModuleSpec) -> ModuleType:
-        if spec.name in ROOTS:
-            self._stand_ins |= stand_ins(spec.name)
-        return self._stand_ins.get(spec.name) or StandIn(spec.name)
-
-    def exec_module(self, module: ModuleType) -> None:
-        """A stand-in is complete when it is made."""
 
     def function(self, spec: str) -> tuple[str, Callable[..., Any]]:
         """The file and the function that FILE.py:FUNCTION names."""

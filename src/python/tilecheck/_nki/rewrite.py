@@ -48,8 +48,8 @@ def _pin(node: Any, place: Any) -> Any:
 
 
 def _runtime_call(function: str, place: ast.AST, *arguments: ast.expr) -> ast.expr:
-    made: ast.Call = _template("{runtime}.{function}()", place, function=function)[0].value
-    made.args = list(arguments)
+    name = ast.Attribute(_pin(ast.Name(RUNTIME, ast.Load()), place), function, ast.Load())
+    made: ast.Call = _pin(ast.Call(_pin(name, place), list(arguments), []), place)
     return made
 
 
@@ -116,7 +116,9 @@ def _junction(is_and: bool, place: ast.expr, parts: list[ast.expr]) -> ast.expr:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self) -> None:
+    def __init__(self, may_be_legacy: bool) -> None:
+        # In the current dialect Python decides every `if` and runs every loop.
+        self._may_be_legacy = may_be_legacy
         self._in_function = False
         self._branches = 0
 
@@ -133,7 +135,7 @@ class _Rewriter(ast.NodeTransformer):
         return self._within(node, False)
 
     def visit_If(self, node: ast.If) -> Any:
-        if not self._in_function or _jumps_out(node):
+        if not self._may_be_legacy or not self._in_function or _jumps_out(node):
             return self.generic_visit(node)
         stored = (n for n in _in_scope(node) if isinstance(n, ast.Name))
         names = sorted({name.id for name in stored if isinstance(name.ctx, ast.Store)})
@@ -153,6 +155,8 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_For(self, node: ast.For) -> ast.AST:
+        if not self._may_be_legacy:
+            return self.generic_visit(node)
         can_trace_once = _is_plain_call(node.iter, "range") and not _jumps_out(node)
         carried = map(ast.Constant, _carried(node))
         self.generic_visit(node)
@@ -166,7 +170,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
-        if _is_plain_call(node, "min", "max") and len(node.args) > 1:
+        if self._may_be_legacy and _is_plain_call(node, "min", "max") and len(node.args) > 1:
             return _runtime_call("extreme", node, node.func, *node.args)
         return node
 
@@ -209,6 +213,8 @@ def _with_optional_imports(statement: ast.stmt) -> list[ast.stmt]:
 
 
 def rewritten(module: ast.Module) -> ast.Module:
-    _Rewriter().visit(module)
+    imported = {a.name for node in module.body if isinstance(node, ast.Import) for a in node.names}
+    is_current = "nki.language" in imported and "neuronxcc.nki.language" not in imported
+    _Rewriter(not is_current).visit(module)
     module.body = [made for statement in module.body for made in _with_optional_imports(statement)]
     return ast.fix_missing_locations(module)

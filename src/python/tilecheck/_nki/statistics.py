@@ -1,10 +1,10 @@
 """`bn_stats` and `bn_aggr`, as a few reductions each."""
 
 from tilecheck._nki.dtypes import FLOAT32
-from tilecheck._nki.errors import Invalid, not_modelled
+from tilecheck._nki.errors import Invalid
 from tilecheck._nki.expression import Shape
 from tilecheck._nki.index import Conditions, Index, lane
-from tilecheck._nki.instruction import Instruction, mask_on
+from tilecheck._nki.instruction import Instruction, as_rows, mask_on
 from tilecheck._nki.trace import Value, call, current
 from tilecheck._nki.view import View
 
@@ -13,11 +13,7 @@ MOST_ELEMENTS = 512
 
 def _rows(data: View, mask: object) -> tuple[View, Conditions]:
     """With one free axis, and the conditions that do not depend on it."""
-    rows = data.masked(mask_on(mask, data.shape)).reshaped(
-        (data.shape[0], data.size // data.shape[0])
-    )
-    if rows is None:
-        raise not_modelled(f"statistics of a tile of shape {data.shape} whose free axes have gaps")
+    rows = as_rows(data.masked(mask_on(mask, data.shape)))
     return rows, tuple(condition for condition in rows.mask if 1 not in condition.lanes())
 
 
@@ -68,7 +64,7 @@ def gather(data: View, mask: object) -> Instruction:
             registers.add_up(count + 2, call("square", call("subtract", x, mean)), x)
         registers.read_out(dst)
 
-    return Instruction("bn_stats", (rows.shape[0], 6), data.buffer.dtype, write, kept)
+    return Instruction("bn_stats", (rows.shape[0], 6), data.dtype, write, kept)
 
 
 def aggregate(data: View, mask: object) -> Instruction:
@@ -88,4 +84,4 @@ def aggregate(data: View, mask: object) -> Instruction:
         registers.divide(1, 2)
         registers.read_out(dst)
 
-    return Instruction("bn_aggr", (rows.shape[0], 2), data.buffer.dtype, write, kept)
+    return Instruction("bn_aggr", (rows.shape[0], 2), data.dtype, write, kept)

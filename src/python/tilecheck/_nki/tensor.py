@@ -6,11 +6,12 @@ from dataclasses import replace
 from enum import Enum
 from typing import Any, NoReturn
 
-from tilecheck._nki import operators
+from tilecheck._nki import operators, rules
 from tilecheck._nki.assignment import assign, produce, update
 from tilecheck._nki.dtypes import BOOL, FLOAT32, DType, as_dtype
 from tilecheck._nki.errors import Invalid, expected, not_modelled
 from tilecheck._nki.expression import Expression, Mask, Shape, as_index, as_int
+from tilecheck._nki.index import ZERO, lane
 from tilecheck._nki.instruction import (
     Instruction,
     Operand,
@@ -19,10 +20,13 @@ from tilecheck._nki.instruction import (
     elementwise,
     mask_on,
     move,
+    on_bits,
+    shaped,
 )
-from tilecheck._nki.view import View
+from tilecheck._nki.trace import current
+from tilecheck._nki.view import Indirect, View
 
-_BITWISE = "bitwise operators, except on the results of comparisons"
+_MOST_PROBES = 1024
 
 
 class Memory(Enum):
@@ -31,6 +35,23 @@ class Memory(Enum):
     private_hbm = "private_hbm"
     shared_hbm = "shared_hbm"
     hbm = "private_hbm"
+
+
+class Register:
+    """Python's `while` and `range` get the value that it has on these arguments."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self._probes = 0
+
+    def __index__(self) -> int:
+        self._probes += 1
+        if self._probes > _MOST_PROBES:
+            raise not_modelled(f"a loop on a register that goes on for over {_MOST_PROBES:,} trips")
+        return current().value_of(self.view)
+
+    def __bool__(self) -> bool:
+        return self.__index__() != 0
 
 
 def as_shape(given: Any) -> Shape:
@@ -55,20 +76,41 @@ def _accumulator(name: str) -> Callable[["Tensor", object], "Tensor"]:
     return method
 
 
-def _bitwise(name: str) -> Callable[["Tensor", object], Any]:
+def _bitwise(name: str, on_truths: str) -> Callable[["Tensor", object], Any]:
     def method(self: "Tensor", other: object) -> Any:
-        if not (isinstance(other, Tensor) and self.dtype == other.dtype == BOOL):
-            raise not_modelled(_BITWISE)
-        return result(applied(name, (self, other)), name)
+        chosen = (
+            on_truths if isinstance(other, Tensor) and self.dtype == other.dtype == BOOL else name
+        )
+        return result(applied(chosen, (self, other)), chosen)
 
     return method
+
+
+def _index_of(given: object) -> object:
+    return (
+        given.view
+        if isinstance(given, Register)
+        else given._view
+        if isinstance(given, Tensor)
+        else given
+    )
+
+
+def _listed_indices(index: View, count: int) -> View:
+    """The first of them as a column. Several columns are read one after the other."""
+    if index.size < count:
+        raise Invalid(f"the pattern takes {count} indices, and vector_offset has {index.shape}")
+    if index.shape[0] >= count:
+        return index
+    columns = shaped(index, (index.shape[0], index.size // index.shape[0])).permuted([1, 0])
+    return shaped(columns, (index.size, 1))
 
 
 class Tensor:
     def __init__(self, view: View) -> None:
         self._view = view
         self.shape = view.shape
-        self.dtype = view.buffer.dtype
+        self.dtype = view.dtype
         self.ndim = len(view.shape)
         self.size = view.size
         self.itemsize = self.dtype.itemsize
@@ -85,7 +127,11 @@ class Tensor:
     def _needs_data(self) -> NoReturn:
         raise not_modelled("indices or control flow that depend on a tensor's values")
 
-    __bool__ = __index__ = __float__ = _needs_data
+    def __bool__(self) -> bool:
+        """The current dialect tests an optional tensor with `if tensor:`."""
+        return current().dialect == "current" or self._needs_data()
+
+    __index__ = __float__ = _needs_data
     __iter__ = None
     __hash__ = object.__hash__
 
@@ -95,7 +141,50 @@ class Tensor:
     def _select(self, key: object) -> View:
         if isinstance(key, Mask):
             return self._view.masked(mask_on(key, self.shape))
-        return self._view.subscript(key)
+        items = key if isinstance(key, tuple) else (key,)
+        if current().dialect == "current" and all(it is not None and it is not ... for it in items):
+            for dim, (item, extent) in enumerate(zip(items, self.shape, strict=False)):
+                end = (
+                    item.stop
+                    if isinstance(item, slice)
+                    else item + 1
+                    if isinstance(item, int)
+                    else 0
+                )
+                if isinstance(end, int) and end > extent:
+                    self._overrun(dim, end, warns=True)
+        return self._view.subscript(tuple(map(_index_of, items)))
+
+    def _overrun(self, dim: int, end: int, warns: bool) -> None:
+        """An overrun of the whole buffer is found when the view is used."""
+        if self.size < math.prod(self._view.dims):
+            message = f"this runs to {end} in dim {dim} of a view whose shape is {self.shape}"
+            current().remark("out_of_bounds", "view", message, warns)
+
+    @property
+    def strides(self) -> Shape:
+        return self._view.strides
+
+    @property
+    def offset(self) -> int:
+        return self._view.start.constant
+
+    def get_pattern(self) -> list[list[int]]:
+        return [list(pair) for pair in zip(self.strides, self.shape, strict=True)]
+
+    def is_contiguous(self) -> bool:
+        dims = range(self._view.on_chip, self.ndim)
+        return all(
+            self.shape[d] == 1 or self.strides[d] == math.prod(self.shape[d + 1 :]) for d in dims
+        )
+
+    def is_indirect(self) -> bool:
+        return self._view.indirect is not None
+
+    def view(self, dtype: object) -> "Tensor":
+        return Tensor(self._view.viewed(as_dtype(dtype)))
+
+    reinterpret_cast = view
 
     def __getitem__(self, key: object) -> "Tensor":
         return Tensor(self._select(key))
@@ -144,7 +233,10 @@ class Tensor:
         )
 
     def broadcast(self, dim: int, size: int) -> "Tensor":
-        return self.broadcast_to(self._with_dims(dim, 1, (size,)))
+        spread = self.broadcast_to(self._with_dims(dim, 1, (size,)))
+        if self._view.on_chip and current().dialect == "current":
+            rules.own_partitions(spread._view)
+        return spread
 
     def permute(self, dims: Any) -> "Tensor":
         if self._view.on_chip and dims[0] != 0:
@@ -155,17 +247,58 @@ class Tensor:
         return self[(*[slice(None)] * (dim % self.ndim), index)]
 
     def slice(self, dim: int, start: int, end: int, step: int = 1) -> "Tensor":
+        if isinstance(end, int) and end > self.shape[dim]:
+            self._overrun(dim, end, warns=False)
         return self.select(dim, slice(start, end, step))
 
-    def ap(self, pattern: Any, offset: object = None, **options: object) -> "Tensor":
-        harmless = {"indirect_dim": options.get("indirect_dim"), "dtype": self.dtype}
-        for name, value in options.items():
-            if value is not None and value != harmless.get(name):
-                raise not_modelled(f"the option `{name}` of `.ap()`")
+    def vector_select(self, dim: int, vector_offset: object) -> "Tensor":
+        if dim != 0:
+            raise Invalid("vector_select takes only dim 0")
+        return self[vector_offset]
+
+    def rearrange(self, src_pattern: Any, dst_pattern: Any, fixed_sizes: Any = None) -> "Tensor":
+        def groups(pattern: Any) -> list[tuple[str, ...]]:
+            return [(each,) if isinstance(each, str) else tuple(each) for each in pattern]
+
+        sizes = dict(fixed_sizes or {})
+        for group, extent in zip(groups(src_pattern), self.shape, strict=True):
+            known = math.prod(sizes.get(name, 1) for name in group)
+            sizes |= {name: extent // known for name in group if name not in sizes}
+        names = [name for group in groups(src_pattern) for name in group]
+        order = [names.index(name) for group in groups(dst_pattern) for name in group]
+        split = self.reshape([sizes[name] for name in names]).permute(order)
+        return split.reshape(
+            [math.prod(map(sizes.__getitem__, group)) for group in groups(dst_pattern)]
+        )
+
+    def ap(
+        self,
+        pattern: Any,
+        offset: object = None,
+        scalar_offset: object = None,
+        vector_offset: object = None,
+        indirect_dim: int | None = 0,
+        dtype: object = None,
+    ) -> "Tensor":
         pairs = [(as_int(stride), as_int(count)) for stride, count in pattern]
         if not pairs or any(count < 1 for _, count in pairs):
             raise Invalid(f"the access pattern {pattern} is empty")
-        return Tensor(self._view.patterned(pairs, as_index(0 if offset is None else offset)))
+        kind = self.dtype if dtype is None else as_dtype(dtype)
+        start = as_index(0 if offset is None else offset)
+        if scalar_offset is None and vector_offset is None:
+            return Tensor(self._view.patterned(pairs, start, kind))
+        dim = indirect_dim or 0
+        stride = self.strides[dim] * self.itemsize // kind.itemsize
+        index = _index_of(scalar_offset if vector_offset is None else vector_offset)
+        if not isinstance(index, View):
+            return Tensor(self._view.patterned(pairs, start + as_index(index) * stride, kind))
+        if vector_offset is not None:
+            index, pairs[0] = _listed_indices(index, pairs[0][1]), (0, pairs[0][1])
+        view = self._view.patterned(pairs, start, kind)
+        first = ZERO if vector_offset is None else lane(0)
+        spread = index.through(view.shape, [first, *[ZERO] * (len(index.shape) - 1)])
+        moved, stride = (0, stride) if not view.on_chip else (1, stride) if dim else (0, 1)
+        return Tensor(replace(view, indirect=Indirect(spread, moved, stride, self.shape[dim])))
 
     def astype(self, dtype: object) -> "Tensor":
         return result(move(tile(self)), "cast", dtype)
@@ -190,9 +323,8 @@ class Tensor:
         return result(applied("abs", (self,)), "abs")
 
     def __invert__(self) -> Any:
-        if self.dtype != BOOL:
-            raise not_modelled(_BITWISE)
-        return result(applied("logical_not", (self,)), "logical_not")
+        name = "logical_not" if self.dtype == BOOL else "invert"
+        return result(applied(name, (self,)), name)
 
     def __itruediv__(self, other: object) -> "Tensor":
         self[...] = self / other
@@ -209,8 +341,9 @@ class Tensor:
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")
-    __and__, __or__ = _bitwise("logical_and"), _bitwise("logical_or")
-    __xor__ = _bitwise("not_equal")
+    __and__, __or__ = _bitwise("bitwise_and", "logical_and"), _bitwise("bitwise_or", "logical_or")
+    __xor__ = _bitwise("bitwise_xor", "not_equal")
+    __lshift__, __rshift__ = _operator("left_shift"), _operator("right_shift")
     __iadd__, __isub__, __imul__ = map(_accumulator, ("add", "subtract", "multiply"))
 
 
@@ -251,6 +384,8 @@ def operand(given: object, as_it_is: bool = False) -> Operand:
 def applied(name: str, given: tuple[object, ...], mask: object = None) -> Instruction:
     operands = [operand(each) for each in given]
     formula = operators.UNARY[name] if len(given) == 1 else operators.BINARY[name]
+    if name in operators.BITWISE:
+        return on_bits(formula, operands, mask)
     instruction = elementwise(formula, operands, mask)
     if name in operators.PREDICATES or name == "logical_not":
         return replace(instruction, dtype=BOOL)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from tilecheck._nki.dtypes import DType
 from tilecheck._nki.errors import Invalid, Source, Stop, not_modelled
@@ -35,6 +35,16 @@ class Buffer:
     objection: Stop | None = None
 
 
+class Indirect(NamedTuple):
+    """The number at each position of `offsets`, times `stride`, is added to the index of `dim`."""
+
+    offsets: "View"
+    dim: int
+    stride: int
+    limit: int
+    skips: bool = False
+
+
 @dataclass(frozen=True)
 class View:
     """`indices`, in terms of the lanes of `shape`, index the buffer reshaped to `dims`."""
@@ -46,6 +56,32 @@ class View:
     mask: Conditions = ()
     # On chip, the axes before this one select a tile.
     partition_axis: int = 0
+    # As which it takes the buffer's bytes, if not as the buffer's own. `dims` counts such elements.
+    viewed_as: DType | None = None
+    indirect: Indirect | None = None
+
+    @property
+    def dtype(self) -> DType:
+        return self.viewed_as or self.buffer.dtype
+
+    @property
+    def strides(self) -> Shape:
+        """In elements of the whole buffer. An axis of 1 gets the stride that would fit."""
+        scales = row_major(self.indices, self.dims).lanes()
+        return tuple(
+            scales.get(axis, 0 if extent > 1 else math.prod(self.shape[axis + 1 :]))
+            for axis, extent in enumerate(self.shape)
+        )
+
+    @property
+    def start(self) -> Index:
+        return row_major(self.indices, self.dims).with_lanes([ZERO] * len(self.shape))
+
+    @property
+    def row(self) -> int:
+        """On chip: the elements that its buffer has in a partition."""
+        own = math.prod(self.buffer.shape[self.buffer.partition_dim + 1 :])
+        return own * self.buffer.dtype.itemsize // self.dtype.itemsize
 
     @property
     def on_chip(self) -> bool:
@@ -66,7 +102,12 @@ class View:
         """The view of `shape` whose lanes stand at `positions` of this one."""
         indices = tuple(index.with_lanes(positions) for index in self.indices)
         mask = tuple(condition.with_lanes(positions) for condition in self.mask)
-        return View(self.buffer, self.dims, indices, shape, mask, partition_axis)
+        indirect = self.indirect and self.indirect._replace(
+            offsets=self.indirect.offsets.through(shape, positions)
+        )
+        return View(
+            self.buffer, self.dims, indices, shape, mask, partition_axis, self.viewed_as, indirect
+        )
 
     def masked(self, mask: Conditions) -> "View":
         return replace(self, mask=self.mask + mask) if mask else self
@@ -97,6 +138,12 @@ class View:
             return self
         if math.prod(shape) != self.size:
             return None
+        if self.indirect:
+            plain = replace(self, indirect=None).reshaped(shape)
+            index = self.indirect.offsets.reshaped(shape)
+            if plain is None or index is None or plain.dims != self.dims:
+                return None
+            return replace(plain, indirect=self.indirect._replace(offsets=index))
         view, positions = self, [ZERO] * len(self.shape)
         for old, new in _matching_axes(self.shape, shape):
             merged = view if len(old) == 1 else view._merged(old)
@@ -122,7 +169,7 @@ class View:
             )
             dims += extents if covers else [extent]
             indices += positions if covers else [index]
-        if len(dims) > MOST_DIMS:
+        if len(dims) > MOST_DIMS or self.indirect:
             return self
         return replace(self, dims=tuple(dims), indices=tuple(indices))
 
@@ -155,16 +202,28 @@ class View:
                     f"reshaping a slice that runs from {low} to {high} in a dim of {self.dims[dim]}"
                 )
 
-    def patterned(self, pattern: Sequence[tuple[int, int]], offset: Index) -> "View":
-        """An access pattern: (stride, count) pairs over the buffer, from this view's start."""
-        start = row_major(self.indices, self.dims).with_lanes([ZERO] * len(self.shape)) + offset
+    def patterned(
+        self, pattern: Sequence[tuple[int, int]], offset: Index, dtype: DType | None = None
+    ) -> "View":
+        """An access pattern: (stride, count) pairs over the buffer, from this view's start.
+
+        They and the offset count elements of `dtype`.
+        """
+        dtype, start = dtype or self.dtype, self.start
+        if dtype.itemsize != self.dtype.itemsize:
+            if start.terms or start.constant * self.dtype.itemsize % dtype.itemsize:
+                raise Invalid(f"this view does not begin at a whole element of {dtype}")
+            start = Index(start.constant * self.dtype.itemsize // dtype.itemsize)
+        start += offset
         shape = tuple(count for _, count in pattern)
         steps = [lane(axis) * stride for axis, (stride, _) in enumerate(pattern)]
-        whole = self.buffer.shape
+        buffer, lines = self.buffer, self.buffer.shape[0] if self.on_chip else 1
+        row, rest = divmod(math.prod(buffer.shape) // lines * buffer.dtype.itemsize, dtype.itemsize)
+        if rest:
+            raise not_modelled(f"viewing as {dtype} a tensor that is no whole number of those")
         if not self.on_chip:
-            return View(self.buffer, (math.prod(whole),), (sum(steps, start),), shape)
-        row = math.prod(whole[1:])
-        if start.terms or self.buffer.partition_dim:
+            return View(buffer, (row,), (sum(steps, start),), shape, viewed_as=dtype)
+        if start.terms or buffer.partition_dim:
             raise not_modelled("`.ap()` on a tile in the legacy dialect")
         if pattern[0][0] % row and shape[0] > 1:
             raise Invalid(
@@ -173,10 +232,28 @@ class View:
             )
         partition = lane(0) * (pattern[0][0] // row) + start.constant // row
         free = sum(steps[1:], Index(start.constant % row))
-        return View(self.buffer, (whole[0], row), (partition, free), shape)
+        return View(buffer, (lines, row), (partition, free), shape, viewed_as=dtype)
+
+    def viewed(self, dtype: DType) -> "View":
+        """The same bytes as another dtype. The last axis grows or shrinks."""
+        old, new = self.dtype.itemsize, dtype.itemsize
+        if old == new:
+            return replace(self, viewed_as=dtype)
+        *outer, (last_stride, last) = zip(self.strides, self.shape, strict=True)
+        sizes = [last, *(stride for stride, count in outer if count > 1)]
+        if self.indirect or (last_stride != 1 and last > 1) or any(n * old % new for n in sizes):
+            raise Invalid(
+                f"to be viewed as {dtype}, the last axis of {self.shape} must have no gaps, and "
+                "hold whole elements"
+            )
+        pattern = [(stride * old // new, count) for stride, count in outer]
+        return self.patterned([*pattern, (1, last * old // new)], ZERO, dtype)
 
     def subscript(self, key: object) -> "View":
         items = _spelled_out(key if isinstance(key, tuple) else (key,), self.shape)
+        for axis, item in enumerate(items):
+            if isinstance(item, View):
+                return self._indexed_by(item, axis, items)
         if any(isinstance(item, Expression) and item.shape for item in items):
             return self._gathered(items)
         shape: list[int] = []
@@ -203,6 +280,31 @@ class View:
                 shape += [1] if self.on_chip and axis == self.partition_axis else []
         shape += [1] * ((self.on_chip and len(shape) == partition_axis + 1) or not shape)
         return self.through(tuple(shape), positions, partition_axis).masked(limits)
+
+    def _indexed_by(self, index: "View", axis: int, items: list[Any]) -> "View":
+        """Where a tile holds the indices of one axis."""
+        others = [item for item in items if item is not index]
+        dims = [dim for dim, it in enumerate(self.indices) if axis in it.lanes()]
+        if self.indirect or len(dims) != 1 or any(isinstance(item, View) for item in others):
+            raise not_modelled("this way of indexing with a tensor's values")
+        if any(isinstance(item, Expression) and item.shape for item in others):
+            items[axis] = Expression(ZERO, index.shape)
+            view = self._gathered(items)
+        elif index.size == 1:
+            view = self.subscript((*items[:axis], 0, *items[axis + 1 :]))
+        elif index.size == index.shape[0] and all(isinstance(it, int) for it in items[:axis]):
+            view = self.subscript((*items[:axis], slice(0, 1), *items[axis + 1 :]))
+            shape = (index.size, *view.shape[1:])
+            view = view.through(shape, [ZERO, *lanes(len(shape) - 1, 1)])
+        else:
+            raise not_modelled("a tile of indices that is not a column, beside a slice")
+        if index.size == index.shape[0]:
+            first = lane(0) if index.size > 1 else ZERO
+            spread = index.through(view.shape, [first, *[ZERO] * (len(index.shape) - 1)])
+        else:
+            spread = index.broadcast(view.shape) or index
+        stride = self.indices[dims[0]].lanes()[axis]
+        return replace(view, indirect=Indirect(spread, dims[0], stride, self.shape[axis]))
 
     def _gathered(self, items: list[Any]) -> "View":
         if any(item is None or isinstance(item, slice) for item in items):
