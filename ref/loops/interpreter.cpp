@@ -99,6 +99,10 @@ class Execution {
     const bool as_bits = kernel_.copies_bits(statement_);
     Values result =
         only_moves(statement_.op) ? read(statement_.src[0].access, as_bits) : computed();
+    for (const auto& [point, undefined] : blind_points_) {
+      const size_t cells = result.size() / footprint_.writes.size();
+      std::fill_n(&result[point * cells], cells, undefined);
+    }
     if (footprint_.accumulates) accumulate(result);
     storage_.write(instance_, footprint_.values, statement_.dst, footprint_.writes,
                    std::move(result), as_bits);
@@ -142,11 +146,14 @@ class Execution {
     const Ints unmoved = points().values_of(access.indices[dim]);
     Ints& moved = gathers ? footprint_.reads[0] : footprint_.writes;
     Ints& other = gathers ? footprint_.writes : footprint_.reads[0];
+    // Where no index can fault or spoil other data, an undefined one is like any undefined value.
+    const bool may_be_blind = (gathers && skips) || kernel_.buffers[access.buffer].is_scratch;
     std::vector<IndexRun> runs;
     size_t kept = 0;
     for (size_t i = 0; i < indices.size(); ++i) {
       const bool is_within = indices[i] >= 0 && indices[i] < static_cast<double>(limit);
-      if (is_undefined(indices[i]) || (!is_within && !skips)) throw BadIndex{instance_, indices[i]};
+      const bool is_blind = is_undefined(indices[i]);
+      if (is_blind ? !may_be_blind : !is_within && !skips) throw BadIndex{instance_, indices[i]};
       int64_t index = is_within ? static_cast<int64_t>(indices[i]) : IndexRun::kSkipped;
       if (const int64_t place = unmoved[i] + stride * index;
           is_within && (place < 0 || place >= shape[dim])) {
@@ -155,8 +162,9 @@ class Execution {
       }
       if (runs.empty() || runs.back().index != index) runs.push_back({index, 0});
       ++runs.back().points;
-      if (index == IndexRun::kSkipped) continue;
-      moved[kept] = moved[i] + weight * stride * index;
+      if (is_blind && gathers) blind_points_.emplace_back(kept, indices[i]);
+      if (index == IndexRun::kSkipped && !(is_blind && gathers)) continue;
+      moved[kept] = is_blind ? 0 : moved[i] + weight * stride * index;
       other[kept++] = other[i];
     }
     moved.resize(kept);
@@ -255,6 +263,8 @@ class Execution {
   Footprint footprint_;
   bool rounds_;
   size_t next_read_ = 0;
+  /// Of a gather, with their undefined indices.
+  std::vector<std::pair<size_t, double>> blind_points_;
 };
 
 }  // namespace

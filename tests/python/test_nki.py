@@ -167,6 +167,20 @@ def test_the_arch_sets_the_capacity(tilecheck):
     assert check(tilecheck, text, "1x1:float32", options=["--arch", "trn2"])[0] == 0
 
 
+def test_the_current_dialect_is_for_trn2_unless_the_environment_says_otherwise(
+    tilecheck, monkeypatch
+):
+    def capacity(*options):
+        report = check(
+            tilecheck, source("nl.store(out, loaded(x))", CURRENT), "1x1:float32", options=options
+        )[1]
+        return report["memory"]["sbuf"]["capacity_bytes"] // 1024
+
+    assert capacity() == 224
+    monkeypatch.setenv("NEURON_PLATFORM_TARGET_OVERRIDE", "trn3")
+    assert (capacity(), capacity("--arch", "trn1")) == (256, 192)
+
+
 LOOP = "for i in nl.affine_range(2):\n    "
 STOPS = [
     (2, "tile = = 3  # here", "syntax error"),
@@ -180,14 +194,15 @@ STOPS = [
     (2, "nl.program_id(0)  # here", "--grid"),
     (2, LOOP + "tile = nl.load(x)\nnl.store(out, tile)  # here", "Declare it before the loop"),
     (2, LOOP + "if i: tile = nl.load(x)\n    nl.store(out, tile)  # here", "before the `if`"),
-    (3, "nisa.max8(src=nl.load(x))  # here", "does not model neuronxcc.nki.isa.max8"),
+    (3, "nisa.dropout(nl.load(x), 0.5)  # here", "does not model neuronxcc.nki.isa.dropout"),
     (3, "try: nl.rand((8, 8))  # here\nexcept: pass", "language.rand"),
     (3, "nl.loadd(x)  # here", "did you mean `load`?"),
     (3, "nl.load(x, cache=True)  # here", "the option `cache` of nl.load"),
-    (3, "nl.load(x).view(nl.int32)  # here", "`.view`"),
-    (3, "nl.load(x, dtype=nl.float8_e4m3)  # here", "float8_e4m3"),
-    (3, "nl.load(x[nl.load(x[:, 0])])  # here", "depend on a tensor's values"),
-    (3, "nisa.activation(nl.erf_dx, nl.load(x))  # here", "erf_dx"),
+    (3, "nl.load(x).indirect(x)  # here", "`.indirect`"),
+    (2, "nl.load(x[:, :3]).view(nl.int8)[:, 1:].view(nl.int32)  # here", "whole elements"),
+    (2, "nl.load(x) << 1  # here", "takes integers"),
+    (3, "if nl.load(x[0, 0]): pass  # here", "depend on a tensor's values"),
+    (3, "nisa.activation(nl.prelu, nl.load(x))  # here", "prelu"),
     (3, LOOP + "nl.load(x[[1, 0][i]])  # here", "static_range"),
     (3, "for i in nl.affine_range(2):  # here\n    break", "leaving"),
     (3, "import no_such_module  # here", "needs the module no_such_module"),
@@ -218,7 +233,9 @@ def test_a_kernel_that_cannot_be_traced_gets_a_plain_message(tilecheck, status, 
 @pytest.mark.parametrize(
     ("verdict", "call"),
     [
-        ("error", "nl.load(x, mask=True)"),
+        ("invalid", "nl.load(x, mask=True)"),
+        ("invalid", "nl.mgrid[0:8, 0:8]"),
+        ("invalid", "nl.load(x[0:0])"),
         (
             "invalid",
             "nisa.nc_matmul(nl.zeros(x.shape, nl.bfloat16, nl.psum), loaded(x), loaded(x))",

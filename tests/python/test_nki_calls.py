@@ -16,6 +16,10 @@ def sigmoid(x):
     return 1 / (1 + np.exp(-x))
 
 
+def slope(function, x):
+    return (function(x + 1e-6) - function(x - 1e-6)) / 2e-6
+
+
 def scanned(a, b, state):
     return np.stack([state := a[:, i] * state + b[:, i] for i in range(a.shape[1])], axis=1)
 
@@ -52,6 +56,15 @@ LANGUAGE = {
     "nl.mean(a, axis=1)": lambda a, b, c: rows(a.mean(1)),
     "nl.var(a, axis=1)": lambda a, b, c: rows(a.var(1)),
     "nl.softmax(a, axis=1)": lambda a, b, c: np.exp(a) / rows(np.exp(a).sum(1)),
+    "nl.arctan(a) + nl.abs_max(a, b)": lambda a, b, c: (
+        np.arctan(a) + np.where(abs(a) > abs(b), a, b)
+    ),
+    "nl.fmod(a * 5, -2.0)": lambda a, b, c: np.fmod((a * 5).astype("float32"), -2),
+    "nl.silu_dx(a)": lambda a, b, c: slope(lambda x: x * sigmoid(x), a),
+    "nl.gelu_dx(a)": lambda a, b, c: slope(lambda x: x * (1 + erf(x / math.sqrt(2))) / 2, a),
+    "nl.gelu_apprx_sigmoid_dx(a)": lambda a, b, c: slope(lambda x: x * sigmoid(1.702 * x), a),
+    "nl.erf_dx(a)": lambda a, b, c: slope(erf, a),
+    "nl.rms_norm(a, b, 1, 24)": lambda a, b, c: a * b / np.sqrt(rows((a * a).mean(1)) + 1e-6),
     "nl.transpose(a)": lambda a, b, c: a.T,
     "nl.load_transpose2d(x[4:9])": lambda a, b, c: a[4:9].T,
     "nl.matmul(a, b, transpose_x=True)": lambda a, b, c: a.T @ b,
@@ -72,7 +85,7 @@ ISA = {
     "reciprocal(nl.exp(a))": lambda a, b, c: np.exp(-a),
     "tensor_copy(a[:, 3:9])": lambda a, b, c: a[:, 3:9],
     "tensor_tensor(a, b.reshape((64, 2, 12)), nl.subtract)": lambda a, b, c: a - b,
-    "tensor_scalar(a, nl.subtract, c, True, nl.divide, 4.0)": lambda a, b, c: (c - a) / 4,
+    "tensor_scalar(a, nl.subtract, c, True, nl.multiply, 0.25)": lambda a, b, c: (c - a) / 4,
     "scalar_tensor_tensor(data=a, op0=nl.multiply, operand0=c, op1=nl.subtract, operand1=b, "
     "reverse1=True)": lambda a, b, c: b - a * c,
     "tensor_reduce(nl.maximum, a, axis=[1], negate=True)": lambda a, b, c: -rows(a.max(1)),

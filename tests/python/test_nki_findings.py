@@ -1,6 +1,7 @@
 """Each kernel has one fault, and a twin that differs only where the fault is."""
 
 import re
+import textwrap
 from typing import NamedTuple
 
 import numpy as np
@@ -208,7 +209,7 @@ FINDINGS = {
         "undefined_accumulation",
         """
         total = on_chip(x, nl.psum)
-        nisa.memset(total, 0.0)
+        nisa.memset(total, 1.0)
         nisa.nc_matmul(total, loaded(x), loaded(x){{|, accumulate=False}})  # here
         nl.store(out, total)
         """,
@@ -226,7 +227,171 @@ FINDINGS = {
     ),
 }
 
+
+def rule(signature, body, argument="32x32:float32", options=()):
+    """In the current dialect, on the tiles `t` and `p`. The last line is the one at fault."""
+    start = "t, p = loaded(x), on_chip((32, 32), nl.psum)\nnl.store(out, t)\n"
+    return Pair(
+        signature, start + textwrap.dedent(body).strip() + "  # here", argument, CURRENT, options
+    )
+
+
+def on_two_cores(signature, body):
+    start = "me, t = nl.program_id(0), loaded(x)\nmine, other = nl.ds(4 * me, 4), nl.ds(4 - 4 * me, 4)\n"
+    return Pair(signature, start + textwrap.dedent(body), "8x8:float32", CURRENT, ("--grid", "2"))
+
+
+GATHER = "nisa.dma_copy(t, x.ap([[32, 32], [1, 32]], vector_offset=rows))"
+FINDINGS |= {
+    "accumulating onto zeros": rule(
+        "undefined_accumulation",
+        "nisa.memset(p, 0)\nnisa.nc_matmul(p, t, t, accumulate={{True|None}})",
+    ),
+    "accumulating onto the half that is stale": rule(
+        "undefined_accumulation",
+        """
+        nisa.nc_matmul(p[:, :16], t, t[:, :16], accumulate=False)
+        nisa.nc_matmul(p[:, {{16:|:16}}], t, t[:, :16], accumulate=True)
+        """,
+    ),
+    "a matmul over two banks": rule(
+        "tile_limit:bank",
+        "nisa.nc_matmul(on_chip((32, 1024), nl.psum)[:, nl.ds({{500|512}}, 32)], t, t)",
+    ),
+    "a matmul of two widths": rule(
+        "tile_limit:dtype",
+        "nisa.nc_matmul(p, nl.copy(t, nl.bfloat16), nl.copy(t, nl.{{float32|float16}}))",
+    ),
+    "a matmul of integers": rule(
+        "tile_limit:dtype", "u = nl.copy(t, nl.{{int8|float8_e5m2}})\nnisa.nc_matmul(p, u, u)"
+    ),
+    "a format that only trn3 multiplies": rule(
+        "tile_limit:dtype", "u = nl.copy(t, nl.float8_e4m3{{fn|}})\nnisa.nc_matmul(p, u, u)"
+    ),
+    "a stationary tile beyond its tile_size": rule(
+        "tile_limit:tiling",
+        "u = nl.ones((64, 32), nl.float32)\n"
+        "nisa.nc_matmul(p, u, u, tile_position=(0, 0), tile_size=({{32|64}}, 128))",
+    ),
+    "two operands in PSUM": rule(
+        "tile_limit:memory_space",
+        "nisa.nc_matmul(p, t, t)\nnisa.tensor_tensor(t, p, {{p|t}}, nl.add)",
+    ),
+    "a column beside a tile": rule(
+        "tile_limit:operand_sizes",
+        "nisa.tensor_tensor(t, t, t[:, :1]{{|.broadcast(1, 32)}}, nl.add)",
+    ),
+    "a view that repeats a partition": rule(
+        "tile_limit:partition_view", "t[:1, :1].broadcast({{0|1}}, 32)"
+    ),
+    "a slice beyond its view": rule("out_of_bounds:view", "t.slice(1, 0, 4).slice(1, 2, {{6|4}})"),
+    "a division": rule(
+        "tile_limit:operator", "nisa.tensor_tensor(t, t, t, nl.{{divide|multiply}})"
+    ),
+    "a cosine": rule("tile_limit:operator", "nisa.activation(t, nl.{{cos|sin}}, t)"),
+    "a sine beyond pi": rule("out_of_range:sin", "nisa.activation(t, nl.sin, t, scale={{4|3}}.0)"),
+    "an engine that cannot": rule(
+        "tile_limit:engine", "nisa.tensor_tensor(t, t, t, nl.add, nisa.engine.{{scalar|gpsimd}})"
+    ),
+    "a reduction of a middle axis": rule(
+        "tile_limit:axes",
+        "u = nl.ones((32, 4, 4), nl.float32)\nnisa.tensor_reduce(t[:, :4], nl.add, u, {{1|2}})",
+    ),
+    "an instruction of a later chip": rule(
+        "tile_limit:chip", "nisa.{{exponential|reciprocal}}(t, t)"
+    ),
+    "a private output": Pair(
+        "tile_limit:private_output",
+        "out = on_chip(x, nl.{{private|shared}}_hbm)  # here\nnl.store(out, loaded(x))",
+        header=CURRENT,
+    ),
+    "an index past the last row": rule(
+        "out_of_bounds:indirect",
+        "rows = nl.ndarray((32, 1), nl.int32)\nnisa.iota(rows, [[0, 1]], {{1|0}}, 1)\n" + GATHER,
+    ),
+    "an index that was never written": rule(
+        "uninitialised:index",
+        "rows = nl.ndarray((32, 1), nl.int32)\nnisa.memset(rows[:{{31|32}}], 3)\n" + GATHER,
+    ),
+    "a gather beyond a partition": rule(
+        "out_of_bounds:indirect", "nisa.nc_n_gather(t, t, nl.full((32, 32), {{32|31}}, nl.uint32))"
+    ),
+    "a loop on a register that was never set": Pair(
+        "uninitialised:register",
+        """
+        for _ in nl.dynamic_range(nisa.register_alloc({{|2}})):  # here
+            pass
+        nl.store(out, loaded(x))
+        """,
+        header=CURRENT,
+    ),
+    "a sum that was never reset": Pair(
+        "uninitialised",
+        """
+        t, total = loaded(x), on_chip(x)
+        nisa.activation(t, nl.exp, t, None, 1.0, nl.add, total, nisa.reduce_cmd.{{|reset_}}reduce)
+        nl.store(out, total)
+        """,
+        "8x1:float32",
+        CURRENT,
+    ),
+    "a read of the other core's half with no barrier": on_two_cores(
+        "race:between_cores",
+        """
+        both = on_chip(x, nl.shared_hbm)
+        nisa.dma_copy(both[mine], t[:4])
+        {{pass|nisa.core_barrier(both, (0, 1))}}
+        nisa.dma_copy(out[mine], both[other])
+        """,
+    ),
+    "an update in place while the other core reads": on_two_cores(
+        "race:between_cores",
+        """
+        {{pass|nisa.core_barrier(x, (0, 1))}}
+        nisa.dma_copy(x[mine], nl.exp(t[:4]))
+        nisa.dma_copy(out[mine], t[:4])
+        """,
+    ),
+    "cores that write other values to one place": on_two_cores(
+        "broken_promise:output", "nisa.dma_copy(out[{{:4|mine}}], nl.add(t[:4], me))  # here"
+    ),
+    "a barrier that one core misses": on_two_cores(
+        "deadlock",
+        """
+        if {{me|True}}:
+            nisa.core_barrier(out, (0, 1))  # here
+        nisa.dma_copy(out[mine], t[:4])
+        """,
+    ),
+    "an exchange through two pipes": on_two_cores(
+        "deadlock",
+        """
+        nisa.sendrecv(t, t, 1 - me, 1 - me, pipe_id={{me|0}})  # here
+        nisa.dma_copy(out[mine], t[:4])
+        """,
+    ),
+}
+
 WARNINGS = {
+    "cores that write the same values": on_two_cores(
+        "race:same_values",
+        "rows = {{slice(8)|mine}}\nnisa.dma_copy(out[rows], x[rows])  # here",
+    ),
+    "a slice that runs into its neighbour": rule("out_of_bounds:view", "t[:, :8][:, :{{12|8}}]"),
+    "a tile in the compiler's part of SBUF": rule(
+        "capacity:reserved", "on_chip(x, address=(0, nl.tile_size.sbuf_fmax_bytes - {{64|128}}))"
+    ),
+    "a root beyond its range": rule(
+        "out_of_range:sqrt", "nisa.activation(t, nl.sqrt, t, bias={{3e5|2e5}})"
+    ),
+    "a bias that trn1 may drop": rule(
+        "compiler_bug",
+        "nisa.activation(t, nl.{{copy|relu}}, t, t[:, :1])",
+        options=("--arch=trn1",),
+    ),
+    "an output that is half NaN": Pair(
+        "unjudged:nan", "nl.store(out, nl.log({{|2 + }}nl.load(x)))"
+    ),
     "a staging tile outside a plain range": Pair(
         "hoisted_buffer",
         """

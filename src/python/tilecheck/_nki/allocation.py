@@ -262,8 +262,12 @@ def _json_float(value: Any) -> float | str:
 
 
 def shared_constant(constant: Any, dtype: object = None) -> Tensor:
+    if isinstance(constant, str):
+        import numpy
+
+        constant = numpy.load(constant)
     if not hasattr(constant, "flatten"):
-        raise expected("a NumPy array", constant)
+        raise expected("a NumPy array, or the path of one", constant)
     own = str(constant.dtype).replace("64", "32")
     values = constant.flatten().tolist()
     return _constant(tuple(constant.shape) or (1,), values, own if dtype is None else dtype)

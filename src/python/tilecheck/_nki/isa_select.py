@@ -98,7 +98,11 @@ def nonzero_with_count(
     indirect = Indirect(places, 1, 1, width, skips=True)
     trace.emit("copy", replace(_column(found, 0, rows), indirect=indirect), values)
     trace.emit("copy", found.subscript((slice(None), -1)), counts.subscript((slice(None), -1)))
-    write_to(target, move(found))
+    # A row with an undefined element has an undefined count, and so nothing of it is defined.
+    nothing = call("multiply", _column(counts, width - 1, found), 0.0)
+    write_to(
+        target, instruction.single("elementwise", found.shape, [call("add", found, nothing)], INT32)
+    )
 
 
 def nc_n_gather(dst: object, data: object, indices: object, name: str = "") -> None:

@@ -229,7 +229,7 @@ def _modules(dialect: str) -> dict[str, Members]:
         "language": _language(dialect),
         "isa": _isa(dialect),
         "isa.constants": _isa(dialect),
-        "typing": dict.fromkeys(("tensor", "mutable_tensor"), _Annotation),
+        "typing": dict.fromkeys(("tensor", "mutable_tensor"), _Annotation) | DTYPES,
         **(_legacy_compiler() if dialect == "legacy" else {}),
     }
     prefix = _PREFIXES[dialect]

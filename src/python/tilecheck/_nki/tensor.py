@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from tilecheck._nki import operators, rules
 from tilecheck._nki.assignment import assign, produce, update
 from tilecheck._nki.dtypes import BOOL, FLOAT32, DType, as_dtype
-from tilecheck._nki.errors import Invalid, expected, not_modelled
+from tilecheck._nki.errors import Invalid, Unusable, expected, here, not_modelled
 from tilecheck._nki.expression import Expression, Mask, Shape, as_index, as_int
 from tilecheck._nki.index import ZERO, lane
 from tilecheck._nki.instruction import (
@@ -24,7 +24,7 @@ from tilecheck._nki.instruction import (
     shaped,
 )
 from tilecheck._nki.trace import current
-from tilecheck._nki.view import Indirect, View
+from tilecheck._nki.view import EmptySlice, Indirect, View
 
 _MOST_PROBES = 1024
 
@@ -187,7 +187,11 @@ class Tensor:
     reinterpret_cast = view
 
     def __getitem__(self, key: object) -> "Tensor":
-        return Tensor(self._select(key))
+        try:
+            return Tensor(self._select(key))
+        except EmptySlice as error:
+            stop = Invalid(str(error), here())
+            return cast(Tensor, Unusable(lambda: stop))
 
     def __setitem__(self, key: object, value: object) -> None:
         assign(self._select(key), operand(value, as_it_is=True))

@@ -15,6 +15,10 @@ from tilecheck._nki.index import ZERO, Conditions, Index, Variable, lane, lanes,
 MOST_DIMS = 8
 
 
+class EmptySlice(Invalid):
+    """Only using one is wrong: a core with no share of the work may still take its slice."""
+
+
 @dataclass(eq=False)
 class Buffer:
     shape: Shape
@@ -271,7 +275,7 @@ class View:
                 start, stop = _bounds(item, self.shape[axis])
                 span = span_of(start, stop, item.step)
                 if span.extent < 1:
-                    raise Invalid(f"the slice {start}:{stop} of axis {axis} is empty")
+                    raise EmptySlice(f"the slice {start}:{stop} of axis {axis} is empty")
                 positions.append(span.at(position))
                 limits += span.limits(position)
                 shape.append(span.extent)
