@@ -1,4 +1,4 @@
-// Vectors recorded from tt-metalium 0.59, against both the device and the reference.
+// Vectors recorded from Tenstorrent's library, against both the device and the reference.
 
 #include <cmath>
 #include <fstream>
@@ -291,6 +291,21 @@ TEST(Golden, PagePlaces) {
           }
         }
       });
+}
+
+TEST(Golden, PagePlacesOfNdShards) {
+  for_each_record("nd_pages", "", 80, [](const json& /*record*/, const json& in, const json& out) {
+    const Plan plan = plan_of(in);
+    const TensorSpec spec(plan.type(0), plan.chip);
+    for (const TensorSizes& sizes : both_accounts(plan))
+      ASSERT_EQ(out["num_pages"], sizes.num_pages);
+    for (const json& page : out["pages"]) {
+      const int64_t position = first_element(spec, page[0]);
+      for (const ElementPlace& place :
+           {spec.place_of(position), ref::place_of(plan.type(0), plan.chip, position)})
+        ASSERT_EQ(page, json({place.page, place.core.x, place.core.y, place.offset}));
+    }
+  });
 }
 
 }  // namespace

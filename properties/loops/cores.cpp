@@ -2,8 +2,10 @@
 // exchange orders them, so two accesses race if they are of one phase and of different cores.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "neuron/kernel/text.hpp"
 #include "properties/loops/oracles.hpp"
@@ -12,6 +14,26 @@ namespace tilecheck {
 namespace {
 
 using namespace loops;
+
+/// What changes if, in each phase, the cores take their turns from the last to the first.
+std::optional<std::string> effect_of_other_order(const LoopKernel& kernel,
+                                                 const ref::KernelValues& expected) {
+  std::map<std::pair<int64_t, int64_t>, std::vector<Instance>> turns;
+  for (const Instance instance : ref::program_order(kernel)) {
+    const Statement& statement = kernel.statements[instance.statement];
+    turns[{statement.phase, -statement.core}].push_back(instance);
+  }
+  std::vector<Instance> order;
+  for (const auto& [key, turn] : turns) order.insert(order.end(), turn.begin(), turn.end());
+  try {
+    const ref::KernelValues values = ref::interpret(kernel, order);
+    if (auto difference = first_difference(kernel, expected, values)) return difference;
+    if (first_difference(kernel, values, expected)) return "an undefined output gets a value";
+    return std::nullopt;
+  } catch (const ref::BadIndex&) {
+    return "an index is undefined or out of bounds";
+  }
+}
 
 class CoreWatcher : public ValueWatcher {
  public:
@@ -55,6 +77,24 @@ class CoreWatcher : public ValueWatcher {
     }
   }
 
+  /// A value that is read in a race may go unused, as when a mask hides it. That is only a warning.
+  void conclude(const ref::KernelValues& expected) override {
+    const auto is_read = [](const Finding& it) { return it.kind == FindingKind::race; };
+    if (std::ranges::none_of(findings, is_read)) return;
+    const std::optional<std::string> effect = effect_of_other_order(kernel_, expected);
+    for (Finding finding : std::exchange(findings, {})) {
+      if (is_read(finding)) {
+        finding.message += fmt::format(
+            "\nif the last core runs first, {}\nfix: call nisa.core_barrier between them, on both "
+            "cores",
+            effect.value_or("the outputs are the same, at least on these values"));
+      }
+      const bool is_harmless = is_read(finding) && !effect;
+      if (is_harmless) finding.detail = "no_effect";
+      (is_harmless ? warnings : findings).push_back(std::move(finding));
+    }
+  }
+
  private:
   enum class Clash : uint8_t { flow, anti, output, same_values };
 
@@ -90,13 +130,12 @@ class CoreWatcher : public ValueWatcher {
                                                verb, where, name(earlier), other_verb, end)))
           .buffer = buffer.name;
     };
-    constexpr std::string_view kNeedsBarrier =
-        ", and nothing orders the two\nfix: call nisa.core_barrier between them, on both cores";
+    constexpr std::string_view kUnordered = ", and nothing orders the two";
     switch (clash) {
       case Clash::flow:
-        return add(findings, FindingKind::race, "between_cores", "reads", "writes", kNeedsBarrier);
+        return add(findings, FindingKind::race, "between_cores", "reads", "writes", kUnordered);
       case Clash::anti:
-        return add(findings, FindingKind::race, "between_cores", "changes", "reads", kNeedsBarrier);
+        return add(findings, FindingKind::race, "between_cores", "changes", "reads", kUnordered);
       case Clash::output:
         return add(findings, FindingKind::broken_promise, "output", "writes", "writes too",
                    ", with another value\nfix: give each program elements of its own");

@@ -58,6 +58,7 @@ class KernelJudge {
     if (kernel.has_several_cores()) watchers_.push_back(watch_cores(kernel));
     for (const auto& watcher : watchers_) how.watchers.push_back(watcher.get());
     expected_ = ref::interpret(kernel, ref::program_order(kernel), how);
+    for (const auto& watcher : watchers_) watcher->conclude(expected_);
     if (by_brute_force) accesses_.emplace(kernel);
   }
 

@@ -55,6 +55,9 @@ KernelWorkload workload_of(const loops::LoopKernel& kernel);
 /// Follows the reference's run, for faults that show only in the values.
 class ValueWatcher : public ref::Watcher {
  public:
+  /// Once the run has given these values.
+  virtual void conclude(const ref::KernelValues& /*expected*/) {}
+
   std::vector<Finding> findings;
   std::vector<Finding> warnings;
 };

@@ -40,6 +40,11 @@ bool is_dim_name(std::string_view text) {
   return is_made_of(text, kDimLetters) && is_made_of(text.substr(0, 1), kCapitals);
 }
 
+bool is_dtype(const std::string& text) {
+  return std::ranges::count(loops::kTypeNames, text) > 0 || text == "bool" ||
+         (text.starts_with("float") && text.ends_with("_x4"));
+}
+
 template <class Number>
 std::optional<Number> whole_text_as(std::string_view text) {
   Number number{};
@@ -172,8 +177,13 @@ class PatternParser {
   }
 
   /// The same list is the same choice wherever it stands.
-  std::string add_dtypes(const std::string& text) {
-    return text.find(',') == std::string::npos ? text : add_choice(text, pieces_of(text, ","));
+  std::string add_dtypes(const std::string& text, const std::string& place) {
+    const Words dtypes = pieces_of(text, ",");
+    if (dtypes.size() == 1) return text;
+    // The tracer would see a misspelt one only once it is drawn.
+    if (const auto odd = std::ranges::find_if_not(dtypes, is_dtype); odd != dtypes.end())
+      throw InvalidInput(place, fmt::format("expected a dtype, not \"{}\"", *odd));
+    return add_choice(text, dtypes);
   }
 
   bool add_tensor(const std::string& text, ArgumentPattern& argument, const std::string& place) {
@@ -187,7 +197,7 @@ class PatternParser {
         throw InvalidInput(place, "expected extents such as 128, M or 2*K, with x between them");
       use(argument.extents.emplace_back(*formula));
     }
-    argument.text = add_dtypes(parts[1]);
+    argument.text = add_dtypes(parts[1], place);
     argument.values = parts.size() == 3 ? parts[2] : "";
     return true;
   }
@@ -203,15 +213,11 @@ class PatternParser {
       argument.keyword = whole.substr(0, sign + 1);
     const std::string text = argument.text = whole.substr(argument.keyword.size());
     if (add_tensor(text, argument, place) || text.find(".npy") != std::string::npos) return;
-    const Words listed = pieces_of(text, ",");
-    const auto is_dtype = [](const std::string& it) {
-      return std::ranges::count(loops::kTypeNames, it) > 0;
-    };
     if (auto range = parse_range(name, text)) {
       add(std::move(*range), place);
       argument.text = name;
-    } else if (std::ranges::all_of(listed, is_dtype)) {
-      argument.text = add_dtypes(text);
+    } else if (std::ranges::all_of(pieces_of(text, ","), is_dtype)) {
+      argument.text = add_dtypes(text, place);
     } else if (text.find('|') != std::string::npos &&
                text.find_first_of("'\"") == std::string::npos) {
       argument.text = add_choice(name, pieces_of(text, "|"));

@@ -237,7 +237,8 @@ def rule(signature, body, argument="32x32:float32", options=()):
 
 
 def on_two_cores(signature, body):
-    start = "me, t = nl.program_id(0), loaded(x)\nmine, other = nl.ds(4 * me, 4), nl.ds(4 - 4 * me, 4)\n"
+    start = "me, t = nl.program_id(0), loaded(x)\n"
+    start += "mine, other = nl.ds(4 * me, 4), nl.ds(4 - 4 * me, 4)\n"
     return Pair(signature, start + textwrap.dedent(body), "8x8:float32", CURRENT, ("--grid", "2"))
 
 
@@ -302,7 +303,8 @@ FINDINGS |= {
     ),
     "a private output": Pair(
         "tile_limit:private_output",
-        "out = on_chip(x, nl.{{private|shared}}_hbm)  # here\nnl.store(out, loaded(x))",
+        "out = nl.ndarray(x.shape, x.dtype, nl.{{private|shared}}_hbm)  # here\n"
+        "nl.store(out, loaded(x))",
         header=CURRENT,
     ),
     "an index past the last row": rule(
@@ -377,9 +379,18 @@ WARNINGS = {
         "race:same_values",
         "rows = {{slice(8)|mine}}\nnisa.dma_copy(out[rows], x[rows])  # here",
     ),
+    "a race whose value is not used": on_two_cores(
+        "race:no_effect",
+        """
+        {{pass|nisa.core_barrier(x, (0, 1))}}
+        nisa.dma_copy(x[mine], nl.zeros((4, 8), nl.float32))
+        nisa.dma_copy(out[mine], nl.ones((4, 8), nl.float32))
+        """,
+    ),
     "a slice that runs into its neighbour": rule("out_of_bounds:view", "t[:, :8][:, :{{12|8}}]"),
     "a tile in the compiler's part of SBUF": rule(
-        "capacity:reserved", "on_chip(x, address=(0, nl.tile_size.sbuf_fmax_bytes - {{64|128}}))"
+        "capacity:reserved",
+        "nl.ndarray(x.shape, x.dtype, address=(0, nl.tile_size.sbuf_fmax_bytes - {{64|128}}))",
     ),
     "a root beyond its range": rule(
         "out_of_range:sqrt", "nisa.activation(t, nl.sqrt, t, bias={{3e5|2e5}})"

@@ -50,7 +50,7 @@ def test_indirect_transfers(tilecheck):
         added = nl.ones((16, 6), F)
         nisa.dma_compute(added, [added, x.ap(rows, vector_offset=I)], nl.add)
         order = into((16, 1), nl.int32, nisa.iota, [[0, 1]], 15, -1)
-        scattered = stored(X)
+        scattered, four = stored(X), nl.full((1, 1), 4, U)
         place = scattered.ap(rows, vector_offset=order)
         nisa.dma_compute(place, [place, X], nl.add)
         return (
@@ -58,7 +58,7 @@ def test_indirect_transfers(tilecheck):
             stored(kept),
             stored(nl.load(x.ap([[6, 1], [1, 3]], offset=2, scalar_offset=register))),
             stored(nl.load(x.select(0, I[:1]).reshape((1, 6)))),
-            stored(nl.exp(X.ap([[6, 16], [1, 1]], scalar_offset=nl.full((1, 1), 4, U), indirect_dim=1))),
+            stored(nl.exp(X.ap([[6, 16], [1, 1]], scalar_offset=four, indirect_dim=1))),
             stored(into((6, 16), F, nisa.dma_transpose, x.ap(rows, vector_offset=I))),
             stored(added),
             scattered,
@@ -135,14 +135,16 @@ def test_selections_and_what_the_engines_keep_between_calls(tilecheck):
     body = """
         low, high = nl.full((64, 1), 12, F), nl.add(nl.multiply(X[:, :1], 4), 16)
         peak, total, largest = (nl.ndarray((64, 1), F) for _ in range(3))
-        ranged = into(X.shape, F, nisa.range_select, X, nl.greater_equal, nl.less, low, high, reduce_res=peak, range_start=10)
+        ranged = into(X.shape, F, nisa.range_select, X, nl.greater_equal, nl.less, low, high,
+                      reduce_res=peak, range_start=10)
         positive, copied = nl.greater(X, 0, dtype=nl.uint8), nl.ones(X.shape, F)
         nisa.tensor_copy_predicated(copied, X, positive, reverse_pred=True)
         chosen = into(X.shape, F, nisa.select_reduce, positive, X, -2.0, largest, R.reset_reduce)
         into(X.shape, F, nisa.activation, nl.exp, X, reduce_op=nl.add, reduce_cmd=R.reset_reduce)
         into(X.shape, F, nisa.activation, nl.square, X, None, 1.0, nl.add, total, R.reduce)
         running = into(X.shape, F, nisa.tensor_scalar_cumulative, X, nl.multiply, nl.add, 2.0)
-        going_on = into(X.shape, F, nisa.tensor_scalar_cumulative, X, nl.add, nl.add, 0.0, None, R.reduce)
+        going_on = into(X.shape, F, nisa.tensor_scalar_cumulative, X, nl.add, nl.add, 0.0, None,
+                        R.reduce)
         mask = [31 - i for i in range(8)] + [255] * 4 + [0] * 20
         shuffled = nl.zeros(X.shape, F)
         nisa.nc_stream_shuffle(shuffled, X, mask)
@@ -185,7 +187,8 @@ def test_selections_and_what_the_engines_keep_between_calls(tilecheck):
 def test_bits(tilecheck):
     body = """
         return [stored(each) for each in (
-            into(I.shape, I.dtype, nisa.tensor_scalar, I, nl.left_shift, 9, False, nl.bitwise_or, 5),
+            into(I.shape, I.dtype, nisa.tensor_scalar, I, nl.left_shift, 9, False,
+                 nl.bitwise_or, 5),
             into(I.shape, I.dtype, nisa.tensor_scalar, I, nl.right_shift, 3),
             into(I.shape, I.dtype, nisa.tensor_tensor, I, nl.invert(I[:, ::-1]), nl.bitwise_xor),
             into(I.shape, nl.uint8, nisa.tensor_scalar, I, nl.bitwise_and, -2),
@@ -244,7 +247,8 @@ def test_every_8_bit_float_and_every_tie(tilecheck, name, fraction_bits, bias, f
     given = np.stack([values[:-1], ties * 0.9999, ties, ties * 1.0001, -values[:-1]])
     values[-1] = beyond
     even = values[(codes[:-1] + 1) // 2 * 2]
-    body = f"narrow = nl.copy(X, nl.{name})\nreturn stored(narrow), stored(nl.copy(narrow[:1].view(nl.uint8)))"
+    body = f"narrow = nl.copy(X, nl.{name})\n"
+    body += "return stored(narrow), stored(nl.copy(narrow[:1].view(nl.uint8)))"
     _, (got, bits) = outputs_of(tilecheck, "x", body, saved(tilecheck, "x", given))
     np.testing.assert_array_equal(got, [values[:-1], values[:-1], even, values[1:], -values[:-1]])
     assert bits[0].tolist() == codes[:-1].tolist()
@@ -288,7 +292,8 @@ def test_loops_on_registers_follow_the_data(tilecheck):
         count, total, place = nisa.register_alloc(), nl.zeros((1, 4), F), nl.zeros((1, 1), nl.int32)
         nisa.register_load(count, n)
         for i in nl.dynamic_range(1, count):
-            nisa.tensor_tensor(total, total, nl.load(x.ap([[4, 1], [1, 4]], scalar_offset=i)), nl.add)
+            row = nl.load(x.ap([[4, 1], [1, 4]], scalar_offset=i))
+            nisa.tensor_tensor(total, total, row, nl.add)
         while count:
             nisa.tensor_scalar(N, N, nl.right_shift, 1)
             nisa.register_load(count, N)
@@ -311,7 +316,8 @@ def test_two_cores_exchange_tiles_at_the_same_addresses(tilecheck):
 
 
 def test_a_mistake_on_the_second_core_names_its_line(tilecheck):
-    body = "nisa.core_barrier(out, (0, 1))\nassert nl.program_id(0) == 0\nnisa.core_barrier(out, (0, 1))"
+    barrier = "nisa.core_barrier(out, (0, 1))"
+    body = f"{barrier}\nassert nl.program_id(0) == 0\n{barrier}"
     status, report = check(tilecheck, source(body, CURRENT), "8x8:float32", options=["--grid=2"])
     assert (status, "assert nl.program_id(0) == 0" in report["reason"]) == (2, True)
 

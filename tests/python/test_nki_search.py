@@ -43,7 +43,8 @@ SUMS = """
     unused = nl.exp(tile)  # unused
     ones, carry, half = nl.ones(x.shape, nl.float32), nl.zeros((4, 1), nl.float32), x.shape[1] // 2
     for part in slice(0, half), slice(half, None):
-        nisa.tensor_tensor_scan(sums[:, part], ones[:, part], tile[:, part], carry, nl.multiply, nl.add)
+        terms = tile[:, part]
+        nisa.tensor_tensor_scan(sums[:, part], ones[:, part], terms, carry, nl.multiply, nl.add)
         nisa.tensor_copy(carry, sums[:, half - {}])  # carry
     nl.store(out, sums)
     """
@@ -296,7 +297,7 @@ def test_check_nki_searches(kernels):
     options |= {"reference": kernels.reference, "cases": 30}
     assert package.check_nki(kernels.kernel, "MxN:float32", range(3), **options).cases == 30
     with pytest.raises(
-        AssertionError, match="it fails with '2x4:float32', '3', 'mode=Mode.DOUBLE'"
+        AssertionError, match=r"it fails with '2x4:float32', '3', 'mode=Mode\.DOUBLE'"
     ):
         package.check_nki(kernels.kernel, "MxN:float32", range(6), **options)
     with pytest.raises(ZeroDivisionError):
