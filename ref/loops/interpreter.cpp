@@ -34,27 +34,38 @@ void list_instances(const LoopKernel& kernel, const std::vector<std::vector<Id>>
 /// Each sum is made in rising order from 0, in numbers of this type.
 template <class Number>
 Values sums_of_products(const Values& stationary, const Values& moving, size_t depth) {
-  constexpr size_t kAbreast = 64;
+  constexpr size_t kRows = 3;
+  constexpr size_t kAbreast = 128 / sizeof(Number);
   const size_t rows = stationary.size() / depth;
   const size_t columns = moving.size() / depth;
-  const std::vector<Number> left(stationary.begin(), stationary.end());
-  Values result(rows * columns);
-  // A strip of columns at a time, so that its sums can stay in registers.
-  std::vector<std::array<Number, kAbreast>> strip(depth);
-  for (size_t first = 0; first < columns; first += kAbreast) {
-    const size_t width = std::min(kAbreast, columns - first);
-    for (size_t k = 0; k < depth; ++k)
-      std::copy_n(&moving[k * columns + first], width, strip[k].begin());
-    vectorised([=, a = left.data(), b = strip.data(), to = result.data() + first] {
-      for (size_t m = 0; m < rows; ++m) {
-        std::array<Number, kAbreast> sums{};
-        for (size_t k = 0; k < depth; ++k) {
-          for (size_t n = 0; n < kAbreast; ++n) sums[n] += a[k * rows + m] * b[k][n];
-        }
-        std::copy_n(sums.begin(), width, to + m * columns);
-      }
-    });
+  std::vector<Number> left((rows + kRows) * depth);
+  for (size_t m = 0; m < rows; ++m) {
+    for (size_t k = 0; k < depth; ++k) left[m * depth + k] = stationary[k * rows + m];
   }
+  Values result(rows * columns);
+  // A strip of columns and a few rows at a time, so that their sums can stay in registers.
+  std::vector<std::array<Number, kAbreast>> strip(depth);
+  vectorised([=, a = left.data(), b = strip.data(), from = moving.data(), to = result.data()] {
+    for (size_t first = 0; first < columns; first += kAbreast) {
+      const size_t width = std::min(kAbreast, columns - first);
+      for (size_t k = 0; k < depth; ++k)
+        std::copy_n(from + k * columns + first, width, b[k].begin());
+      for (size_t top = 0; top < rows; top += kRows) {
+        std::array<std::array<Number, kAbreast>, kRows> sums{};
+        for (size_t k = 0; k < depth; ++k) {
+          for (size_t m = 0; m < kRows; ++m) {
+#pragma GCC unroll 4
+            for (size_t n = 0; n < kAbreast; ++n) sums[m][n] += a[(top + m) * depth + k] * b[k][n];
+          }
+        }
+        // A conversion keeps a NaN's high bits, which here may be the mark of an undefined value.
+        for (size_t m = 0; m < kRows && top + m < rows; ++m) {
+          for (Number& sum : sums[m]) sum = std::isnan(sum) ? NAN : sum;
+          std::copy_n(sums[m].begin(), width, to + (top + m) * columns + first);
+        }
+      }
+    }
+  });
   return result;
 }
 
@@ -64,8 +75,7 @@ Values matmul(const Values& stationary, const Values& moving, size_t depth, bool
   const size_t columns = moving.size() / depth;
   Values result = rounds ? sums_of_products<float>(stationary, moving, depth)
                          : sums_of_products<double>(stationary, moving, depth);
-  // A conversion keeps a NaN's high bits, which here may be the mark of an undefined value.
-  for (double& sum : result) sum = std::isnan(sum) ? NAN : sum;
+  if (!has_undefined(stationary) && !has_undefined(moving)) return result;
   for (size_t i = 0; i < stationary.size(); ++i) {
     if (is_undefined(stationary[i]))
       std::fill_n(&result[i % rows * columns], columns, stationary[i]);
@@ -120,13 +130,14 @@ class Execution {
     return is_undefined(y) ? y : rounded(function_value(function, x, y));
   }
 
-  /// The commonest functions get loops of their own, in which `function_value` is inlined.
+  /// Every matmul that accumulates adds, so that gets a loop of its own.
   void call(Function function, Values& x, const Values& y) const {
-    const auto each = [&](auto known) {
-      for (size_t i = 0; i < x.size(); ++i) x[i] = call(known, x[i], y[i]);
-    };
-    if (function == Function::add) return each(std::integral_constant<Function, Function::add>{});
-    each(function);
+    if (function == Function::add && rounds_ && !has_undefined(x) && !has_undefined(y)) {
+      return vectorised([a = std::span(x), b = y.data()] {
+        for (size_t i = 0; i < a.size(); ++i) a[i] = static_cast<float>(a[i] + b[i]);
+      });
+    }
+    for (size_t i = 0; i < x.size(); ++i) x[i] = call(function, x[i], y[i]);
   }
 
   Values read(const Access& access, bool as_bits = false) {
@@ -250,7 +261,7 @@ class Execution {
     const double unwritten = statement_.op == Opcode::matmul
                                  ? -0.0
                                  : BlindRead{instance_.statement, statement_.dst.buffer}.value();
-    for (double& value : old) value = is_unwritten(value) ? unwritten : value;
+    replace_unwritten(old, unwritten);
     call(*statement_.accumulate, old, result);
     result = std::move(old);
   }

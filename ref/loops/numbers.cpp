@@ -143,7 +143,8 @@ double function_value(loops::Function function, double x, double y) {
 double stored_value(loops::Type type, double value) {
   using enum loops::Type;
   // A NaN from the data could look like the mark of an undefined value.
-  const float single = std::isnan(value) ? NAN : static_cast<float>(value);
+  const auto nearest = static_cast<float>(value);
+  const float single = std::isnan(nearest) ? NAN : nearest;
   switch (type) {
     case float32: return single;
     case bfloat16: return static_cast<float>(Eigen::bfloat16(single));

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/vectorised.hpp"
+
 namespace tilecheck::ref {
 namespace {
 
@@ -152,10 +154,12 @@ Ints Points::everywhere(const Plane& plane) const {
   Ints values(count, plane.origin);
   size_t listed = 1;
   for (size_t i = lanes_.size(); i-- > 0; listed *= grid_[lanes_[i]]) {
-    const int64_t step = plane.steps.at(lanes_[i]);
-    for (int64_t at = 1, extent = grid_[lanes_[i]]; at < extent; ++at) {
-      for (size_t j = 0; j < listed; ++j) values[at * listed + j] = values[j] + at * step;
-    }
+    vectorised(
+        [all = values.data(), listed, step = plane.steps.at(lanes_[i]), extent = grid_[lanes_[i]]] {
+          for (int64_t at = 1; at < extent; ++at) {
+            for (size_t j = 0; j < listed; ++j) all[at * listed + j] = all[j] + at * step;
+          }
+        });
   }
   return values;
 }

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
+
+#include "core/vectorised.hpp"
 
 namespace tilecheck::ref {
 namespace {
@@ -67,6 +70,20 @@ Values values_from(const Values& bytes, Type type) {
 
 }  // namespace
 
+bool has_undefined(const Values& values) {
+  return vectorised([all = std::span(values)] {
+    int64_t count = 0;
+    for (const double value : all) count += is_undefined(value) ? 1 : 0;
+    return count > 0;
+  });
+}
+
+void replace_unwritten(Values& values, double replacement) {
+  vectorised([all = std::span(values), replacement] {
+    for (double& value : all) value = is_unwritten(value) ? replacement : value;
+  });
+}
+
 Storage::Storage(const LoopKernel& kernel, const Interpretation& how)
     : kernel_(kernel),
       how_(how),
@@ -109,9 +126,9 @@ Values Storage::peek(Instance instance, const LoopValues& loops, const Access& a
   const Values& cells = array_of(access.buffer, loops).cells;
   const auto at = [&](const Ints& places) {
     for (Watcher* watcher : how_.watchers) watcher->reads(instance, access.buffer, places, cells);
-    Values values(places.size());
-    for (size_t i = 0; i < places.size(); ++i) values[i] = cells[places[i]];
-    return values;
+    const auto values = std::views::transform(
+        places, [from = cells.data()](int64_t place) -> const double& { return from[place]; });
+    return Values(values.begin(), values.end());
   };
   if (!is_bytes_[access.buffer]) return at(elements);
   const Type type = kernel_.type_of(access);
@@ -123,8 +140,7 @@ Values Storage::read(Instance instance, const LoopValues& loops, const Access& a
                      const Ints& elements, bool as_bits) {
   Values values = peek(instance, loops, access, elements, as_bits);
   count_access(access.buffer, loops);
-  const double blind = BlindRead{instance.statement, access.buffer}.value();
-  for (double& value : values) value = is_unwritten(value) ? blind : value;
+  replace_unwritten(values, BlindRead{instance.statement, access.buffer}.value());
   return values;
 }
 
@@ -132,8 +148,10 @@ void Storage::convert(Values& values, Type type, bool is_bytes) const {
   const auto each = [&](auto stored) {
     for (double& value : values) value = is_undefined(value) ? value : stored(value);
   };
-  if (how_.rounds && type == Type::float32) {
-    each([](double value) { return stored_value(Type::float32, value); });
+  if (how_.rounds && type == Type::float32 && !has_undefined(values)) {
+    vectorised([all = std::span(values)] {
+      for (double& value : all) value = stored_value(Type::float32, value);
+    });
   } else if (how_.rounds || is_integer(type)) {
     each([=](double value) { return stored_value(type, value); });
   } else if (is_bytes) {

@@ -9,6 +9,9 @@ namespace tilecheck::ref {
 
 using Values = std::vector<double>;
 
+bool has_undefined(const Values& values);
+void replace_unwritten(Values& values, double replacement);
+
 /// A buffer has one array for each trip through its scope, kept until that trip's last access.
 ///
 /// An array holds the elements' values. But a buffer that is viewed as another dtype is kept as

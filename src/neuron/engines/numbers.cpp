@@ -13,7 +13,10 @@ namespace {
 struct Float32 {
   using Bits = float;
   static double widen(float bits) { return bits; }
-  static float narrow(double value) { return std::isnan(value) ? NAN : static_cast<float>(value); }
+  static float narrow(double value) {
+    const auto nearest = static_cast<float>(value);
+    return std::isnan(nearest) ? NAN : nearest;
+  }
 };
 
 struct Tfloat32 {
@@ -118,6 +121,14 @@ void with_format(Type type, const Visitor& visit) {
   }
 }
 
+/// Calls `loop(stride)`, with a constant for a dense row.
+template <class Format, class Loop>
+void along(const Progression& row, const Loop& loop) {
+  constexpr std::integral_constant<int64_t, sizeof(typename Format::Bits)> kDense;
+  if (row.stride != kDense) return loop(row.stride);
+  vectorised([=] { loop(kDense); });
+}
+
 double truth(bool holds) { return holds ? 1 : 0; }
 
 double apply(Function function, double x) {
@@ -159,17 +170,20 @@ uint32_t low_word(double value) {
   return std::abs(value) < 0x1p62 ? static_cast<uint32_t>(static_cast<int64_t>(value)) : 0;
 }
 
-/// Adds `Count` more products to each sum, in order.
-template <size_t Count>
-void add_products(float* __restrict sums, const double* stationary, size_t rows,
-                  const float* moving, size_t columns) {
-  std::array<float, Count> weights{};
-  for (size_t k = 0; k < Count; ++k) weights[k] = static_cast<float>(stationary[k * rows]);
-  for (size_t n = 0; n < columns; ++n) {
-    float sum = sums[n];
-    for (size_t k = 0; k < Count; ++k) sum += weights[k] * moving[k * columns + n];
-    sums[n] = sum;
+/// Regroups `depth` rows so that each `Width` columns stand together, with zeros after the last.
+template <size_t Width>
+std::vector<float> panels_of(const Numbers& matrix, size_t depth) {
+  const size_t columns = matrix.size() / depth;
+  std::vector<float> panels((columns + Width - 1) / Width * Width * depth);
+  for (size_t k = 0; k < depth; ++k) {
+    for (size_t first = 0; first < columns; first += Width) {
+      const double* from = &matrix[k * columns + first];
+      float* to = &panels[first * depth + k * Width];
+      first + Width <= columns ? std::copy_n(from, Width, to)
+                               : std::copy_n(from, columns - first, to);
+    }
   }
+  return panels;
 }
 
 template <class Operation>
@@ -190,8 +204,7 @@ void decode(Type type, const std::byte* memory, const Progression& row, double* 
         values[i] = Format::widen(bits);
       }
     };
-    constexpr std::integral_constant<int64_t, sizeof(typename Format::Bits)> kDense;
-    row.stride == kDense ? at_steps_of(kDense) : at_steps_of(row.stride);
+    along<Format>(row, at_steps_of);
   });
 }
 
@@ -203,8 +216,7 @@ void encode(Type type, std::byte* memory, const Progression& row, const double* 
         std::memcpy(memory + row.first + i * stride, &bits, sizeof bits);
       }
     };
-    constexpr std::integral_constant<int64_t, sizeof(typename Format::Bits)> kDense;
-    row.stride == kDense ? at_steps_of(kDense) : at_steps_of(row.stride);
+    along<Format>(row, at_steps_of);
   });
 }
 
@@ -256,24 +268,32 @@ void apply(Function function, std::span<Numbers> arguments) {
 }
 
 Numbers multiply_transposed(const Numbers& stationary, const Numbers& moving, size_t depth) {
+  // The sums of a patch of this size stay in registers.
+  constexpr size_t kHigh = 6;
+  constexpr size_t kWide = 16;
   const size_t rows = stationary.size() / depth;
   const size_t columns = moving.size() / depth;
-  const std::vector<float> narrow(moving.begin(), moving.end());
-  std::vector<float> sums(rows * columns);
-  vectorised([=, left = stationary.data(), right = narrow.data(), all = sums.data()] {
-    constexpr size_t kAtOnce = 8;
-    size_t k = 0;
-    for (; k + kAtOnce <= depth; k += kAtOnce) {
-      for (size_t m = 0; m < rows; ++m)
-        add_products<kAtOnce>(all + m * columns, left + k * rows + m, rows, right + k * columns,
-                              columns);
-    }
-    for (; k < depth; ++k) {
-      for (size_t m = 0; m < rows; ++m)
-        add_products<1>(all + m * columns, left + k * rows + m, rows, right + k * columns, columns);
+  const std::vector<float> left = panels_of<kHigh>(stationary, depth);
+  const std::vector<float> right = panels_of<kWide>(moving, depth);
+  Numbers result(rows * columns);
+  vectorised([=, a = left.data(), b = right.data(), to = result.data()] {
+    for (size_t top = 0; top < rows; top += kHigh) {
+      for (size_t first = 0; first < columns; first += kWide) {
+        std::array<std::array<float, kWide>, kHigh> sums{};
+        for (size_t k = 0; k < depth; ++k) {
+          for (size_t m = 0; m < kHigh; ++m) {
+#pragma GCC unroll 2
+            for (size_t n = 0; n < kWide; ++n)
+              sums[m][n] += a[top * depth + k * kHigh + m] * b[first * depth + k * kWide + n];
+          }
+        }
+        for (size_t m = 0; m < std::min(kHigh, rows - top); ++m)
+          std::copy_n(sums[m].begin(), std::min(kWide, columns - first),
+                      to + (top + m) * columns + first);
+      }
     }
   });
-  return {sums.begin(), sums.end()};
+  return result;
 }
 
 }  // namespace tilecheck::loops

@@ -87,7 +87,7 @@ class Analyser {
     }
     history_.begin({position_, mode});
     const int64_t parts = operand.element_bytes / shape.least_bytes;
-    cursor_.for_each_row(operand, [&](const Progression& row) {
+    cursor_.for_each_row(cursor_.without_repeats(operand), [&](const Progression& row) {
       history_.record(shadow.cells.data(), {row.first * parts, row.stride * parts, row.count},
                       parts, *this);
     });

@@ -37,6 +37,14 @@ int64_t Cursor::origin(const Operand& operand) const {
   return element;
 }
 
+Operand Cursor::without_repeats(Operand operand) const {
+  if (!plan_->mask.empty() || !index_runs_.empty()) return operand;
+  for (size_t lane = 0; lane < kMostLanes; ++lane) {
+    if (operand.strides[lane] == 0) operand.lanes &= ~(1U << lane);
+  }
+  return operand;
+}
+
 int64_t Cursor::count(LaneSet lanes) const {
   int64_t total = 0;
   for_each_row(lanes, 0, {}, [&](const Progression& row) { total += row.count; });

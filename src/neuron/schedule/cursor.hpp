@@ -62,6 +62,7 @@ class Cursor {
   /// The elements of an operand, without the points that a gather or a scatter skips.
   template <class Visitor>
   void for_each_row(const Operand& operand, const Visitor& visit) const {
+    if (index_runs_.empty() && plan_->mask.empty()) return for_each_joined_row(operand, visit);
     if (index_runs_.empty() || operand.holds_indices)
       return for_each_row(operand.lanes, origin(operand), operand.strides, visit);
     auto run = index_runs_.begin();
@@ -77,6 +78,9 @@ class Cursor {
       }
     });
   }
+
+  /// For those who ask only which elements it touches, and not how often.
+  Operand without_repeats(Operand operand) const;
 
   template <class Visitor>
   void for_each_piece(const Operand& operand, const Visitor& visit) const {
@@ -103,6 +107,26 @@ class Cursor {
     return false;
   }
 
+  /// The last lanes make one row for as long as each goes on where the next one ends.
+  template <class Visitor>
+  void for_each_joined_row(const Operand& operand, const Visitor& visit) const {
+    Progression whole{origin(operand), 0, 1};
+    size_t inner = statement_->grid.size();
+    for (; inner > 0; --inner) {
+      const int64_t count = extent(operand.lanes, inner - 1);
+      const int64_t stride = operand.strides[inner - 1];
+      if (whole.count == 1) whole.stride = stride;
+      if (count > 1 && stride != whole.stride * whole.count) break;
+      whole.count *= count;
+    }
+    LaneScales point{};
+    do {
+      Progression row = whole;
+      for (size_t lane = 0; lane < inner; ++lane) row.first += point[lane] * operand.strides[lane];
+      visit(row);
+    } while (advance(point, operand.lanes, inner));
+  }
+
   static Piece leading_piece(const Progression& row, const Geometry& shape, int64_t width) {
     invariant(row.first >= 0 && row.first < shape.blocks * shape.partitions * width,
               "the reference has checked the bounds");
@@ -111,7 +135,10 @@ class Cursor {
     const uint32_t block = shape.blocks == 1 ? 0 : line / static_cast<uint32_t>(shape.partitions);
     Progression columns{row.first - line * width, row.stride, row.count};
     const int64_t last = columns.first + (row.count - 1) * row.stride;
-    if (last < 0 || last >= width) columns.count = 1;
+    if (last < 0 || last >= width) {
+      const int64_t room = last < 0 ? columns.first : width - 1 - columns.first;
+      columns.count = 1 + static_cast<uint32_t>(room) / static_cast<uint32_t>(std::abs(row.stride));
+    }
     return {block, line - block * shape.partitions, columns};
   }
 

@@ -77,30 +77,44 @@ class AccessHistory {
 
   static constexpr size_t kMostStates = size_t{1} << 25;
   static constexpr int64_t kMostConflicts = int64_t{1} << 28;
+  static constexpr int64_t kStretch = 16;
 
-  /// Most rows are all in one state, and these loops vectorise.
+  static bool are_all(std::span<const Cell, kStretch> cells, Cell state) {
+    Cell differences = 0;
+    // Unrolled, it would not be vectorised.
+#pragma GCC unroll 4
+    for (const Cell cell : cells) differences |= cell ^ state;
+    return differences == 0;
+  }
+
+  /// Most stretches of a row are all in one state, and the loops over those vectorise.
   template <class Observer>
   void record_neighbours(Cell* cells, int64_t count, Observer& observer) {
     Cell before = cells[0];
     Cell after = successor(before, observer);
-    Cell differences = 0;
-    for (int64_t i = 0; i < count; ++i) differences |= cells[i] ^ before;
-    if (differences == 0) {
-      std::fill_n(cells, count, after);
-      return;
-    }
-    for (int64_t i = 0; i < count; ++i) {
-      if (cells[i] != before) [[unlikely]] {
-        before = cells[i];
-        after = successor(before, observer);
+    for (Cell* const end = cells + count; cells < end;) {
+      const int64_t length = std::min(kStretch, end - cells);
+      if (length == kStretch && are_all(std::span<const Cell, kStretch>(cells, kStretch), before)) {
+        cells = std::fill_n(cells, kStretch, after);
+        continue;
       }
-      cells[i] = after;
+      for (Cell* const stop = cells + length; cells < stop; ++cells) {
+        if (*cells != before) [[unlikely]] {
+          before = *cells;
+          after = successor(before, observer);
+        }
+        *cells = after;
+      }
     }
   }
 
   template <class Observer>
   Cell successor(Cell cell, Observer& observer) {
-    if (states_[cell].stamp == stamp_) return states_[cell].next;
+    return states_[cell].stamp == stamp_ ? states_[cell].next : new_state(cell, observer);
+  }
+
+  template <class Observer>
+  [[gnu::noinline]] Cell new_state(Cell cell, Observer& observer) {
     const State old = states_[cell];
     const bool same_phase = old.touch.mode == current_.mode && current_.mode != Mode::write;
     const Cell phase_before = same_phase ? old.phase_before : cell;
@@ -110,9 +124,12 @@ class AccessHistory {
     observer.follows(old.touch, last_write(cell));
     if (states_.size() == kMostStates || conflicts_ > kMostConflicts)
       throw TooLarge("its accesses cut the buffers into too many pieces to follow");
-    const auto next = static_cast<Cell>(states_.size());
-    states_[cell].stamp = stamp_;
+    // A write ends all that came before it, so its cells share one state again.
+    const bool is_made = current_.mode == Mode::write && made_for_ == stamp_;
+    const auto next = static_cast<Cell>(states_.size() - (is_made ? 1 : 0));
+    states_[cell].stamp = made_for_ = stamp_;
     states_[cell].next = next;
+    if (is_made) return next;
     states_.push_back({current_, same_phase ? cell : 0, phase_before,
                        current_.mode == Mode::read ? old.last_write : next, stamp_, next});
     return next;
@@ -121,6 +138,8 @@ class AccessHistory {
   std::vector<State> states_{State{}};
   Touch current_;
   uint32_t stamp_ = 0;
+  /// The access that the newest state is from.
+  uint32_t made_for_ = 0;
   int64_t conflicts_ = 0;
 };
 

@@ -75,7 +75,7 @@ class AddressHistory {
     const Id buffer = operand.access->buffer;
     if (nest_.kernel.buffers[buffer].data && !nest_.geometry[buffer].is_written) return;
     int32_t storage = kNone;
-    map_.for_each_span(cursor, instance, operand, [&](const Span& span) {
+    map_.for_each_span(cursor, instance, cursor.without_repeats(operand), [&](const Span& span) {
       if (std::exchange(storage, span.storage) != span.storage)
         history_.begin({who, mode, storage});
       observer.current = span;

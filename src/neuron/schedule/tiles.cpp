@@ -13,7 +13,7 @@ constexpr size_t kMostUses = size_t{1} << 25;
 void add_uses(const Cursor& cursor, const Operand& operand, bool writes,
               std::vector<TileUse>& uses) {
   const size_t first = uses.size();
-  cursor.for_each_piece(operand, [&](const Piece& piece) {
+  cursor.for_each_piece(cursor.without_repeats(operand), [&](const Piece& piece) {
     const auto partition = static_cast<int32_t>(piece.partition);
     const auto block = static_cast<int32_t>(piece.block);
     // A row that crosses blocks comes back to each of them, so look back as far as a row may go.
