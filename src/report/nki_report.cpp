@@ -51,7 +51,7 @@ std::string reached_text(const NkiReport& report) {
     text += chosen.empty() ? fmt::format("  {}: {} from {} to {}\n", variable.name,
                                          counted(std::ssize(values), "value"), *values.begin(),
                                          *values.rbegin())
-                           : fmt::format("  chosen: {}\n", fmt::join(chosen, ", "));
+                           : fmt::format("  {}: {}\n", variable.name.starts_with("--") ? variable.name : "dtypes", fmt::join(chosen, ", "));
   }
   return text;
 }

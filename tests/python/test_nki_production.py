@@ -289,8 +289,8 @@ def test_mx_quantization_and_products(tilecheck):
 
 def test_loops_on_registers_follow_the_data(tilecheck):
     body = """
-        count, total, place = nisa.register_alloc(), nl.zeros((1, 4), F), nl.zeros((1, 1), nl.int32)
-        nisa.register_load(count, n)
+        count = nisa.register_alloc(n)
+        total, place = nl.zeros((1, 4), F), nl.zeros((1, 1), nl.int32)
         for i in nl.dynamic_range(1, count):
             row = nl.load(x.ap([[4, 1], [1, 4]], scalar_offset=i))
             nisa.tensor_tensor(total, total, row, nl.add)
@@ -308,7 +308,7 @@ def test_two_cores_exchange_tiles_at_the_same_addresses(tilecheck):
     body = """
         me = nl.program_id(0)
         mine, theirs = loaded(x[me], address=(0, 0)), on_chip(x[me], address=(0, 64))
-        nisa.sendrecv(mine, theirs, 1 - me, 1 - me, 0)
+        nisa.sendrecv(mine, theirs, 1 - me, 1 - me, 0, nisa.dma_engine.gpsimd_dma)
         nisa.dma_copy(out[me], nl.subtract(mine, theirs))
         """
     (x,), (out,) = run(tilecheck, source(body, CURRENT), "2x8x4:float32", options=["--grid=2"])

@@ -16,7 +16,7 @@ BLOCKS = re.findall(r"```console\n(.*?)```", README, re.S)
 
 @pytest.mark.parametrize("block", BLOCKS, ids=["a bug", "a campaign", "nki"])
 def test_an_example(tilecheck, block):
-    (tilecheck.folder / "tests").symlink_to(ROOT / "tests")
+    (tilecheck.folder / "docs").symlink_to(ROOT / "docs")
     for command, *shown in map(str.splitlines, block.split("$ ./run ")[1:]):
         done = tilecheck(*shlex.split(command))
         assert done.returncode == any(line.startswith("FAIL") for line in shown), done.stderr

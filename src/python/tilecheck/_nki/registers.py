@@ -9,7 +9,7 @@ from tilecheck._nki.dtypes import INT32
 from tilecheck._nki.errors import Invalid, expected, not_modelled
 from tilecheck._nki.expression import as_int
 from tilecheck._nki.index import ZERO
-from tilecheck._nki.tensor import Register, view_of
+from tilecheck._nki.tensor import Register, Tensor, view_of
 from tilecheck._nki.trace import current
 from tilecheck._nki.view import View
 
@@ -32,6 +32,8 @@ def _element(given: object) -> View:
 def _put(dst: View, value: object) -> None:
     if isinstance(value, Register):
         current().emit("copy", dst, value.view)
+    elif isinstance(value, Tensor):
+        current().emit("copy", dst, _element(value))
     else:
         current().emit("memset", dst, float(as_int(value, "an integer or a register")))
 
