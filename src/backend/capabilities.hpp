@@ -57,6 +57,8 @@ struct Capabilities {
   bool external = false;
   std::string name = "sim";
   std::string version{};
+  /// What else a bug report should name, such as the compiler.
+  std::vector<std::string> setup{};
   Arithmetic arithmetic = Arithmetic::float32;
   /// A new kind of call costs seconds of compiling, and a similar one next to nothing.
   bool compiles = false;

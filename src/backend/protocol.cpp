@@ -109,6 +109,7 @@ Greeting read_greeting(const std::string& line) {
   if (offer.op_set < 3) offer.keep_to_first_types();
   read_names(root, "ops", "op", offer.ops);
   if (root.has("version")) offer.version = without_controls(root["version"].text());
+  if (root.has("setup")) offer.setup = root["setup"].map(&JsonNode::text);
   if (root.has("declared_ops")) {
     for (std::string& name : root["declared_ops"].map(&JsonNode::text))
       offer.declared_ops.insert(std::move(name));

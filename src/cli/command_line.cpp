@@ -173,9 +173,12 @@ class CommandLine {
       return app_.exit(error) == 0 ? kNothingFound : kBadInput;
     }
     if (chosen_ != nullptr) {
-      load_ops(*app_.get_subcommands().at(0));
+      const CLI::App& command = *app_.get_subcommands().at(0);
+      const bool is_report = arguments_.export_to == "report";
+      if (is_report && command.count("--backend") == 0) arguments_.backend = "ttnn";
+      load_ops(command);
       if (wants_the_simulators_edges()) become_instrumented(argv);
-      if (app_.got_subcommand("replay") || app_.got_subcommand("shrink"))
+      if (is_report || chosen_ == replay || app_.got_subcommand("shrink"))
         choose_chip_for_cases(arguments_);
       return chosen_(arguments_);
     }
@@ -358,11 +361,15 @@ class CommandLine {
   void add_export_command() {
     CLI::App& exporting = add_command("export", "Print a stand-alone reproducer", export_case);
     exporting.add_option("file", arguments_.files, "A case")->required()->expected(1);
-    exporting.add_option("--to", arguments_.export_to, "ttnn or torch for a pytest, gtest, or nki")
+    exporting
+        .add_option("--to", arguments_.export_to,
+                    "ttnn or torch for a pytest, report for a whole bug report, gtest, or nki")
         ->required()
         ->type_name("NAME");
-    add_python_option(exporting, arguments_);
-    add_ops_option(exporting, arguments_);
+    add_backend_options(exporting, arguments_);
+    exporting.get_option("--backend")->description("What a report is about (default ttnn)");
+    add_number(exporting, "--time", arguments_.seconds, 0.0, 1e9,
+               "Seconds in which a report looks for the trigger (default 60)");
   }
 
   void add_metal_command() {

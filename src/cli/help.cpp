@@ -90,6 +90,7 @@ Examples:
   tilecheck ops --backend ttnn --python venv/bin/python    # what is covered, and what is not)"},
       {"export", R"(Examples:
   tilecheck export small.json --to ttnn > test_bug.py
+  tilecheck export small.json --to report > bug.md    # runs the case, and varies it
   tilecheck export loop.json --to nki > kernel.py)"},
       {"metal",
        R"(tilecheck is the command's chip, so it needs no card and no vendor's compiler. It does not work

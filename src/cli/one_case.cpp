@@ -12,6 +12,7 @@
 #include "core/terminal.hpp"
 #include "properties/engine/reproduce.hpp"
 #include "properties/nki/judge.hpp"
+#include "report/bug_report.hpp"
 #include "report/findings.hpp"
 #include "report/presenter.hpp"
 #include "report/reports.hpp"
@@ -64,6 +65,28 @@ void report_shrunk(const Arguments& arguments, const Case& original, const Failu
   }
 }
 
+/// The case is run, so that the report says what this installation does.
+Json bug_report_json(const Arguments& arguments) {
+  const std::string& file = arguments.files.at(0);
+  const std::string pytest = exported(file, runs_ttnn(arguments) ? "ttnn" : "torch", arguments);
+  const std::unique_ptr<Backend> backend = backend_factory(arguments)();
+  const Case test_case = load_runnable_case(file);
+  const Verdict verdict = judge(test_case, *backend);
+  if (verdict.refusal && verdict.refusal->setup_error) throw HarnessError(verdict.refusal->reason);
+  if (!verdict.finding) {
+    throw InvalidInput(file,
+                       fmt::format("it does not fail on {} ({}), so there is nothing to report",
+                                   backend->capabilities().name, verdict.word()));
+  }
+  const Failure failure{test_case, *verdict.finding};
+  const std::unique_ptr<Guide> guide = make_guide({.backend = backend->capabilities()});
+  Attempts attempts(*backend, *guide);
+  const Trigger trigger = find_trigger(failure, attempts, arguments.seconds.value_or(60));
+  return {{"source", bug_report(failure, trigger, backend->capabilities(), pytest)},
+          {"signature", failure.finding.signature()},
+          {"needs", needs_json(trigger.for_grouping())}};
+}
+
 }  // namespace
 
 ExitStatus shrink(const Arguments& arguments) {
@@ -107,11 +130,14 @@ ExitStatus explain(const Arguments& arguments) {
 }
 
 ExitStatus export_case(const Arguments& arguments) {
-  const std::string source = exported(arguments.files.at(0), arguments.export_to, arguments);
+  const Json json =
+      arguments.export_to == "report"
+          ? bug_report_json(arguments)
+          : Json{{"source", exported(arguments.files.at(0), arguments.export_to, arguments)}};
   if (arguments.json) {
-    print_json({{"source", source}});
+    print_json(json);
   } else {
-    fmt::print("{}", source);
+    fmt::print("{}", json["source"].get<std::string>());
   }
   return kNothingFound;
 }

@@ -39,8 +39,6 @@ std::string gtest_for(const Case& test_case, const std::string& name) {
 #include "backend/choice.hpp"
 #include "case/case_file.hpp"
 #include "properties/engine/judge.hpp"
-#include "backend/declarer.hpp"
-#include "case/declaration.hpp"
 
 TEST(Regression, {0}) {{
   using namespace tilecheck;
@@ -95,7 +93,7 @@ std::string declared_pytest(const Case& test_case, std::string_view target,
 
 std::string exported(const std::string& file, const std::string& target,
                      const BackendChoice& choice) {
-  constexpr std::array<std::string_view, 4> kTargets{"ttnn", "torch", "gtest", "nki"};
+  constexpr std::array<std::string_view, 5> kTargets{"ttnn", "torch", "gtest", "nki", "report"};
   const std::string_view form = kTargets.at(find_name(target, kTargets, "target", "--to"));
   const Case test_case = load_case(file);
   const bool has_steps = test_case.world() == WorldKind::ops;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "campaign/model_json.hpp"
@@ -99,10 +100,11 @@ std::vector<ShownFinding> shown_findings(const CampaignTotals& totals, const std
 
 std::string status_text(const CampaignTotals& totals) {
   const double rate = static_cast<double>(totals.cases) / std::max(totals.seconds, 1e-3);
-  return fmt::format("{} in {:.1f} s ({} a second), {} refused, {}", counted(totals.cases, "case"),
-                     totals.seconds, grouped(static_cast<int64_t>(std::min(rate, 1e18))),
-                     grouped(totals.refused),
-                     counted(std::ssize(totals.failures), "distinct failure"));
+  return fmt::format(
+      "{} in {:.1f} s ({} a second), {} refused, {}", counted(totals.cases, "case"), totals.seconds,
+      rate > 0 && rate < 9.95 ? fmt::format("{:.1f}", rate)
+                              : grouped(std::llround(std::min(rate, 1e18))),
+      grouped(totals.refused), counted(std::ssize(totals.failures), "distinct failure"));
 }
 
 std::string calls_text(const CampaignTotals& totals) {

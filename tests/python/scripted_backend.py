@@ -115,6 +115,8 @@ class Scripted:
         }
         if "offers_argmax" in FLAWS:
             greeting |= {"ops": ["argmax"], "dtypes": ["float32", "uint32"]}
+        if "has_a_setup" in FLAWS:
+            greeting["setup"] = ["two lines\n# cc 1.0"]
         if "small_chip" in FLAWS:
             greeting["device"] = {"arch": "wormhole_b0", "grid": [4, 3]}
         if "plain" in FLAWS:

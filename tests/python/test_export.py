@@ -4,10 +4,11 @@ import ast
 import builtins
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
-from scripting import NEG, X
+from scripting import NEG, X, scripted
 
 PYTHON = "--python", sys.executable
 
@@ -64,3 +65,22 @@ def test_what_a_target_lacks_is_an_error(tilecheck):
     done = tilecheck("export", case, "--to", "torch", *PYTHON)
     assert (done.returncode, done.stdout) == (2, "")
     assert "PyTorch has no bfloat8_b" in done.stderr
+
+
+def test_a_report_has_all_that_a_maintainer_needs(tilecheck):
+    in_l1 = NEG | {"memory": {"buffer_type": "l1"}}
+    words = ("export", tilecheck.case(X, in_l1), "--to", "report", *PYTHON)
+    status, report = tilecheck.json(*words, *scripted("wrong_in_l1_rows", "has_a_setup"))
+    assert (status, report["signature"]) == (0, "wrong_value:neg")
+    assert report["needs"]["result_buffer"] == ["l1"]
+    title, *sections = report["source"].split("\n## ")
+    parts = dict(section.split("\n", 1) for section in sections)
+    assert title == "# `neg`: wrong value\n"
+    assert "found with tilecheck" in parts["Versions"] and "    # cc 1.0" in parts["Versions"]
+    assert "PyTorch" in parts["Expected"] and "is 12345, but should be" in parts["Observed"]
+    assert "layout row_major, result buffer l1" in parts["Trigger"]
+    test = textwrap.dedent(parts["To reproduce"].split("\n\n", 1)[1])
+    assert test.split() == tilecheck(*words[:3], "torch", *PYTHON).stdout.split()
+
+    done = tilecheck(*words, *scripted())
+    assert (done.returncode, done.stdout, "nothing to report" in done.stderr) == (2, "", True)

@@ -1,5 +1,6 @@
 """The README's commands run and print what it shows, and the docs' links lead somewhere."""
 
+import os
 import re
 import shlex
 import shutil
@@ -14,8 +15,11 @@ README = (ROOT / "README.md").read_text()
 BLOCKS = re.findall(r"```console\n(.*?)```", README, re.S)
 
 
-@pytest.mark.parametrize("block", BLOCKS, ids=["a bug", "a campaign", "nki"])
+@pytest.mark.parametrize("block", BLOCKS, ids=["a real defect", "nki", "a bug", "a campaign"])
 def test_an_example(tilecheck, block):
+    if "PYTHON" in block:
+        python = os.environ.get("TILECHECK_METAL_PYTHON") or pytest.skip("no TT-NN")
+        block = block.replace("PYTHON", python)
     (tilecheck.folder / "docs").symlink_to(ROOT / "docs")
     for command, *shown in map(str.splitlines, block.split("$ ./run ")[1:]):
         done = tilecheck(*shlex.split(command))
@@ -41,7 +45,7 @@ def test_a_command_of_the_table(tilecheck, command):
 
 
 def test_links(tilecheck):
-    for page in [tilecheck.root / "README.md", *tilecheck.root.glob("docs/*.md")]:
+    for page in [tilecheck.root / "README.md", *tilecheck.root.glob("docs/**/*.md")]:
         text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             target = (page.parent / path if path else page).read_text()

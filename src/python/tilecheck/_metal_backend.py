@@ -36,6 +36,11 @@ class Adapter(_ttnn_backend.Adapter):
         own = {"name": "metal", "previews": True, "setup_errors": ["tilecheck's chip"]}
         return {**super().describe(), **own}
 
+    def _tools(self) -> list[str]:
+        return [
+            "TT-NN's kernels, built by Clang, on tilecheck's model of the chip and not on silicon"
+        ]
+
     def reset(self) -> None:
         super().reset()
         self._unknown.clear()

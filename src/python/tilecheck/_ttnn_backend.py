@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -54,6 +55,11 @@ class Adapter:
         return {
             "name": "ttnn",
             "version": _ttnn_release.version(),
+            "setup": [
+                "slow dispatch" if "TT_METAL_SLOW_DISPATCH_MODE" in os.environ else "fast dispatch",
+                *self._tools(),
+                f"PyTorch {torch.__version__}",
+            ],
             "arithmetic": _ttnn_release.arithmetic(),
             "compiles": True,
             "device": {
@@ -72,6 +78,9 @@ class Adapter:
             "tiles": [[32, 32]],
             "setup_errors": SIMULATOR_GAPS,
         }
+
+    def _tools(self) -> list[str]:
+        return _ttnn_release.setup(Path(ttnn.__file__).parent)
 
     def close(self) -> None:
         self._variables.clear()

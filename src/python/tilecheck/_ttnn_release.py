@@ -1,6 +1,8 @@
-"""Tells today's TT-NN from the releases before 0.81, whose API and accuracy differ."""
+"""Which TT-NN is installed. The API and the accuracy differ in the releases before 0.81."""
 
+import os
 import re
+import subprocess
 from importlib import metadata, util
 from pathlib import Path
 
@@ -26,3 +28,14 @@ def is_old_release() -> bool:
 
 def arithmetic() -> str:
     return "tensix_approximate" if is_old_release() else "tensix"
+
+
+def setup(package: Path) -> list[str]:
+    """The simulator and the kernel compiler, as TT-Metalium looks for them."""
+    simulator = os.environ.get("TT_METAL_SIMULATOR")
+    lines = [f"simulated by {Path(simulator).name}, not on silicon"] if simulator else []
+    for root in package / "runtime/sfpi", Path("/opt/tenstorrent/sfpi"):
+        for compiler in root.glob("compiler/bin/*-g++"):
+            done = subprocess.run([compiler, "--version"], capture_output=True, text=True)
+            return lines + done.stdout.splitlines()[:1]
+    return lines

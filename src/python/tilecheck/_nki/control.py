@@ -74,7 +74,9 @@ RANGES: dict[str, dict[str, Any]] = {
         "sequential_range": _legacy_range("sequential"),
         "static_range": static_range,
     },
-    "current": dict.fromkeys(("affine_range", "sequential_range", "static_range", "range"), static_range),
+    "current": dict.fromkeys(
+        ("affine_range", "sequential_range", "static_range", "range"), static_range
+    ),
 }
 
 
