@@ -89,7 +89,9 @@ class TraceReader {
     } catch (const json::exception& error) {
       const std::string cause = error.what();
       if (bytes_.bytes_read() == 0) throw InvalidInput(path_, "the file is empty");
-      if (cause.find("end of input") != std::string::npos || bytes_.sgetc() == EOF)
+      const bool is_within_a_value = cause.find("unexpected") == std::string::npos;
+      if (cause.find("end of input") != std::string::npos ||
+          (is_within_a_value && bytes_.sgetc() == EOF))
         fail("the file is cut short");
       fail("not valid JSON: " +
            cause.substr(std::min(cause.find(" - "), cause.size() - 3) + 3, 160));

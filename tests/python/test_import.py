@@ -49,6 +49,17 @@ def test_a_call_keeps_its_configs(tilecheck):
     compile(test, "test", "exec")
 
 
+def test_a_table_may_be_longer_than_its_use_and_a_reshape_may_only_cut(tilecheck):
+    heads, table = tensor(1, 4, 32, 64), tensor(1, 1, 128, 64)
+    text = master_file(
+        call("ttnn.experimental.rotary_embedding_llama", heads, table, table, tensor(1, 1, 32, 32)),
+        call("ttnn.reshape", tensor(1, 1, 32, 64), [1, 1, 1, 64], [1, 1, 32, 64]),
+        call("ttnn.transformer.scaled_dot_product_attention", heads, *[tensor(1, 2, 32, 64)] * 2),
+    )
+    shapes = [case["steps"][-1]["result_shapes"] for case in imported(tilecheck, text)[1]]
+    assert shapes == [[[1, 4, 32, 64]], [[1, 1, 1, 64]], [[1, 4, 32, 64]]]
+
+
 def test_equal_calls_are_one_case_that_runs_twice(tilecheck):
     text = master_file(call("ttnn.relu", X, count=3), call("ttnn.relu", X), call("ttnn.neg", X))
     report, (relu, neg) = imported(tilecheck, text)
@@ -174,6 +185,7 @@ WHOLE = Capture().call("ttnn.neg", [[8, 8]], [8, 8]).text()
     [
         ("\n".join(WHOLE.splitlines()[:20]), "trace.json:20: the file is cut short"),
         ("", "trace.json: the file is empty"),
+        (WHOLE.rstrip().removesuffix("]") + ",]", "not valid JSON"),
         ('{\n"graph": [}', "trace.json:2: "),
         ('{"name": "a package"}', "neither a graph capture"),
         ("[\n1, 2]", "trace.json:2: this is neither a graph capture"),

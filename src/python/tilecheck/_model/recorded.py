@@ -124,9 +124,7 @@ class RecordedCall:
         try:
             bound = inspect.signature(function).bind(*args, **keywords).arguments
         except TypeError as error:
-            raise Skipped(
-                f"its reference {str(error).replace('got', 'does not know', 1)}"
-            ) from None
+            raise Skipped(f"its reference does not take these arguments: {error}") from None
         return {**bound.pop("others", {}), **bound}
 
     def evaluate(self, given: Json) -> Any:

@@ -184,6 +184,8 @@ def like_topk(
 
 
 def like_reshape(input_tensor: Any, shape: list[int], padded_shape: Any = None) -> Any:
+    if padded_shape == list(input_tensor.shape) and min(shape) > 0:
+        return input_tensor[tuple(map(slice, shape))]
     return input_tensor.reshape(shape)
 
 
@@ -244,7 +246,9 @@ def like_repeat(input_tensor: Any, repeat_dims: list[int]) -> Any:
 
 
 def like_repeat_interleave(input_tensor: Any, repeats: int, dim: int) -> Any:
-    return input_tensor.repeat_interleave(repeats, dim)
+    # Old versions of PyTorch need the size for a tensor with no data.
+    size = repeats * input_tensor.shape[dim]
+    return input_tensor.repeat_interleave(repeats, dim, output_size=size)
 
 
 def like_upsample(input_tensor: Any, scale_factor: Any, *, mode: str = "nearest") -> Any:
@@ -367,7 +371,8 @@ def like_attention(
 ) -> Any:
     q = input_tensor_q
     k, v = (
-        x.repeat_interleave(q.shape[1] // x.shape[1], 1) for x in (input_tensor_k, input_tensor_v)
+        like_repeat_interleave(x, q.shape[1] // x.shape[1], 1)
+        for x in (input_tensor_k, input_tensor_v)
     )
     assert q.shape[:2] == k.shape[:2] == v.shape[:2]
     assert q.shape[2] == k.shape[2] if is_causal else not sliding_window_size
@@ -457,6 +462,8 @@ def like_rotary_llama(
 ) -> Any:
     x = input_tensor
     assert cos_cache.shape == sin_cache.shape
+    if not is_decode_mode:
+        cos_cache, sin_cache = (cache[:, :, : x.shape[2]] for cache in (cos_cache, sin_cache))
     assert x.shape[1 if is_decode_mode else 2] == cos_cache.shape[1 if is_decode_mode else 2]
     # In decode mode each core has a copy of the matrix, and those could differ.
     assert list(trans_mat.shape) == [1, 1, 32, 32] or is_decode_mode
