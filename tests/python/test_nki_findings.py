@@ -470,6 +470,12 @@ def test_a_hazard_gets_a_warning_and_its_twin_none(tilecheck, name):
     assert_reports(report["warnings"], WARNINGS[name])
 
 
+def test_operands_that_do_not_fit_together_only_warn_in_the_current_dialect(tilecheck):
+    body = "a = nl.ones((1, 20000), nl.float32)\nnl.store(out, nl.add(a, nl.exp(a))[:, :1])"
+    status, report = check(tilecheck, source(body, CURRENT), "1x1:float32")
+    assert status == 0 and "capacity:operands" in [it["signature"] for it in report["warnings"]]
+
+
 def test_a_broken_promise_names_the_tile_the_lines_the_iterations_and_a_value(tilecheck):
     text = source("""
         state = nl.zeros((128, 1), nl.float32)

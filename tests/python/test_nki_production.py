@@ -145,7 +145,7 @@ def test_selections_and_what_the_engines_keep_between_calls(tilecheck):
         running = into(X.shape, F, nisa.tensor_scalar_cumulative, X, nl.multiply, nl.add, 2.0)
         going_on = into(X.shape, F, nisa.tensor_scalar_cumulative, X, nl.add, nl.add, 0.0, None,
                         R.reduce)
-        mask = [31 - i for i in range(8)] + [255] * 4 + [0] * 20
+        mask = [31 - i for i in nl.range(8)] + [255] * 4 + [0] * 20
         shuffled = nl.zeros(X.shape, F)
         nisa.nc_stream_shuffle(shuffled, X, mask)
         return [stored(each) for each in (

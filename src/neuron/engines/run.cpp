@@ -28,7 +28,7 @@ void run_stages(const Nest& nest, const KernelRequest& request, const Faults& fa
   result.dependences = summarise(nest, analysis);
   result.demand = demand_of(nest, Tiles(nest, uses, plain), faults);
   const bool buffers_fit = check_buffers(nest, result.findings);
-  check_statements(nest, analysis, result.findings);
+  check_statements(nest, analysis, result.findings, result.warnings);
   if (!buffers_fit) return;
 
   const Schedule schedule = transformed(nest, plain, analysis, request.transforms, faults, result);

@@ -191,15 +191,18 @@ bool check_buffers(const Nest& nest, std::vector<Finding>& findings) {
   return can_run;
 }
 
-void check_statements(const Nest& nest, const Analysis& analysis, std::vector<Finding>& findings) {
+void check_statements(const Nest& nest, const Analysis& analysis, std::vector<Finding>& findings,
+                      std::vector<Finding>& warnings) {
   const LoopKernel& kernel = nest.kernel;
   for (Id id = 0; id < std::ssize(kernel.statements); ++id) {
     const Statement& statement = kernel.statements[id];
-    for (const std::optional<Breach>& breach :
-         {check_spaces(statement, nest.plans[id], kernel), check_matmul_shapes(statement, kernel),
-          check_operands(statement, nest.plans[id], nest)}) {
+    for (const std::optional<Breach>& breach : {check_spaces(statement, nest.plans[id], kernel),
+                                                check_matmul_shapes(statement, kernel)}) {
       if (breach) report(id, kernel, *breach, findings);
     }
+    // AWS tests its own kernels at such sizes, so the current compiler must cope with them.
+    if (const auto breach = check_operands(statement, nest.plans[id], nest))
+      report(id, kernel, *breach, kernel.dialect == Dialect::current ? warnings : findings);
   }
   for (const auto& [matmul, pair] : analysis.undefined_accumulations) {
     report(matmul, kernel,

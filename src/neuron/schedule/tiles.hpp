@@ -80,7 +80,8 @@ std::vector<int32_t> place(const Nest& nest, const Schedule& schedule, const Ana
 /// value say whether it can still be simulated.
 
 bool check_buffers(const Nest& nest, std::vector<Finding>& findings);
-void check_statements(const Nest& nest, const Analysis& analysis, std::vector<Finding>& findings);
+void check_statements(const Nest& nest, const Analysis& analysis, std::vector<Finding>& findings,
+                      std::vector<Finding>& warnings);
 bool check_addresses(const Nest& nest, const Tiles& tiles, std::vector<Finding>& findings);
 void check_start_partitions(const Nest& nest, const Schedule& schedule, const TileUses& uses,
                             const Tiles& tiles, std::vector<Finding>& findings);
