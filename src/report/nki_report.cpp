@@ -48,10 +48,12 @@ std::string reached_text(const NkiReport& report) {
     std::vector<std::string> chosen;
     for (const int64_t value : variable.choices.empty() ? std::set<int64_t>{} : values)
       chosen.push_back(variable.choices.at(value));
-    text += chosen.empty() ? fmt::format("  {}: {} from {} to {}\n", variable.name,
-                                         counted(std::ssize(values), "value"), *values.begin(),
-                                         *values.rbegin())
-                           : fmt::format("  {}: {}\n", variable.name.starts_with("--") ? variable.name : "dtypes", fmt::join(chosen, ", "));
+    text +=
+        chosen.empty()
+            ? fmt::format("  {}: {} from {} to {}\n", variable.name,
+                          counted(std::ssize(values), "value"), *values.begin(), *values.rbegin())
+            : fmt::format("  {}: {}\n", variable.name.starts_with("--") ? variable.name : "dtypes",
+                          fmt::join(chosen, ", "));
   }
   return text;
 }
