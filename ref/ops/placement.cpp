@@ -92,7 +92,8 @@ int64_t fill_shard(const TensorSizes& sizes, Size2 shard, Page first, const Visi
 /// Counts through every index below `ends`, in steps of `steps`, the last dim fastest.
 bool advance(Ints& index, const Ints& steps, const Ints& ends) {
   for (size_t axis = index.size(); axis-- > 0; index[axis] = 0) {
-    if ((index[axis] += steps[axis]) < ends[axis]) return true;
+    index[axis] += steps[axis];
+    if (index[axis] < ends[axis]) return true;
   }
   return false;
 }

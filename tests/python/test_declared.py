@@ -49,7 +49,8 @@ def run_pasted(message, folder):
 )
 def test_a_mistake_is_found_and_its_twin_passes(name, cases, most_elements, tmp_path):
     report = check(getattr(declared_ops, name), cases=cases, seed=1)
-    assert report.refused == 0 and report.judged_calls > 0.9 * cases
+    # Ordinary data cannot judge a product of thousands of bfloat16 terms.
+    assert report.refused == 0 and report.judged_calls > (0.7 if name == "product" else 0.9) * cases
 
     message = failure_of(getattr(declared_ops, f"{name}_wrong"), cases)
     [saved] = (tmp_path / "tilecheck-out").glob("*.json")

@@ -23,12 +23,13 @@ def fuzz(tilecheck, *words, cases=1000):
 
 
 def test_the_corpus_is_case_files_that_the_next_run_starts_from(tilecheck):
-    status, first = fuzz(tilecheck, "--op=concat")
+    # A long chain of concats can be too large for a seed.
+    status, first = fuzz(tilecheck, "--op=concat", "--max-steps=2")
     kept = corpus(tilecheck)
     assert (status, first["cases"]) == (0, 1000)
     assert len(kept) > 50
     assert tilecheck("replay", *kept).returncode == 0
-    _, second = fuzz(tilecheck, "--op=concat")
+    _, second = fuzz(tilecheck, "--op=concat", "--max-steps=2")
     seeds = [report["coverage"]["properties"]["seeds"] for report in (first, second)]
     assert seeds[1] == seeds[0] + len(kept)
 
@@ -91,15 +92,21 @@ def test_another_backend_is_steered_and_its_coverage_counted(tilecheck):
 
 
 def test_previews_choose_what_is_compiled_and_are_no_cases(tilecheck):
-    status, report = fuzz(
-        tilecheck, *scripted("previews"), "--max-steps=1", "--op=neg,abs", cases=20
+    def kernels_compiled(command, seed):
+        words = *scripted("previews"), "--max-steps=1", "--op=neg,abs", "--cases=20"
+        status, report = tilecheck.json(command, *words, f"--seed={seed}", f"--out=out{seed}")
+        notes = [line.split() for line in (tilecheck.folder / "log").read_text().splitlines()]
+        (tilecheck.folder / "log").unlink()
+        compiled = [kernel for word, kernel in notes if word == "compiled"]
+        assert (status, report["cases"]) == (0, 20)
+        assert command == "check" or (len(compiled) == 20 and len(notes) > 40)
+        return len(set(compiled))
+
+    guided, by_chance = (
+        sum(kernels_compiled(command, seed) for seed in range(1, 6))
+        for command in ("fuzz", "check")
     )
-    notes = [line.split() for line in (tilecheck.folder / "log").read_text().splitlines()]
-    compiled = [kernel for word, kernel in notes if word == "compiled"]
-    assert (status, report["cases"], len(compiled)) == (0, 20, 20)
-    assert len(notes) - len(compiled) > 20
-    # Chance gives about 12 of the 32 kernels.
-    assert len(set(compiled)) >= 16
+    assert guided > 1.3 * by_chance
 
 
 def test_a_crash_in_a_preview_is_run_and_reported(tilecheck):

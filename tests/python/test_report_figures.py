@@ -26,7 +26,7 @@ def report_on_fault(tilecheck, fault):
 
 def map_with(tilecheck, tensor, wrong_runs):
     """The map of a real record, with another case and other wrong elements put into it."""
-    options = "--seed=1", "--op=reshard", "--cases=60", "--fault=reshard-dram-stride"
+    options = "--seed=1", "--op=reshard", "--cases=300", "--fault=reshard-dram-stride"
     tilecheck("check", *options, "--out=out")
     (path,) = tilecheck.folder.glob("out/.campaign/*.json")
     record = json.loads(path.read_text())
@@ -78,7 +78,7 @@ def test_the_map_marks_the_elements_that_a_fault_changes(tilecheck, fault):
 
 
 def test_a_shrunk_finding_also_has_the_map_of_its_first_case(tilecheck):
-    options = "--seed=1", "--op=reshard", "--cases=60", "--fault=reshard-dram-stride"
+    options = "--seed=1", "--op=reshard", "--cases=300", "--fault=reshard-dram-stride"
     _, unshrunk = tilecheck.json("check", *options, "--shrink-time=0")
     tilecheck("check", *options, "--out=shard")
     tilecheck("merge", "shard", "--out=out")
