@@ -69,7 +69,8 @@ def engine_among(engine: str | None, *allowed: str) -> None:
 
 def dtype_among(view: View, role: str, *allowed: str) -> None:
     if view.dtype.name not in allowed:
-        broken("dtype", f"{role} holds {view.dtype}, and must hold {' or '.join(allowed)}")
+        listed = " or ".join(filter(None, (", ".join(allowed[:-1]), allowed[-1])))
+        broken("dtype", f"{role} holds {view.dtype}, and must hold {listed}")
 
 
 def same_dtype(dst: View, src: View) -> None:
