@@ -129,7 +129,7 @@ endif()
 # The command finds its files beside itself, here as in an install, so it holds no path.
 set(shared ${PROJECT_BINARY_DIR}/share/tilecheck)
 file(MAKE_DIRECTORY ${shared})
-foreach(folder corpus fuzz/replies src/python src/tensix/metal/runtime)
+foreach(folder corpus known fuzz/replies src/python src/tensix/metal/runtime)
   cmake_path(GET folder FILENAME name)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${shared}/${name} SYMBOLIC)
 endforeach()

@@ -1,6 +1,6 @@
 # Installs the files that the command reads, where src/core/locations.cpp looks for them.
 function(tilecheck_install_shared_files destination)
-  install(DIRECTORY corpus fuzz/replies src/tensix/metal/runtime DESTINATION ${destination}
+  install(DIRECTORY corpus known fuzz/replies src/tensix/metal/runtime DESTINATION ${destination}
           COMPONENT command)
   if(TARGET tilecheck-chip AND NOT TILECHECK_FUZZ)
     install(TARGETS tilecheck-chip tilecheck-preload DESTINATION ${destination} COMPONENT command)

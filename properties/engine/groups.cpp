@@ -24,22 +24,50 @@ bool dies_alike(const std::string& signature, const Finding& finding) {
          signature.ends_with(":" + finding.detail);
 }
 
+/// A built-in op and the catalogue's op of that name call one function: "kind:ttnn.pad" is
+/// "kind:pad".
+std::string by_function(std::string signature) {
+  constexpr std::string_view kLibrary = ":ttnn.";
+  const size_t op = signature.find(':');
+  if (op != std::string::npos && signature.compare(op, kLibrary.size(), kLibrary) == 0)
+    signature.erase(op + 1, kLibrary.size() - 1);
+  return signature;
+}
+
+/// Any op may leave its padding in a block float, but each op chooses its result's memory itself.
+bool has_the_symptom_of(const Group& group, const Finding& finding) {
+  const auto symptoms = group.needs.find("symptom");
+  if (symptoms == group.needs.end() ||
+      !symptoms->second.contains(std::string(name_of(finding.symptom))))
+    return false;
+  const std::string kind = fmt::format("{}:", name_of(finding.kind));
+  return by_function(group.signature + ":")
+      .starts_with(finding.symptom == Symptom::padding_exponent
+                       ? kind
+                       : by_function(kind + finding.op + ":"));
+}
+
 }  // namespace
 
 bool Group::includes(const Failure& failure) const {
-  const bool same = signature == failure.finding.signature();
-  if (!same && !dies_alike(signature, failure.finding)) return false;
   if (witness && witness->is_elusive() && !failure.test_case.is_elusive()) return false;
-  // What matters to a declared op's failure is mostly its own attributes, which no trait tells.
-  // A sanitizer's signature names the kernel and the cause.
-  if (needs.empty() ||
-      (same && (has_last_words(failure.finding) || is_of_a_declared_op(failure.finding) ||
-                (witness && !failure.finding.source.empty()))))
-    return true;
+  if (has_the_symptom_of(*this, failure.finding)) return true;
+  const bool same = signature == failure.finding.signature();
+  if (!same && !dies_alike(signature, failure.finding) &&
+      by_function(signature) != by_function(failure.finding.signature()))
+    return false;
+  if (needs.contains("symptom")) return false;
+  // A sanitizer's signature names the kernel and the cause. A wrong formula shows in some dtypes
+  // more easily than in others.
+  const bool says_enough =
+      has_last_words(failure.finding) ||
+      (witness && (!failure.finding.source.empty() || has_its_own_formula(failure.finding, needs)));
+  if (needs.empty() || (same && says_enough)) return true;
   return meets(traits_of(failure), needs);
 }
 
 std::string Group::title() const {
+  if (!name.empty()) return name;
   return needs.empty() ? signature : fmt::format("{} ({})", signature, to_text(Trigger{needs}));
 }
 
@@ -92,7 +120,7 @@ void FailureGroups::count_in(const Entry& entry, const Discovery& discovery) {
   Discovery& home = discoveries_.at(*entry.home);
   home.count += discovery.count;
   const Finding& finding = discovery.failure.finding;
-  if (finding.signature() != home.failure.finding.signature()) home.also_in.insert(finding.op);
+  if (finding.op != home.failure.finding.op) home.also_in.insert(finding.op);
 }
 
 bool FailureGroups::count_in_its_group(const Discovery& discovery) {
@@ -156,7 +184,7 @@ std::vector<FailureGroups::Probe> FailureGroups::sibling_probes(const Failure& f
   const std::scoped_lock lock(mutex_);
   std::vector<Probe> probes;
   for (size_t i = 0; i < entries_.size(); ++i) {
-    const auto& [signature, needs, witness] = entries_[i].group;
+    const auto& [signature, needs, witness, name] = entries_[i].group;
     if (!witness || witness->is_elusive() || witness->world() != failure.test_case.world() ||
         !meets(traits, needs) || has_its_own_formula(failure.finding, needs))
       continue;

@@ -18,6 +18,8 @@ struct Group {
   Needs needs{};
   /// A small case that shows it.
   std::optional<Case> witness{};
+  /// Of a known failure. Entries with one name are counted as one.
+  std::string name{};
 
   /// A group whose witness needs a history or luck takes only failures that do too.
   bool includes(const Failure& failure) const;

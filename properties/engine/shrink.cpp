@@ -83,6 +83,9 @@ class Shrinker {
   bool still_fails(Case candidate) {
     const std::optional<Finding>& finding = attempts_.run(candidate, failure_.test_case).finding;
     if (!finding || finding->signature() != failure_.finding.signature()) return false;
+    // A symptom is easy to come by, so one that appears is a slip to another bug.
+    if (finding->symptom == Symptom::padding_exponent && failure_.finding.symptom == Symptom::none)
+      return false;
     failure_ = {std::move(candidate), *finding};
     return true;
   }

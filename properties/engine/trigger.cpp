@@ -82,8 +82,9 @@ Trigger find_trigger(const Failure& failure, Attempts& attempts, double seconds)
       (trigger.needs[name] = failing[name]).insert(value);
     } else if (failing.contains(name)) {
       trigger.any.insert(name);
-    } else if (chooses_the_code(name) && failure.finding.kind != FindingKind::crash &&
-               !is_of_a_declared_op(failure.finding)) {
+    } else if (name == "symptom" ||
+               (chooses_the_code(name) && failure.finding.kind != FindingKind::crash &&
+                !is_of_a_declared_op(failure.finding))) {
       trigger.assumed[name] = {value};
     }
   }

@@ -14,7 +14,7 @@ struct Trigger {
   /// It failed with every value of these that was run.
   std::set<std::string> any{};
   /// The layout and buffers, where they could not be varied. Libraries have separate code for
-  /// each, so a failure with another is taken for another bug.
+  /// each, so a failure with another is taken for another bug. The finding's symptom is here too.
   Needs assumed{};
 
   Needs for_grouping() const {

@@ -94,9 +94,9 @@ void draw_values(Choices& choices, ValueStyle style, DrawnCall& drawn) {
   for (size_t i = 0; i < drawn.values.size(); ++i) {
     const ArgumentPattern& argument = drawn.pattern->arguments[i];
     const std::string dtype = text_of(argument, drawn);
-    // Integers may be indices, and packed floats are drawn as bits.
+    // Integers may be indices, and packed floats and their scales are drawn as bits.
     if (argument.extents.empty() || dtype.find("float") == std::string::npos ||
-        dtype.ends_with("_x4"))
+        dtype.ends_with("_x4") || dtype.ends_with("e8m0fnu"))
       continue;
     const std::optional<ValueSpan> stated = ValueSpan::parse(argument.values);
     if (!argument.values.empty() && !stated) continue;

@@ -57,6 +57,12 @@ std::optional<Finding> check_placements(const Evidence& evidence) {
       finding.detail = what;
       finding.message = fmt::format("{} is in {}\nbut was asked for in {}", tensor.name,
                                     to_json(*report.claimed_memory), to_json(*step.memory));
+      const std::vector<TensorId>& inputs = evidence.plan.steps[tensor.origin].inputs;
+      if (std::ranges::any_of(inputs, [&](TensorId input) {
+            return difference(evidence.plan.type(input).memory, *report.claimed_memory, false) ==
+                   nullptr;
+          }))
+        finding.symptom = Symptom::input_memory;
       return finding;
     }
   }

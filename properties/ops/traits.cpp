@@ -84,6 +84,7 @@ Names values_of_trait(std::string_view trait) {
   if (trait == "dtype") return kDTypeNames;
   if (trait == "layout") return kLayoutNames;
   if (trait == "rank") return kRanks;
+  if (trait == "symptom") return kSymptomNames;
   if (trait.ends_with("_buffer")) return kBufferTypeNames;
   return trait.ends_with("_memory") ? Names(kMemoryLayoutNames) : Names(kAnswers);
 }

@@ -12,7 +12,7 @@ namespace tilecheck {
 inline constexpr auto kTraitNames = std::to_array<std::string_view>(
     {"dtype", "layout", "rank", "input_buffer", "input_memory", "result_buffer", "result_memory",
      "empty", "tile_padding", "unaligned_rows", "uneven_shards", "idle_cores", "col_major",
-     "offset_grid", "activations", "mixed_dtypes", "broadcast"});
+     "offset_grid", "activations", "mixed_dtypes", "broadcast", "symptom"});
 Names values_of_trait(std::string_view trait);
 
 /// Without a step, those of the last op.

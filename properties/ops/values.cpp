@@ -31,7 +31,7 @@ void add_place(Finding& finding, const Evidence& evidence, TensorId id, size_t p
 
 /// Tells a lost NaN and lost precision from plainly wrong data. They are different bugs, and
 /// shrinking must not slip from one to another.
-std::string symptom_of(const ref::Expected& expected, const HostTensor& got) {
+std::string detail_of(const ref::Expected& expected, const HostTensor& got) {
   if (!is_float(got.dtype)) return "";
   bool only_special = true;
   for (size_t i = 0; i < got.words.size(); ++i) {
@@ -43,6 +43,22 @@ std::string symptom_of(const ref::Expected& expected, const HostTensor& got) {
     only_special = false;
   }
   return only_special ? "special_values" : "low_bits";
+}
+
+/// A larger exponent leaves multiples of a coarser step, each within that step of its right value.
+bool has_the_exponent_of_padding(const ref::Expected& expected, const HostTensor& got) {
+  constexpr int64_t kGroup = 16;
+  const int64_t width = extent_from_end(got.shape, 1);
+  if (!is_block_float(got.dtype)) return false;
+  for (int64_t i = 0; i < std::ssize(got.words); ++i) {
+    if (expected.accepts(i, got.words[i])) continue;
+    if (i % width < width / kGroup * kGroup) return false;
+    const double seen = got.value(i);
+    const double error = std::abs(seen - expected.nearest.value(i));
+    if (!std::isfinite(error) || std::fmod(seen, std::exp2(std::ceil(std::log2(error)))) != 0)
+      return false;
+  }
+  return true;
 }
 
 std::optional<Finding> compare_overall(const std::string& name, const ref::Expected& expected,
@@ -97,7 +113,13 @@ std::optional<Finding> compare(const Evidence& evidence, TensorId id, const ref:
   }
   finding.message += fmt::format("; {} of {} elements {} wrong", wrong, got.words.size(),
                                  wrong == 1 ? "is" : "are");
-  if (evidence.external) finding.detail = symptom_of(expected, got);
+  if (evidence.external) finding.detail = detail_of(expected, got);
+  if (evidence.external && has_the_exponent_of_padding(expected, got)) {
+    finding.symptom = Symptom::padding_exponent;
+    finding.message +=
+        "\nthe wrong elements share an exponent with tile padding, and look rounded to a larger "
+        "one";
+  }
   add_place(finding, evidence, id, first);
   return finding;
 }

@@ -161,7 +161,10 @@ class OpWorld : public World {
   Traits traits(const Failure& failure) const override {
     // A golden function knows nothing of layouts and memories.
     if (failure.finding.kind == FindingKind::wrong_golden) return {};
-    return traits_of(failure.test_case, failure.finding.step);
+    Traits traits = traits_of(failure.test_case, failure.finding.step);
+    if (failure.finding.symptom != Symptom::none)
+      traits["symptom"] = name_of(failure.finding.symptom);
+    return traits;
   }
 
   std::vector<Case> trait_variants(const Case& test_case) const override {

@@ -105,7 +105,7 @@ struct CustomOp {
   Signature signature{};
 };
 
-/// The `check`, `replay`, `shrink` and `explain` commands, with this op on the simulator.
+/// The `check`, `fuzz`, `replay`, `shrink` and `explain` commands, with this op on the simulator.
 ///
 ///     int main(int argc, char** argv) { return tilecheck::run_command(my_op, argc, argv); }
 int run_command(const CustomOp& op, int argc, char** argv);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "case/case_file.hpp"
 #include "case/limits.hpp"
 #include "core/files.hpp"
+#include "core/locations.hpp"
 
 namespace tilecheck {
 namespace {
@@ -33,6 +35,7 @@ std::string read_signature(const JsonNode& node) {
 
 Group read_entry(const JsonNode& node) {
   Group entry{read_signature(node["signature"])};
+  if (node.has("defect") && node["defect"].is_text()) entry.name = node["defect"].text();
   if (node.has("needs")) entry.needs = read_needs(node["needs"]);
   if (node.has("case")) entry.witness = read_embedded_case(node["case"]);
   return entry;
@@ -40,12 +43,16 @@ Group read_entry(const JsonNode& node) {
 
 }  // namespace
 
-KnownFailures::KnownFailures(const std::string& path) {
-  if (path.empty()) return;
+KnownFailures::KnownFailures(const std::string& path_or_name) {
+  if (path_or_name.empty()) return;
+  const std::string path = std::filesystem::exists(path_or_name)
+                               ? path_or_name
+                               : shipped_known_file(path_or_name).value_or(path_or_name);
   const JsonDocument document = parse_json(read_file(path, limits::kFileBytes), path);
   const JsonNode root = document.root(path);
   if (!root.has("findings") && !root.has("known"))
     root.fail(R"(expected a list "findings" or "known", as `check --json` prints)");
+  if (root.has("fails_in")) release_ = root["fails_in"].text();
   for (const char* key : {"known", "findings"}) {
     for (size_t i = 0; root.has(key) && i < root[key].size(); ++i) {
       const JsonNode node = root[key].item(i);
@@ -58,6 +65,7 @@ KnownFailures::KnownFailures(const std::string& path) {
 void KnownFailures::replay(const BackendFactory& make_backend) {
   if (unfixed_.empty()) return;
   const std::unique_ptr<Backend> backend = make_backend();
+  if (!release_.empty() && release_ == release_of(backend->capabilities())) return;
   for (Group& entry : std::exchange(unfixed_, {})) {
     if (!entry.witness) {
       unfixed_.push_back(std::move(entry));
@@ -75,6 +83,10 @@ void KnownFailures::replay(const BackendFactory& make_backend) {
   }
 }
 
+std::string release_of(const Capabilities& backend) {
+  return fmt::format("{}-{}", backend.name == "metal" ? "ttnn" : backend.name, backend.version);
+}
+
 int64_t times_seen(const CampaignTotals& totals, const Group& group) {
   const auto found = totals.known.find(group.title());
   return found == totals.known.end() ? 0 : found->second;
@@ -87,6 +99,7 @@ Json KnownFailures::json(const CampaignTotals& totals) const {
                     {"needs", needs_json(entry.needs)},
                     {"fixed", is_fixed},
                     {"seen", seen}});
+    if (!entry.name.empty()) list.back()["defect"] = entry.name;
     if (entry.witness) list.back()["case"] = json_of(*entry.witness);
   };
   for (const Group& entry : unfixed_) add(entry, false, times_seen(totals, entry));

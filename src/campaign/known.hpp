@@ -11,10 +11,11 @@ namespace tilecheck {
 /// The accepted failures of --known.
 class KnownFailures {
  public:
-  /// None for an empty path. Throws InvalidInput.
-  explicit KnownFailures(const std::string& path);
+  /// A file, or the name of a shipped list. None if it is empty. Throws InvalidInput.
+  explicit KnownFailures(const std::string& path_or_name);
 
-  /// Runs each one's case. One that passes is fixed, and excuses nothing from then on.
+  /// Runs each one's case, unless the file says that they fail in this release. One that passes is
+  /// fixed, and excuses nothing from then on.
   void replay(const BackendFactory& make_backend);
   const std::vector<Group>& unfixed() const { return unfixed_; }
   const std::vector<Group>& fixed() const { return fixed_; }
@@ -25,7 +26,11 @@ class KnownFailures {
  private:
   std::vector<Group> unfixed_;
   std::vector<Group> fixed_;
+  std::string release_;
 };
+
+/// "ttnn-0.81.1"
+std::string release_of(const Capabilities& backend);
 
 int64_t times_seen(const CampaignTotals& totals, const Group& group);
 

@@ -211,6 +211,7 @@ Failure read_failure(const JsonNode& node) {
     finding.intermittent = {read_count(rate.item(0), 1), read_count(rate.item(1), 1)};
   }
   finding.lost_device = node.has("lost_device") && node["lost_device"].boolean();
+  if (node.has("symptom")) finding.symptom = node["symptom"].name<Symptom>("symptom");
   const JsonNode wrong = node["wrong"];
   for (size_t i = 0; i + 1 < wrong.size(); i += 2)
     finding.wrong.push_back({read_count(wrong.item(i)), read_count(wrong.item(i + 1))});

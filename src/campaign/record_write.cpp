@@ -123,6 +123,7 @@ Json failure_record(const Failure& failure) {
   for (const ElementRun& run : finding.wrong) wrong.insert(wrong.end(), {run.first, run.count});
   Json json = finding_json(finding);
   json.update({{"op", finding.op}, {"detail", finding.detail}, {"wrong", wrong}});
+  if (finding.symptom != Symptom::none) json["symptom"] = name_of(finding.symptom);
   if (failure.has_case()) json["case"] = json_of(failure.test_case);
   return json;
 }

@@ -163,6 +163,7 @@ JsonDocument parse_json_line(const std::string& line) {
 
 bool JsonNode::is_list() const { return value_->is_array(); }
 bool JsonNode::is_boolean() const { return value_->is_boolean(); }
+bool JsonNode::is_text() const { return value_->is_string(); }
 bool JsonNode::is_number() const { return value_->is_number(); }
 bool JsonNode::is_integer() const { return value_->is_number_integer(); }
 std::string JsonNode::dump() const { return value_->dump(); }

@@ -22,6 +22,7 @@ class JsonNode {
 
   bool is_list() const;
   bool is_boolean() const;
+  bool is_text() const;
   bool is_number() const;
   /// Written without a point.
   bool is_integer() const;

@@ -13,6 +13,7 @@
 #include "core/locations.hpp"
 #include "core/terminal.hpp"
 #include "properties/engine/campaign.hpp"
+#include "report/reports.hpp"
 
 namespace tilecheck {
 namespace {
@@ -174,7 +175,8 @@ class CommandLine {
     }
     if (chosen_ != nullptr) {
       const CLI::App& command = *app_.get_subcommands().at(0);
-      const bool is_report = arguments_.export_to == "report";
+      const bool is_report =
+          !arguments_.export_to.empty() && export_target(arguments_.export_to) == "report";
       if (is_report && command.count("--backend") == 0) arguments_.backend = "ttnn";
       load_ops(command);
       if (wants_the_simulators_edges()) become_instrumented(argv);
@@ -252,7 +254,7 @@ class CommandLine {
                      "Exit with 1 if a case is refused or a call unjudged");
     command
         .add_option("--known", arguments_.known,
-                    "Accepted failures: an earlier `check --json` report")
+                    "Accepted failures: an earlier `check --json` report, or ttnn-0.81.1")
         ->type_name("FILE");
     add_number(command, "--shrink-time", arguments_.shrink_seconds, 0.0, 1e9,
                fmt::format("Seconds to shrink each failure, and again to vary it (default {})",
@@ -387,7 +389,7 @@ class CommandLine {
     add_junit_option(command, arguments_);
     command
         .add_option("--known", arguments_.known,
-                    "Accepted findings: an earlier `metal --json` report")
+                    "Accepted findings: an earlier `metal --json` report, or ttnn-0.81.1")
         ->type_name("FILE");
   }
 

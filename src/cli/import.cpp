@@ -1,8 +1,11 @@
 #include <fmt/format.h>
 #include <filesystem>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "case/case_file.hpp"
+#include "case/limits.hpp"
 #include "cli/arguments.hpp"
 #include "core/files.hpp"
 #include "core/terminal.hpp"
@@ -31,6 +34,17 @@ std::vector<std::string> with_folders_opened(const std::vector<std::string>& giv
   return files;
 }
 
+std::map<std::string, std::string> files_by_content(const std::string& folder) {
+  std::map<std::string, std::string> files;
+  if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) return files;
+  for (const std::string& file : json_files_in(folder)) {
+    const bool may_be_a_case =
+        std::cmp_less_equal(std::filesystem::file_size(file), limits::kFileBytes);
+    files[may_be_a_case ? read_file(file, limits::kFileBytes) : file] = file;
+  }
+  return files;
+}
+
 }  // namespace
 
 ExitStatus import_calls(const Arguments& arguments) {
@@ -41,7 +55,12 @@ ExitStatus import_calls(const Arguments& arguments) {
             {"transfers", model.transfers},
             {"skipped", Json::array()},
             {"files", Json::array()}};
+  std::map<std::string, std::string> earlier = files_by_content(arguments.out);
   for (const auto& [function, test_case] : model.cases) {
+    if (const auto same = earlier.extract(to_json(test_case))) {
+      json["files"].push_back(same.mapped());
+      continue;
+    }
     const std::string stem = fmt::format("{}/{:04}-{}", arguments.out, json["files"].size() + 1,
                                          file_name_for(function.substr(function.rfind('.') + 1)));
     json["files"].push_back(write_under_free_name(stem, ".json", to_json(test_case)));
@@ -58,8 +77,12 @@ ExitStatus import_calls(const Arguments& arguments) {
     say(fmt::format("wrote {} to {}, for {}\n{}", counted(std::ssize(model.cases), "case"),
                     arguments.out, counted(model.calls, "call"), skipped));
   }
-  if (!model.cases.empty()) return kNothingFound;
   std::fflush(stdout);
+  if (!earlier.empty()) {
+    warn(fmt::format("{} also holds {} from before, which `check --from` will run too",
+                     arguments.out, counted(std::ssize(earlier), "other file")));
+  }
+  if (!model.cases.empty()) return kNothingFound;
   warn(model.skipped.empty() ? "no call of a TT-NN op was found" : "every call was skipped");
   return kCouldNotRun;
 }

@@ -64,7 +64,10 @@ ExitStatus check_nki_kernel(const Arguments& arguments) {
   const bool is_search =
       !pattern->variables.empty() || arguments.seconds || arguments.cases.value_or(1) > 1;
   std::error_code ignored;
-  if (is_search && fs::exists(arguments.out, ignored)) refuse_to_overwrite("--save", arguments.out);
+  if (fs::exists(arguments.out, ignored)) refuse_to_overwrite("--save", arguments.out);
+  if (const fs::path first = fs::path(arguments.dump) / "out0.npy";
+      !arguments.dump.empty() && fs::exists(first, ignored))
+    refuse_to_overwrite("--dump", first);
   const CallSearch search = is_search ? search_kernel(arguments, pattern, *backend)
                                       : check_call(pattern, *backend, arguments.seed.value_or(0),
                                                    arguments.cases.has_value());

@@ -131,7 +131,7 @@ ExitStatus explain(const Arguments& arguments) {
 
 ExitStatus export_case(const Arguments& arguments) {
   const Json json =
-      arguments.export_to == "report"
+      export_target(arguments.export_to) == "report"
           ? bug_report_json(arguments)
           : Json{{"source", exported(arguments.files.at(0), arguments.export_to, arguments)}};
   if (arguments.json) {

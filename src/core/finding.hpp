@@ -125,6 +125,19 @@ struct FailureRate {
   int64_t runs = 0;
 };
 
+/// What a wrong result says about its cause. Files of known failures hold these names.
+enum class Symptom : uint8_t {
+  none,
+  /// Each wrong block float shares its exponent with tile padding, and looks rounded to a larger
+  /// one.
+  padding_exponent,
+  /// The result is in its input's memory, and not in the one that was asked for.
+  input_memory,
+};
+inline constexpr auto kSymptomNames =
+    std::to_array<std::string_view>({"none", "padding_exponent", "input_memory"});
+constexpr Names names_of(Symptom /*tag*/) { return kSymptomNames; }
+
 struct Finding {
   FindingKind kind = FindingKind::wrong_value;
   /// Empty where the cause does not depend on the op.
@@ -151,6 +164,7 @@ struct Finding {
   std::string library{};
   /// For a race or a missing barrier in a real kernel, "file:line" of the other access.
   std::string other_source{};
+  Symptom symptom = Symptom::none;
 
   /// Equal for failures that count as one.
   std::string signature() const {

@@ -29,15 +29,26 @@ bool is_routine(const std::string& line) {
   return std::regex_search(line, routine);
 }
 
+/// Kernels that are compiled on the way may warn at length, with their source quoted.
+bool is_part_of_a_warning(const std::string& line, bool follows_one) {
+  static const std::regex head(
+      R"(:\d+:\d+: warning: |^In file included from |^ +from \S+:\d+[,:]$|^\S+: In (function|inst))");
+  static const std::regex rest(R"(^ *\d* \| |:\d+:\d+: +(note: |required from))");
+  return std::regex_search(line, head) || (follows_one && std::regex_search(line, rest));
+}
+
 }  // namespace
 
 std::string last_words(const std::string& errors) {
   std::deque<std::string> kept;
   std::string last_routine;
   int frames_in_a_row = 0;
+  bool in_a_warning = false;
   std::istringstream lines(errors);
   for (std::string line; std::getline(lines, line);) {
     line.resize(std::min(line.size(), kLongestLine));
+    in_a_warning = is_part_of_a_warning(line, in_a_warning);
+    if (in_a_warning) continue;
     if (is_routine(line)) {
       if (line.find_first_not_of(" \r") != std::string::npos) last_routine = line;
       continue;

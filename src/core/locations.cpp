@@ -61,6 +61,11 @@ std::string chip_file(const std::string& name) {
       "and then build or install tilecheck again.");
 }
 
+std::optional<std::string> shipped_known_file(const std::string& name) {
+  if (name.find('/') != std::string::npos) return std::nullopt;
+  return find_shared("known/" + name + ".json");
+}
+
 void offer_python_package() {
   const std::string folder = find_shared("python").value_or("");
   const char* given = std::getenv("PYTHONPATH");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace tilecheck {
@@ -8,6 +9,9 @@ namespace tilecheck {
 std::string seed_folder(const std::string& target);
 std::string fuzzer_path(const std::string& target);
 std::string chip_file(const std::string& name);
+
+/// The list of known failures of this name, such as "ttnn-0.81.1", if one is shipped.
+std::optional<std::string> shipped_known_file(const std::string& name);
 
 /// Runs the same command line in the copy of the command whose simulator counts its edges, and
 /// never returns, unless this is that copy or there is none.

@@ -55,7 +55,7 @@ std::string bug_report(const Failure& failure, const Trigger& trigger, const Cap
   const std::string traits = to_text(trigger);
   return fmt::format(
       "# {}\n\n## Versions\n\n{}\n## Expected\n\n{}\n\n## Observed\n\n{}\n## Trigger\n\n{}\n"
-      "## To reproduce\n\nSave this as `test_bug.py`, and run `{}pytest test_bug.py`.\n\n{}",
+      "## To reproduce\n\nSave this as `test_bug.py`, and run `{}pytest -s test_bug.py`.\n\n{}",
       title, as_code(versions_of(backend)), expectation_of(finding.kind),
       as_code(step_prefix(finding, test_case) + finding.message + "\n" + conditions),
       traits.empty()

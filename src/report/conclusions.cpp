@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "campaign/run_settings.hpp"
 #include "campaign/saved_cases.hpp"
+#include "core/locations.hpp"
 #include "report/model_report.hpp"
 #include "report/summary.hpp"
 
@@ -19,12 +21,32 @@ std::string model_line(const CampaignTotals& totals) {
   return totals.model.empty() ? "" : "  the model's calls: " + model_tally(totals.model) + "\n";
 }
 
+/// Named defects come from a long list, so those that were not seen are left out.
+std::string known_text(const RunOutcome& outcome) {
+  const CampaignTotals& totals = outcome.record.totals;
+  std::string text;
+  std::set<std::string> shown;
+  for (const Group& entry : outcome.known.unfixed()) {
+    const int64_t seen = times_seen(totals, entry);
+    if ((seen > 0 || entry.name.empty()) && shown.insert(entry.title()).second)
+      text += "  " + known_line(entry.title(), seen) + "\n";
+  }
+  for (const Group& entry : outcome.known.fixed())
+    text += fmt::format("  FIXED {}: its case now passes\n", entry.title());
+  const std::string release = release_of(totals.scope.backend);
+  if (outcome.record.known.empty() && !totals.discoveries.empty() && shipped_known_file(release))
+    text += fmt::format("to leave out this release's known defects, add: --known {}\n", release);
+  return text;
+}
+
 }  // namespace
 
 std::string progress_text(const CampaignTotals& totals, double done) {
   const auto unshrunk = std::ranges::find(totals.discoveries, false, &Discovery::shrunk);
   if (unshrunk != totals.discoveries.end())
     return fmt::format("shrinking {}, after {}", unshrunk->label, counted(totals.cases, "case"));
+  // Without a limit, a search around a model does not know how long it will be.
+  if (done == 0 && !totals.model.empty()) return status_text(totals);
   return fmt::format("{:.0f}% {}", 100 * done, status_text(totals));
 }
 
@@ -39,11 +61,7 @@ std::string check_text(const RunOutcome& outcome, const std::string& folder,
   for (const ShownFinding& finding : findings) text += finding.brief_text();
   for (const Discovery& fixed : outcome.fixed)
     text += fmt::format("  FIXED {}: {} now passes\n", fixed.label, path_of(folder, fixed));
-  for (const Group& entry : outcome.known.unfixed())
-    text += "  " + known_line(entry.title(), times_seen(totals, entry)) + "\n";
-  for (const Group& entry : outcome.known.fixed())
-    text += fmt::format("  FIXED {}: its case now passes\n", entry.title());
-  return text + mishaps_text(totals) +
+  return text + known_text(outcome) + mishaps_text(totals) +
          (record.finished || command.empty() ? "" : fmt::format("to go on: {}\n", command));
 }
 

@@ -91,10 +91,14 @@ std::string declared_pytest(const Case& test_case, std::string_view target,
   return reply.root("")["source"].text();
 }
 
+std::string_view export_target(const std::string& name) {
+  constexpr std::array<std::string_view, 5> kTargets{"ttnn", "torch", "gtest", "nki", "report"};
+  return kTargets.at(find_name(name, kTargets, "target", "--to"));
+}
+
 std::string exported(const std::string& file, const std::string& target,
                      const BackendChoice& choice) {
-  constexpr std::array<std::string_view, 5> kTargets{"ttnn", "torch", "gtest", "nki", "report"};
-  const std::string_view form = kTargets.at(find_name(target, kTargets, "target", "--to"));
+  const std::string_view form = export_target(target);
   const Case test_case = load_case(file);
   const bool has_steps = test_case.world() == WorldKind::ops;
   if (const auto misuse = has_steps ? check_usage(test_case) : std::nullopt)

@@ -6,6 +6,9 @@
 
 namespace tilecheck {
 
+/// The target of `--to` that has this name. Throws InvalidInput.
+std::string_view export_target(const std::string& name);
+
 /// A stand-alone reproducer of the case in `file`. `target` is the value of --to. Throws
 /// InvalidInput if the target cannot express the case.
 std::string exported(const std::string& file, const std::string& target,

@@ -105,6 +105,18 @@ TEST(Noc, AReadPastATensorIsAWarningUntilItsBytesAreUsed) {
                  "out_of_bounds:read at 1 and 4");
 }
 
+TEST(Noc, AReadThatStartsBeforeATensorSpoilsOnlyThoseBytes) {
+  const Kernels kernels{{R"(read(kDram, input() - 32, buffer(0), 2 * kPage);
+                            read_barrier();
+                            write(buffer(0) + 32, kDram, output(), kPage);
+                            write_barrier();)"}};
+  Bench bench;
+  EXPECT_THAT(summaries_of(bench.run(kernels).warnings), ElementsAre("out_of_bounds:read at 1"));
+  EXPECT_TRUE(bench.has_copied(1));
+  bench.run(with(kernels, "+ 32", "+ 16"));
+  EXPECT_EQ(summary_of(bench.memory().origin(bench.output_mark(1))), "out_of_bounds:read at 1");
+}
+
 TEST(Noc, BytesThatNothingWroteAreFollowedToTheResult) {
   const Kernels kernels = with(kCopy, "at, buffer(0))", "at, buffer(0), kPage - 4)");
   Bench bench;
@@ -184,6 +196,16 @@ TEST(Noc, Multicast) {
   expect_finding(with(kMulticast, "wait_for(kSemaphore, 2);"),
                  AnyOf("race:writes at 5 and 1", "race:writes at 1 and 5"));
   expect_finding(with(kMulticast, "on_channel(4), 2", "on_channel(4), 3"), "deadlock:wait at 7");
+}
+
+TEST(Noc, ARaceIsSeenBehindAWordThatIsPolled) {
+  expect_finding({{R"(for (int i = 0; i < 4; ++i) word(buffer(0) + 4 * i) = 0x7777;
+                      write(buffer(0), core(1), buffer(0), 16); write_barrier();)"},
+                  {R"(read(kDram, input(), buffer(0), 32); read_barrier();
+                      wait_for(buffer(0), 0x7777);)",
+                   Role::brisc,
+                   {1}}},
+                 testing::StartsWith("race:writes"));
 }
 
 TEST(Noc, AResetThatCouldWipeOutASignalRaces) {

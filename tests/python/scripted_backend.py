@@ -19,6 +19,7 @@ QUEUEING = ["record_event", "wait_for_event"]
 if "traces" in FLAWS:
     OPS["exp"] = math.exp
     QUEUEING += ["begin_trace", "end_trace", "execute_trace", "deallocate"]
+DTYPE = "bfloat8_b" if "block_floats" in FLAWS else "float32"
 RAW_OUTPUT = os.dup(1)
 
 
@@ -90,6 +91,18 @@ ON_NEG = {
 }
 
 
+def as_block_floats(values, width):
+    """Each 16 of a row get seven bits, under the exponent of their largest."""
+    rounded = array("f")
+    while (start := len(rounded)) < len(values):
+        group = values[start : start + min(16, width - start % width)]
+        step = 2.0 ** (math.frexp(max(map(abs, group)))[1] - 7)
+        rounded.extend(
+            max(-127, min(127, round(x / step))) * step if math.isfinite(x) else x for x in group
+        )
+    return rounded
+
+
 def kernel_of(step, result):
     memory = result["memory"]
     return ",".join([step["op"], result["layout"], memory["buffer_type"], memory["memory_layout"]])
@@ -104,17 +117,19 @@ class Scripted:
         self.cases = self.negs = 0
         self.has_run_abs = False
         self.volumes = {}
+        self.memories = {}
         self.tensors = {}
         self.in_l1 = set()
 
     def describe(self):
         greeting = {
             "ops": [*OPS, *QUEUEING],
-            "dtypes": ["float32"],
+            "dtypes": [DTYPE],
             "setup_errors": ["NotModelled"],
         }
         if "offers_argmax" in FLAWS:
             greeting |= {"ops": ["argmax"], "dtypes": ["float32", "uint32"]}
+        greeting |= json.loads(Path("greeting").read_text()) if Path("greeting").exists() else {}
         if "has_a_setup" in FLAWS:
             greeting["setup"] = ["two lines\n# cc 1.0"]
         if "small_chip" in FLAWS:
@@ -152,9 +167,15 @@ class Scripted:
         if "lost_when_worn" in FLAWS and self.cases > 3:
             raise SetupError("device lost")
         values = array("f", data) if step["op"] == "input" else self.calculate(step, result)
+        if "block_floats" in FLAWS:
+            values = as_block_floats(values, (result["shape"] or [1])[-1])
         self.tensors[step.get("out") or step["into"]] = (result["shape"], values)
         if "out" in step and result["memory"]["buffer_type"] == "l1":
             self.in_l1.add(step["out"])
+        if "keeps_memory" in FLAWS:
+            kept = self.memories[step["in"][0]] if "in" in step else result["memory"]
+            self.memories[step.get("out") or step["into"]] = kept
+            return {"result_memory": kept}
         if Path("claims").exists() and step["op"] == "neg":
             return json.loads(Path("claims").read_text())
         return {"page_bytes": 12345} if "wrong_size" in FLAWS else None
@@ -188,6 +209,12 @@ class Scripted:
             != result["shape"],
             "wrong_now_and_then": random.random() < 0.2,
         }
+        width = (result["shape"] or [1])[-1]
+        if "zero_beside_padding" in FLAWS:
+            for i, x in enumerate(values):
+                values[i] = 0 if i % width >= width // 16 * 16 and math.isfinite(x) else x
+        if "zero" in FLAWS:
+            return array("f", [0.0] * len(values))
         if "unwritten" in FLAWS:
             return array("f", [7.0 if self.cases else 0.0] * len(values))
         if any(wrong.get(flaw) for flaw in FLAWS):
@@ -203,7 +230,7 @@ class Scripted:
             os.write(RAW_OUTPUT, json.dumps(head).encode() + b"\n" + values.tobytes()[:-1])
             time.sleep(600 * ("stalled_tensor" in FLAWS))
             os._exit(0)
-        return Tensor(shape, "float32", values.tobytes()[: -4 if "short_tensor" in FLAWS else None])
+        return Tensor(shape, DTYPE, values.tobytes()[: -4 if "short_tensor" in FLAWS else None])
 
     def reset(self):
         self.cases += 1

@@ -188,3 +188,30 @@ def test_the_example_of_the_docs_on_torch(tilecheck):
         command, cwd=tilecheck.folder, capture_output=True, text=True, check=False
     )
     assert "2 passed" in done.stdout, done.stdout
+
+
+CLASHING = """
+from tilecheck import declare, tensor
+def wide(x):
+    return 2 * x
+def lambda_returns(x):
+    return wide(x) + 0
+op = declare("twice", inputs={"x": tensor("n")}, run=lambda x: 3 * x, reference=lambda_returns)
+"""
+
+
+def test_an_export_keeps_the_users_names_and_passes_once_mended(tilecheck):
+    ops = "--ops", tilecheck.write("ops.py", CLASHING), "--python", sys.executable
+    (finding, *_) = tilecheck.json("check", *ops, "--seed", 1, "--cases", 3)[1]["findings"]
+    test = tilecheck.write("test_twice.py", finding["reproducer"].replace("3 * x", "2 * x"))
+    subprocess.run([sys.executable, "-I", "-m", "pytest", test], check=True)
+
+
+def test_a_known_entry_excuses_only_what_meets_its_needs(tilecheck):
+    def status_with(dtype):
+        entry = {"signature": "wrong_value:top_wrong", "needs": {"dtype": dtype}}
+        known = "--known", tilecheck.write("known.json", {"known": [entry]})
+        words = "--op", "top_wrong", "--dtype", "float32", "--seed", 1, "--cases", 20
+        return tilecheck("check", *OPS, *words, *known).returncode
+
+    assert (status_with("float32"), status_with("int32")) == (0, 1)

@@ -206,3 +206,24 @@ def test_a_second_import_overwrites_nothing(tilecheck):
     second, _ = imported(tilecheck, master_file(call("ttnn.relu", tensor(2, 2))))
     assert second["files"] != first["files"]
     assert (tilecheck.folder / first["files"][0]).read_text() == before
+
+
+def test_a_call_that_never_returned_loses_no_later_call(tilecheck):
+    capture = Capture().call("ttnn.neg", [[32, 64]], [32, 64])
+    capture.call("ttnn.abs", [[32, 64]], [32, 64])
+    del capture.nodes[-1]
+    report, cases = imported(tilecheck, capture.call("ttnn.relu", [[8, 8]], [8, 8]).text())
+    assert [case["steps"][-1]["op"] for case in cases] == ["neg", "relu"]
+    assert report["skipped"] == [{"op": "ttnn.abs", "reason": "it did not return", "count": 1}]
+
+
+def test_an_odd_convolution_is_skipped_alone(tilecheck):
+    report, _ = imported(tilecheck, master_file(call("ttnn.conv2d", X, X), call("ttnn.relu", X)))
+    assert (report["cases"], report["skipped"][0]["op"]) == (1, "ttnn.conv2d")
+
+
+def test_a_second_import_repeats_no_case_and_tells_of_old_ones(tilecheck):
+    imported(tilecheck, master_file(call("ttnn.neg", X), call("ttnn.relu", X)))
+    done = run_import(tilecheck, master_file(call("ttnn.relu", X)))
+    assert len(list((tilecheck.folder / "calls").iterdir())) == 2
+    assert "1 other file" in done.stderr

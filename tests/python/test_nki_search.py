@@ -302,3 +302,36 @@ def test_check_nki_searches(kernels):
         package.check_nki(kernels.kernel, "MxN:float32", range(6), **options)
     with pytest.raises(ZeroDivisionError):
         package.check_nki(kernels.kernel, "4x4:float32", reference=lambda x: 1 // 0)
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("float32", -1e30), ("bfloat16", -30000)])
+@pytest.mark.parametrize(("factor", "status"), [(0.3, 0), (0.33, 1)])
+def test_a_masks_fill_hides_no_error_beside_it(tilecheck, dtype, fill, factor, status):
+    body = f"t = nl.multiply(loaded(x), {factor})\nnisa.memset(t[:, 8:], {fill})\nnl.store(out, t)"
+    text = source(body, CURRENT) + textwrap.dedent(f"""
+        def reference(x):
+            x = x * 0.3
+            x[:, 8:] = {fill}
+            return x
+        """)
+    assert search(tilecheck, text, f"4x64:{dtype}", options=REFERENCE)[0] == status
+
+
+def test_a_saved_wrong_value_does_not_pass_without_its_reference(tilecheck):
+    text = source("nl.store(out, loaded(x))", CURRENT) + "reference = lambda x: -x\n"
+    _, report = check(tilecheck, text, "8x4:float32", options=[*REFERENCE, "--save=a.json"])
+    (tilecheck.folder / "k.py").unlink()
+    assert tilecheck("replay", report["saved"], *PYTHON).returncode == 3
+
+
+def test_an_error_on_the_line_of_a_raise_is_no_refusal(tilecheck):
+    body = "if 1 // (x.shape[0] // 8) > 9: raise ValueError('too small')\nnl.store(out, loaded(x))"
+    assert (
+        search(tilecheck, source(body, CURRENT), "Mx4:float32", options=["--dim=M=1..16"])[0] == 1
+    )
+
+
+def test_a_search_draws_the_scales_of_packed_floats(tilecheck):
+    text = source("nisa.dma_copy(out, x)", CURRENT) + "reference = lambda x: x\n"
+    options = [*REFERENCE, "--cases", 20]
+    assert search(tilecheck, text, "Mx8:float8_e8m0fnu", options=options)[0] == 0

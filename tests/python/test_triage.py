@@ -28,6 +28,58 @@ def test_two_bugs_of_one_signature_are_two_groups(tilecheck):
     ]
 
 
+def test_an_ignored_memory_is_one_group_whatever_was_asked_for(tilecheck):
+    (finding,) = check(tilecheck, "keeps_memory", cases=200)[1]["findings"]
+    assert finding["needs"]["symptom"] == ["input_memory"]
+
+
+def test_a_known_symptom_holds_for_any_op_and_hides_no_other_bug(tilecheck):
+    entry = {"signature": "wrong_value:typecast", "needs": {"symptom": "padding_exponent"}}
+    known = "--known", tilecheck.write("known.json", {"known": [entry]})
+
+    def shrunk_widths(flaw):
+        report = check(tilecheck, "block_floats", flaw, more=known)[1]
+        assert report["known"][0]["seen"] > 0
+        wrong = [found for found in report["findings"] if found["signature"] == "wrong_value:neg"]
+        return [found["case"]["steps"][0]["shape"][-1] for found in wrong]
+
+    assert shrunk_widths("zero_beside_padding") == []
+    # A narrower case would have the symptom.
+    assert shrunk_widths("zero") == [16]
+
+
+def test_an_op_is_known_under_the_librarys_name_for_it(tilecheck):
+    def status_with(signature):
+        known = tilecheck.write("known.json", {"known": [{"signature": signature}]})
+        return check(tilecheck, "wrong", cases=5, more=("--known", known))[0]
+
+    assert [status_with(f"wrong_value:ttnn.{op}") for op in ("neg", "neg_bw")] == [0, 1]
+
+
+def test_a_list_for_one_release_is_replayed_only_on_another(tilecheck):
+    (entry,) = check(tilecheck, "wrong")[1]["findings"]
+    entries = [entry | {"defect": "neg_is_off"}, {"signature": "hang:abs", "defect": "abs_hangs"}]
+    known = tilecheck.write("known.json", {"fails_in": "lib-1", "known": entries})
+
+    def output(version, *flaws):
+        tilecheck.write("greeting", {"name": "lib", "version": version})
+        return tilecheck("check", *ONE_OP, "--cases", 5, *scripted(*flaws), "--known", known).stdout
+
+    assert "known neg_is_off, seen in 5 cases" in output("1", "wrong")
+    assert "abs_hangs" not in output("1", "wrong")
+    assert "FIXED" not in output("1")
+    assert "FIXED neg_is_off" in output("2")
+
+
+def test_a_crash_is_told_without_the_compilers_warnings(tilecheck):
+    warning = (
+        "k.cpp: In function 'f':\nk.cpp:3:7: warning: unused 'x'\n    3 | int x;\n      |  ^\n"
+    )
+    (tilecheck.folder / "last_words").write_text("page size is 0\n" + warning * 5)
+    (finding,) = check(tilecheck, "given_last_words", cases=1)[1]["findings"]
+    assert finding["message"].endswith("error lines:\npage size is 0")
+
+
 def test_a_campaign_outlives_crashes(tilecheck):
     status, report = check(tilecheck, "segfault", cases=5, more=("--shrink-time", 0))
     assert (status, report["cases"]) == (1, 5)

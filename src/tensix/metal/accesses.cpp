@@ -8,12 +8,23 @@
 namespace tilecheck::metal {
 namespace {
 
+/// A kernel may round an address down to an alignment, so a span can also start too early.
+Span part_within(const Bounds& bounds, Span span) {
+  const uint32_t start = std::max(span.address, bounds.address);
+  if (start - span.address >= span.bytes) return {span.address, 0};
+  return {start, std::min(span.bytes - (start - span.address), bounds.room_from(start))};
+}
+
 Finding overrun(const Thread& thread, const Bank& bank, Span span, const Bounds& bounds,
                 bool is_write) {
-  const uint32_t inside = bounds.room_from(span.address);
-  const std::string beyond =
-      inside > 0 ? fmt::format("The last {} lie past the end of", span.bytes - inside)
-                 : "They lie outside";
+  const Span inside = part_within(bounds, span);
+  std::string beyond = "They lie outside";
+  if (inside.bytes > 0) {
+    beyond =
+        inside.address > span.address
+            ? fmt::format("The first {} lie before the start of", inside.address - span.address)
+            : fmt::format("The last {} lie past the end of", span.bytes - inside.bytes);
+  }
   Finding finding = finding_at(
       thread, FindingKind::out_of_bounds, is_write ? "write" : "read",
       fmt::format("{} {} bytes at {:#x} in {}.\n{} {}.", is_write ? "writes" : "reads", span.bytes,
@@ -62,17 +73,20 @@ bool starts_a_buffer(LaunchState& launch, const CoreState& core, uint32_t addres
 void CheckedRead::copy_to(LaunchState& launch, uint8_t* data, Mark* marks) const {
   const uint32_t present = std::min<uint64_t>(bytes, bank->bytes - address);
   std::memmove(data, bank->data + address, present);
-  std::memmove(marks, bank->marks + address, bytes_in_bounds);
-  std::memset(marks + bytes_in_bounds, beyond, bytes - bytes_in_bounds);
-  if (std::memchr(marks, kStale, bytes_in_bounds) == nullptr) return;
+  const uint32_t before = in_bounds.address - address;
+  Mark* const first = marks + before;
+  Mark* const last = first + in_bounds.bytes;
+  std::memmove(first, bank->marks + in_bounds.address, in_bounds.bytes);
+  std::memset(marks, beyond, before);
+  std::memset(last, beyond, bytes - before - in_bounds.bytes);
+  if (std::memchr(first, kStale, in_bounds.bytes) == nullptr) return;
   const Place place(*launch.thread_by_id[thread], site);
   const Mark origin = origin_of(launch, place, FindingKind::uninitialised, [&] {
-    const auto first = std::find(marks, marks + bytes_in_bounds, kStale) - marks;
     return finding_at(place, FindingKind::uninitialised, "read",
                       fmt::format("reads bytes at {:#x} in {} that no kernel has written.",
-                                  address + first, bank->name));
+                                  address + (std::find(first, last, kStale) - marks), bank->name));
   });
-  std::replace(marks, marks + bytes_in_bounds, kStale, origin);
+  std::replace(first, last, kStale, origin);
 }
 
 void check_for_races(LaunchState& launch, Thread& thread, const Bank& bank, Span span,
@@ -94,18 +108,17 @@ CheckedRead check_read(LaunchState& launch, Thread& thread, const Bank& bank, Wo
   CheckedRead read{.bank = &bank,
                    .address = address.value,
                    .bytes = bytes,
-                   .bytes_in_bounds = std::min(bytes, bounds.room_from(address.value)),
+                   .in_bounds = part_within(bounds, {address.value, bytes}),
                    .thread = thread.id,
                    .site = thread.processor.site()};
-  if (read.bytes_in_bounds < bytes) {
+  if (read.in_bounds.bytes < bytes) {
     read.beyond = origin_of(launch, thread, FindingKind::out_of_bounds, [&] {
       Finding finding = overrun(thread, bank, {address.value, bytes}, bounds, false);
       launch.result.warnings.push_back(finding);
       return finding;
     });
   }
-  if (access != 0)
-    check_for_races(launch, thread, bank, {address.value, read.bytes_in_bounds}, access);
+  if (access != 0) check_for_races(launch, thread, bank, read.in_bounds, access);
   return read;
 }
 

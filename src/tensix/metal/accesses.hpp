@@ -17,7 +17,7 @@ struct CheckedRead {
   const Bank* bank = nullptr;
   uint32_t address = 0;
   uint32_t bytes = 0;
-  uint32_t bytes_in_bounds = 0;
+  Span in_bounds{};
   Mark beyond = kKnown;
   uint32_t thread = 0;
   Site site{};

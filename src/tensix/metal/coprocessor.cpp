@@ -154,7 +154,7 @@ class Call {
       const CheckedRead read = check_read(launch_, thread_, core_.l1, address(), bytes, 0);
       const uint32_t page = buffer != nullptr ? buffer->bytes / std::max(buffer->pages, 1U) : bytes;
       check_for_races(launch_, thread_, core_.l1,
-                      {read.address, std::min(read.bytes_in_bounds, page)}, access);
+                      {read.in_bounds.address, std::min(read.in_bounds.bytes, page)}, access);
       read.copy_to(launch_, tile.data.data(), tile.marks.data());
     } else if (const uint32_t row = kTileSide * element_bytes_of(argument(3)); row != 0) {
       for (uint32_t i = 0; i < bytes / row; ++i) {

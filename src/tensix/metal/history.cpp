@@ -80,7 +80,13 @@ const std::vector<History::Conflict>& History::touch(uint32_t bank, uint32_t add
   uint32_t from = kSplit;
   uint32_t to = 0;
   const auto update = [&](uint32_t& state, uint32_t at) {
-    if (state != from) to = after(from = state, at, id, clock);
+    // A range may start on a semaphore, where a conflict is excused, and go on into data.
+    constexpr size_t kMostRepeats = 64;
+    if (state != from) {
+      const size_t before = conflicts_.size();
+      to = after(state, at, id, clock);
+      from = conflicts_.size() > before && before < kMostRepeats ? kSplit : state;
+    }
     state = to;
   };
   uint32_t* cell = nullptr;

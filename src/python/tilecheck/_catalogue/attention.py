@@ -3,6 +3,7 @@
 from typing import Any
 
 from tilecheck._catalogue.family import (
+    ATTENTION,
     BF16,
     COMPUTE,
     FLAG,
@@ -15,8 +16,7 @@ from tilecheck._catalogue.family import (
 )
 from tilecheck._declared.parts import Input, choice, integer, within
 
-#: Its exponential is approximate, which moves each weight by a few percent of a value.
-attention = Family("attention", within(roundings=3, ulps=2, atol=2**-5))
+attention = Family("attention", ATTENTION)
 rotary = Family("rotary", within(roundings=2, ulps=2))
 heads = Family("heads")
 cache = Family("cache")

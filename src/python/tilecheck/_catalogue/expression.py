@@ -7,7 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 #: What the text may use, beside torch and ttnn. `export` copies from these.
-HELPERS = ("_catalogue/torch_helpers.py", "_catalogue/ttnn_helpers.py", "_model/references.py")
+HELPERS = (
+    "_catalogue/torch_helpers.py",
+    "_catalogue/ttnn_helpers.py",
+    "_model/references.py",
+    "_model/attention_references.py",
+)
 
 
 class Expression:

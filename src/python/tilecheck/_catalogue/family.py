@@ -27,6 +27,8 @@ MOVABLE = (*PLAIN, "int32", "uint32")
 
 #: The very value, but for the sign of a zero and the order of equal values.
 SAME = within()
+#: Its exponential is approximate, which moves each weight by a few percent of a value.
+ATTENTION = within(roundings=3, ulps=2, atol=2**-5)
 #: Numbers that every float dtype holds.
 PLAIN_NUMBER = choice(1.0, 0.0, -2.0, 0.5, 3.0, -0.25)
 FLAG = choice(False, True)
@@ -78,7 +80,6 @@ class Family:
         dims: Mapping[str, Attribute] | None = None,
         exact: bool = False,
         accuracy: Accuracy | Mapping[str, Accuracy] | Function | None = None,
-        accepts: Function | None = None,
         in_place: str = "",
         allows: str = "",
         memory: bool = True,
@@ -116,7 +117,6 @@ class Family:
                     dims=dims or {},
                     reference=Expression(plain, reference.replace("NAME", bare)),
                     exact=exact,
-                    accepts=accepts,
                     accuracy=accuracy,
                     in_place=tuple(in_place.split()),
                     allows=Expression(["got", *plain], allows) if allows else None,

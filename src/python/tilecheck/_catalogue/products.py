@@ -66,9 +66,11 @@ matmul("experimental.minimal_matmul", "a, b, bias_tensor=bias", "affine(a @ b, N
     a=tiled("m k", BF16), b=tiled("k n", BF16), bias=tiled("1 n", BF16, optional=True))
 matmul("experimental.minimal_matmul_split", "a, b, chunks=3", "(a @ b).chunk(3, -1)",
     a=tiled("m k", BF16), b=tiled("k 3*n", BF16), dims={"n": tiles()})
+# These two default to LoFi, which is rougher than the allowance for a product.
 for name in ("experimental.attn_matmul", "experimental.group_attn_matmul"):
     matmul(name,
-        "op(a, b, compute_with_storage_grid_size=a.device().compute_with_storage_grid_size())",
+        "op(a, b, compute_with_storage_grid_size=a.device().compute_with_storage_grid_size(), "
+        "compute_kernel_config=config(a, 'HiFi2'))",
         "(a.transpose(0, 2) @ b).transpose(0, 2)", a=tiled("1 h 32 k", BF16),
         b=tiled("32 1 k n", BF16), dims={"k": tiles(1, 4), "n": tiles(1, 4), "h": integer(1, 16)})
 # fmt: on

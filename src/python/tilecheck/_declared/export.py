@@ -1,5 +1,6 @@
 """Words the pytest for a case with a declared op."""
 
+import re
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
@@ -96,7 +97,7 @@ class _Writer:
             others = sum(key[1] == role for key in self._functions)
             name = self._functions[function, role] = f"the_{role}" + f"_{others + 1}" * (others > 0)
             head, _, result = source.removeprefix("lambda").partition(":")
-            is_plain_lambda = source.startswith("lambda") and "=" not in head
+            is_plain_lambda = re.match(r"lambda\b", source) and "=" not in head
             self.definitions.statements.append(
                 f"def {name}({head.strip()}):\n    return{result}"
                 if is_plain_lambda
@@ -226,6 +227,18 @@ def _heading(brief: Json, on_device: bool) -> str:
     )
 
 
+def _with_helpers(writer: _Writer, ours: list[str]) -> list[str]:
+    """The definitions, our own functions and their helpers, which give way to a user's names."""
+    definitions = writer.definitions.statements
+    files = [Path(__file__).parents[1] / file for file in HELPERS if writer.uses_catalogue]
+    helpers = _export.helpers_for("\n".join(definitions * writer.uses_catalogue + ours), files)
+    ours = ours + helpers
+    for name in writer.definitions.names():
+        if any(helper.startswith(f"def {name}(") for helper in helpers):
+            ours = [re.sub(rf"(?<![.\w]){name}\(", f"{name}_(", part) for part in ours]
+    return definitions + ours
+
+
 def pytest_source(brief: Json, target: str, ops: Mapping[str, DeclaredOp]) -> str:
     """Raises Refused if the test cannot be written."""
     on_device = target == "ttnn"
@@ -256,14 +269,8 @@ def pytest_source(brief: Json, target: str, ops: Mapping[str, DeclaredOp]) -> st
             f"for _ in range({brief['repeat']}):  # It fails only now and then.",
             textwrap.indent("\n".join(lines), "    "),
         ]
-    parts = [
-        *writer.definitions.statements,
-        _function(f"test_{brief['name']}({device})", lines),
-        *functions,
-    ]
-    parts += [_export.FIXTURE.format(options="")] * on_device
-    files = [Path(__file__).parents[1] / file for file in HELPERS if writer.uses_catalogue]
-    parts += _export.helpers_for("\n".join(parts), files)
+    parts = [_function(f"test_{brief['name']}({device})", lines), *functions]
+    parts = _with_helpers(writer, parts + [_export.FIXTURE.format(options="")] * on_device)
     imports = writer.definitions.imports | {"import torch"}
     imports |= {"import pytest", "import ttnn"} if on_device else set()
     if writer.uses_catalogue:

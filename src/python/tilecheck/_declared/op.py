@@ -24,7 +24,7 @@ DEFAULT_ACCURACY = parts.within(roundings=1, ulps=1)
 #: While a file of --ops runs, the ops that it declares.
 collected: list["DeclaredOp"] | None = None
 
-_LIBRARIES = (str(Path(__file__).parents[1]), sysconfig.get_path("stdlib"))
+_LIBRARIES = (f"{Path(__file__).parents[1]}{os.sep}", sysconfig.get_path("stdlib") + os.sep)
 
 
 def is_users_file(file: str) -> bool:

@@ -93,6 +93,9 @@ class Definitions:
         self.statements: list[str] = []
         self._bound: dict[str, object] = {}
 
+    def names(self) -> list[str]:
+        return list(self._bound)
+
     def expression(self, value: object) -> str:
         """Raises Refused if the value has no source that can be found."""
         if isinstance(value, float) and not math.isfinite(value):

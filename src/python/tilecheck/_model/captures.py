@@ -8,7 +8,7 @@ from typing import Any
 from tilecheck._model import inferred, meanings, traces
 from tilecheck._model.inferred import Launch
 from tilecheck._model.printed import parse
-from tilecheck._model.values import HIDDEN, ModelCall, Operand, value_of
+from tilecheck._model.values import HIDDEN, ModelCall, Operand, Skipped, value_of
 from tilecheck._protocol import Json
 
 
@@ -23,6 +23,8 @@ class Scope:
     children: list["Scope"] = field(default_factory=list)
     #: The numbers of its results' nodes.
     results: list[int] = field(default_factory=list)
+    #: A function that raised has no end in the capture, and later calls seem to be its children.
+    has_ended: bool = False
 
     @property
     def is_ttnn(self) -> bool:
@@ -68,17 +70,25 @@ class Capture:
                 self._open[-1].children.append(scope)
             self._open.append(scope)
         elif kind == "function_end" and self._open:
-            scope = self._open.pop()
-            scope.results = list(node["connections"])
+            name = (node.get("params") or {}).get("name")
+            scope = next((it for it in reversed(self._open) if it.name == name), self._open[-1])
+            del self._open[self._open.index(scope) :]
+            scope.results, scope.has_ended = list(node["connections"]), True
             self._ended = None if self._open else scope
 
     def finish(self) -> Iterator[Scope]:
-        if self._ended:
-            yield from self._outermost_known(self._ended)
+        if outermost := self._open[0] if self._open else self._ended:
+            yield from self._outermost_known(outermost)
         self._ended = None
         self._tensors.clear()
 
     def _outermost_known(self, scope: Scope) -> Iterator[Scope]:
+        if not scope.has_ended:
+            yield from [scope] * scope.is_ttnn
+            for child in scope.children:
+                if child.is_ttnn or not child.has_ended:
+                    yield from self._outermost_known(child)
+            return
         has_parts = any(each.is_ttnn for each in scope.descendants())
         is_whole = not has_parts or meanings.is_known(traces.function_named(scope.name))
         if (scope.is_ttnn and is_whole) or "program_cache_hit" in scope.node["params"]:
@@ -101,6 +111,8 @@ class Capture:
 
     def call_of(self, scope: Scope) -> ModelCall:
         """Raises Skipped."""
+        if not scope.has_ended:
+            raise Skipped("it did not return")
         programs = [
             each for each in scope.descendants() if "program_cache_hit" in each.node["params"]
         ]

@@ -30,7 +30,7 @@ class Malformed(Exception):
     """The file is not what it seems to be."""
 
 
-def _identity(call: ModelCall, describe: Callable[[Operand], Any]) -> str:
+def _identity(call: ModelCall) -> str:
     seen: dict[object, int] = {}
 
     def plain(value: Any) -> Any:
@@ -38,7 +38,7 @@ def _identity(call: ModelCall, describe: Callable[[Operand], Any]) -> str:
             return value
         is_known = value.identity is not None
         return [
-            describe(value),
+            [value.type, value.on_host],
             seen.setdefault(value.identity if is_known else object(), len(seen)),
         ]
 
@@ -101,7 +101,7 @@ class Importer:
         except Skipped as reason:
             self._skipped[name[:100], str(reason)] += count
             return
-        key = _identity(call, lambda operand: [operand.type, operand.on_host])
+        key = _identity(call)
         self._calls.setdefault(key, replace(call, count=0)).count += count
         if len(self._calls) > _MOST_DISTINCT_CALLS:
             raise Malformed(

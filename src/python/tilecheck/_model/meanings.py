@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from tilecheck import _catalogue
-from tilecheck._catalogue.family import SAME
+from tilecheck._catalogue.family import ATTENTION, SAME
 from tilecheck._catalogue.reductions import SOFTMAX, STATISTIC
 from tilecheck._catalogue.unary import FUNCTION
 from tilecheck._declared.op import DEFAULT_ACCURACY, DeclaredOp
@@ -40,13 +40,12 @@ OUTPUTS = frozenset(
     )
 )
 
-_ATTENTION = within(roundings=3, ulps=2, atol=2**-5)
 _SUMS = within(roundings=2, ulps=2)
 
 
 @dataclass(frozen=True)
 class Meaning:
-    #: In references.py, and the arguments that go in front of the call's.
+    #: The reference's name, and the arguments that go in front of the call's.
     reference: str
     leading: tuple[object, ...] = ()
     accuracy: Accuracy = SAME
@@ -158,13 +157,13 @@ _MEANINGS = {
     "scatter": Meaning("like_scatter", ranges=_scattered),
     "conv2d": Meaning("like_conv2d", (), within(roundings=1, ulps=2)),
     "avg_pool2d": Meaning("like_avg_pool2d", (), within(roundings=3, ulps=2)),
-    "transformer.scaled_dot_product_attention": Meaning("like_attention", (), _ATTENTION,
+    "transformer.scaled_dot_product_attention": Meaning("like_attention", (), ATTENTION,
         lambda given: {f"input_tensor_{x}": {"low": -2.5, "high": 2.5} for x in "qkv"}),
-    "transformer.scaled_dot_product_attention_decode": Meaning("like_decode", (), _ATTENTION,
+    "transformer.scaled_dot_product_attention_decode": Meaning("like_decode", (), ATTENTION,
         lambda given: {"cur_pos_tensor": _below(given["input_tensor_k"][2]),
             **{f"input_tensor_{x}": {"low": -2.5, "high": 2.5} for x in "qkv"}}),
     "transformer.paged_scaled_dot_product_attention_decode": Meaning("like_paged_decode", (),
-        _ATTENTION, lambda given: {
+        ATTENTION, lambda given: {
             **_paged("page_table_tensor", "input_tensor_k", "cur_pos_tensor")(given),
             **{f"input_tensor_{x}": {"low": -2.5, "high": 2.5} for x in "qkv"}}),
     "transformer.split_query_key_value_and_split_heads": Meaning("like_split_heads"),

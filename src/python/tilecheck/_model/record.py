@@ -130,7 +130,7 @@ def record(folder: str | os.PathLike[str]) -> Iterator[None]:
     command = [find_command(), "import", "--python", sys.executable, f"--out={os.fspath(folder)}"]
     if os.path.exists(folder) and not os.path.isdir(folder):
         raise NotADirectoryError(f"{folder} is not a folder")
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json") as file:
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json", delete=False) as file:
         file.write('{"calls": [\n')
         recorder = _Recorder(file)  # type: ignore[arg-type]
         try:
@@ -147,5 +147,10 @@ def record(folder: str | os.PathLike[str]) -> Iterator[None]:
                 [*command, file.name], text=True, capture_output=True, check=False
             )
             print(done.stdout, end="", file=sys.stderr)
+            if done.returncode == 0:
+                os.unlink(file.name)
+            else:
+                kept = f"the recording is kept for `tilecheck import`: {file.name}"
+                print(done.stderr + kept, file=sys.stderr)
         if done.returncode != 0:
             raise RuntimeError(done.stderr.strip())

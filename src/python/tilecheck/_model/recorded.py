@@ -113,10 +113,10 @@ class RecordedCall:
             op, values = self._form
             assert isinstance(op.reference, Expression)
             return op.reference, f"({op.reference.source()})", [], values
-        from tilecheck._model import references
+        from tilecheck._model import attention_references, references
 
         name, args = self._meaning.reference, [*self._meaning.leading, *self._args]
-        return getattr(references, name), name, args, self._keywords
+        return (vars(references) | vars(attention_references))[name], name, args, self._keywords
 
     def parameters(self) -> dict[str, Any]:
         """The arguments that the reference takes, by its names for them."""

@@ -58,7 +58,10 @@ def tidied(call: ModelCall) -> ModelCall:
     if "device" in kwargs:
         kwargs["device"] = {"device": 0}
     if call.function == "ttnn.conv2d":
-        _raw_weights(kwargs)
+        try:
+            _raw_weights(kwargs)
+        except (KeyError, TypeError, AttributeError, ZeroDivisionError):
+            raise Skipped("its channels, kernel size or weights are not given by name") from None
     args = list(call.args)
     while args and args[-1] is None:
         args.pop()

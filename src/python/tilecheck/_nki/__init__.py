@@ -1,1 +1,1 @@
-"""Traces a user's NKI kernel into a loop-kernel case. docs/nki.md has a map of the modules."""
+"""Traces a user's NKI kernel into a loop-kernel case. See docs/architecture.md."""

@@ -5,6 +5,7 @@ kernel so far leaves in a register. "compare" runs the reference of the last tra
 that folder. A reply with "stopped" says why a request came to nothing.
 """
 
+import dis
 import json
 import linecache
 import os
@@ -63,10 +64,11 @@ class _Tracer:
 
     def _stored(self, spec: str, folder: str) -> str:
         """A case file may name only an NKI kernel, or a function in the user's own files."""
-        if not os.path.exists(split_spec(spec)[0]) and os.path.exists(
-            os.path.join(folder, split_spec(spec)[0])
-        ):
-            spec = os.path.join(folder, spec)
+        # A search saves its case one folder below where it ran.
+        for start in "", folder, os.path.dirname(os.path.abspath(folder)):
+            if os.path.exists(os.path.join(start, split_spec(spec)[0])):
+                spec = os.path.join(start, spec)
+                break
         function = self._importer.function(spec)[1]
         source = definition_of(function)
         if not isinstance(function, Kernel) and (
@@ -146,10 +148,16 @@ def _as_stop(error: BaseException) -> Stop:
 
 def _is_refusal(error: BaseException) -> bool:
     """Whether the user's own `assert` or `raise` says that it does not take these arguments."""
-    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
-    file = frame.f_code.co_filename
-    is_raised = "raise " in linecache.getline(file, line) and isinstance(error, Exception)
-    return is_users(file) and (isinstance(error, AssertionError) or is_raised)
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None or not isinstance(error, Exception):
+        return False
+    code = last.tb_frame.f_code
+    return is_users(code.co_filename) and (
+        isinstance(error, AssertionError)
+        or dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    )
 
 
 def _stopped(raised: BaseException) -> Json:

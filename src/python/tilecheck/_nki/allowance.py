@@ -29,6 +29,8 @@ _FUNCTIONS = frozenset(
 _SCATTERS = 6
 #: Fewer elements say little of the scatter.
 _SHORTEST_ROW = 32
+#: A mask's fill is at least this large, and this many times all other elements.
+_LEAST_FILL, _FILL_GAP = 1000, 64
 
 
 class Arithmetic(NamedTuple):
@@ -61,12 +63,27 @@ def arithmetic_of(statements: Sequence[Statement]) -> Arithmetic:
     return Arithmetic(floor, usual)
 
 
+def _is_mask_fill(sizes: Any) -> Any:
+    """A fill such as -1e30 says nothing of how large the other elements' errors may be."""
+    largest = sizes.max(initial=0)
+    is_top = sizes > largest / 2
+    stands_apart = 0 < sizes.max(where=~is_top, initial=0) < largest / _FILL_GAP
+    return is_top & (largest >= _LEAST_FILL and stands_apart)
+
+
+def _finite_sizes(want: Any) -> Any:
+    import numpy
+
+    return numpy.where(numpy.isfinite(want), numpy.abs(want), 0)
+
+
 def scale_of(want: Any) -> Any:
     """An error counts against the element plus a typical one, as a sum may cancel to near 0."""
     import numpy
 
-    sizes = numpy.where(numpy.isfinite(want), numpy.abs(want), 0)
-    return sizes + sizes.sum(dtype=numpy.float64) / max(numpy.isfinite(want).sum(), 1)
+    sizes = _finite_sizes(want)
+    is_typical = numpy.isfinite(want) & ~_is_mask_fill(sizes)
+    return sizes + sizes.sum(dtype=numpy.float64, where=is_typical) / max(is_typical.sum(), 1)
 
 
 def for_rounding(got: Any, unrounded: Any, want: Any, dtype: DType) -> Any:
@@ -77,6 +94,7 @@ def for_rounding(got: Any, unrounded: Any, want: Any, dtype: DType) -> Any:
     if dtype.name not in FLOATS:
         return numpy.where(error > 0, numpy.inf, 0)
     axis = -1 if got.shape[-1] >= _SHORTEST_ROW else None
-    scatter = numpy.sqrt(numpy.mean(error**2, axis, keepdims=True))
+    is_fill = _is_mask_fill(_finite_sizes(want))
+    scatter = numpy.sqrt(numpy.mean(numpy.where(is_fill, 0, error) ** 2, axis, keepdims=True))
     ulp = numpy.ldexp(1.0, numpy.frexp(want)[1] - 1 - FLOATS[dtype.name][0]) * (want != 0)
     return error + _SCATTERS * scatter + numpy.where(scatter > 0, ulp, ulp / 2)

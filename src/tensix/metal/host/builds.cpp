@@ -28,8 +28,9 @@ std::vector<Build::Scratchpad> scratchpads_in(const fs::path& folder) {
 /// TT-Metalium's API and TT-NN's helpers call such code only within MATH(...), which is seen.
 bool has_code_for_math(const std::string& file) {
   const auto is_in = [&](const char* folder) { return file.find(folder) != std::string::npos; };
-  if (is_in("/tt_metal/") || is_in("/kernel_lib/") || is_in("/metal-runtime/") ||
-      is_in("/tt-metal-cache"))
+  const bool is_an_example = is_in("/programming_examples/") || is_in("/tests/tt_metal/");
+  if ((is_in("/tt_metal/") && !is_an_example) || is_in("/kernel_lib/") ||
+      is_in("/metal-runtime/") || is_in("/tt-metal-cache"))
     return false;
   const std::string text = read_whole(file);
   return text.find("TRISC_MATH") != std::string::npos ||

@@ -191,7 +191,6 @@ void Session::report(const Program& program, const LaunchResult& result) {
           {{"source", build->source}, {"reason", "it was launched with " + other}});
       continue;
     }
-    event["kernels"].push_back(build->source);
     const std::vector<uint8_t>& executed = build->image->executed();
     const size_t bits = std::accumulate(executed.begin(), executed.end(), size_t{0});
     if (std::exchange(build->reported_bits, bits) == bits) continue;
