@@ -300,6 +300,16 @@ TEST(Tensix, ABlockFloatUploadMayBeOneStepOffAndNoMore) {
   EXPECT_FALSE(ref::uploaded(Arithmetic::float32, values).accepts(1, as_word(0.3125F)));
 }
 
+TEST(Tensix, ABlockFloatsStepDoublesOnlyIfItsLargestCanRoundUpToAPowerOfTwo) {
+  const auto accepts = [](float largest, float got) {
+    const HostTensor values{{2}, DType::bfloat8_b, {as_word(largest), as_word(0.2505F)}};
+    return ref::uploaded(Arithmetic::tensix, values).accepts(1, as_word(got));
+  };
+  EXPECT_TRUE(accepts(0.9885F, 0.265625F));
+  EXPECT_FALSE(accepts(0.9885F, 0.28125F));
+  EXPECT_FALSE(accepts(0.97F, 0.265625F));
+}
+
 TEST(Unjudged, IsSaidOfOpenResultsAndOfBoundsThatZerosMeet) {
   EXPECT_THAT(
       listed("bfloat16", R"(1, "inf")", R"("op": "sum", "dim": 0)").expected.lack_of_power(),

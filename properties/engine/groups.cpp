@@ -24,13 +24,15 @@ bool dies_alike(const std::string& signature, const Finding& finding) {
          signature.ends_with(":" + finding.detail);
 }
 
-/// A built-in op and the catalogue's op of that name call one function: "kind:ttnn.pad" is
-/// "kind:pad".
+/// The built-in `pad`, the catalogue's `ttnn.pad` and `ttnn.pad-recorded` call one function.
 std::string by_function(std::string signature) {
   constexpr std::string_view kLibrary = ":ttnn.";
   const size_t op = signature.find(':');
   if (op != std::string::npos && signature.compare(op, kLibrary.size(), kLibrary) == 0)
     signature.erase(op + 1, kLibrary.size() - 1);
+  constexpr std::string_view kRecorded = "-recorded";
+  if (const size_t at = signature.find(kRecorded); at != std::string::npos)
+    signature.erase(at, kRecorded.size());
   return signature;
 }
 
@@ -52,10 +54,12 @@ bool has_the_symptom_of(const Group& group, const Finding& finding) {
 bool Group::includes(const Failure& failure) const {
   if (witness && witness->is_elusive() && !failure.test_case.is_elusive()) return false;
   if (has_the_symptom_of(*this, failure.finding)) return true;
-  const bool same = signature == failure.finding.signature();
-  if (!same && !dies_alike(signature, failure.finding) &&
-      by_function(signature) != by_function(failure.finding.signature()))
-    return false;
+  if (!source.empty() &&
+      (source == failure.finding.source || source == failure.finding.other_source))
+    return true;
+  const bool same = by_function(signature) == by_function(failure.finding.signature());
+  const bool is_of_any_op = signature == fmt::format("{}:*", name_of(failure.finding.kind));
+  if (!same && !is_of_any_op && !dies_alike(signature, failure.finding)) return false;
   if (needs.contains("symptom")) return false;
   // A sanitizer's signature names the kernel and the cause. A wrong formula shows in some dtypes
   // more easily than in others.
@@ -72,8 +76,11 @@ std::string Group::title() const {
 }
 
 Group group_of(const Discovery& discovery, bool external) {
-  return {discovery.failure.finding.signature(),
-          external ? discovery.trigger.for_grouping() : Needs{}, discovery.failure.test_case};
+  const auto& [test_case, finding] = discovery.failure;
+  return {.signature = finding.signature(),
+          .needs = external ? discovery.trigger.for_grouping() : Needs{},
+          .witness = test_case,
+          .source = external ? finding.source : ""};
 }
 
 std::string free_label(const std::string& signature,
@@ -184,7 +191,7 @@ std::vector<FailureGroups::Probe> FailureGroups::sibling_probes(const Failure& f
   const std::scoped_lock lock(mutex_);
   std::vector<Probe> probes;
   for (size_t i = 0; i < entries_.size(); ++i) {
-    const auto& [signature, needs, witness, name] = entries_[i].group;
+    const auto& [signature, needs, witness, name, source] = entries_[i].group;
     if (!witness || witness->is_elusive() || witness->world() != failure.test_case.world() ||
         !meets(traits, needs) || has_its_own_formula(failure.finding, needs))
       continue;

@@ -20,6 +20,8 @@ struct Group {
   std::optional<Case> witness{};
   /// Of a known failure. Entries with one name are counted as one.
   std::string name{};
+  /// The kernel's line, if a sanitizer found it. One line may be blamed in several ways.
+  std::string source{};
 
   /// A group whose witness needs a history or luck takes only failures that do too.
   bool includes(const Failure& failure) const;

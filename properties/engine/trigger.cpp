@@ -41,8 +41,12 @@ std::vector<Variant> variants_of(const Failure& failure, const Traits& original)
   return variants;
 }
 
-bool chooses_the_code(const std::string& trait) {
-  return trait == "layout" || trait == "input_buffer" || trait == "result_buffer";
+/// Whether a trait that could not be varied is taken to matter.
+bool is_assumed(const std::string& trait, const Finding& finding) {
+  if (trait == "symptom") return true;
+  if (is_of_a_declared_op(finding)) return trait == "mixed_layouts";
+  return finding.kind != FindingKind::crash &&
+         (trait == "layout" || trait == "input_buffer" || trait == "result_buffer");
 }
 
 std::string spaced(std::string name) {
@@ -82,9 +86,7 @@ Trigger find_trigger(const Failure& failure, Attempts& attempts, double seconds)
       (trigger.needs[name] = failing[name]).insert(value);
     } else if (failing.contains(name)) {
       trigger.any.insert(name);
-    } else if (name == "symptom" ||
-               (chooses_the_code(name) && failure.finding.kind != FindingKind::crash &&
-                !is_of_a_declared_op(failure.finding))) {
+    } else if (is_assumed(name, failure.finding)) {
       trigger.assumed[name] = {value};
     }
   }

@@ -114,4 +114,17 @@ Traits traits_of(const Case& test_case, std::optional<size_t> step) {
   return traits;
 }
 
+Traits failure_traits(const Failure& failure) {
+  const auto& [test_case, finding] = failure;
+  Traits traits = traits_of(test_case, finding.step);
+  if (traits.empty()) return traits;
+  const size_t index = finding.step.value_or(last_op(test_case.ops()));
+  const Types inputs = test_case.plan().types(test_case.plan().steps[index].inputs);
+  traits["family"] = family_of(test_case.ops().steps[index].op);
+  if (std::ranges::any_of(inputs, [&](auto* type) { return type->layout != inputs[0]->layout; }))
+    traits["mixed_layouts"] = "yes";
+  if (finding.symptom != Symptom::none) traits["symptom"] = name_of(finding.symptom);
+  return traits;
+}
+
 }  // namespace tilecheck

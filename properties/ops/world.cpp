@@ -161,10 +161,7 @@ class OpWorld : public World {
   Traits traits(const Failure& failure) const override {
     // A golden function knows nothing of layouts and memories.
     if (failure.finding.kind == FindingKind::wrong_golden) return {};
-    Traits traits = traits_of(failure.test_case, failure.finding.step);
-    if (failure.finding.symptom != Symptom::none)
-      traits["symptom"] = name_of(failure.finding.symptom);
-    return traits;
+    return failure_traits(failure);
   }
 
   std::vector<Case> trait_variants(const Case& test_case) const override {

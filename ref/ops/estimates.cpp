@@ -28,6 +28,8 @@ std::vector<double> spacings(const std::vector<double>& sizes, const HostTensor&
       double largest = kSmallest;
       for (size_t i = first; i < end; ++i)
         largest = is_ordinary(sizes[i]) ? std::max(largest, sizes[i]) : INFINITY;
+      // The packer rounds to seven bits first, which can carry into the shared exponent.
+      if (sharing > 1) largest *= 1 + 0x1p-7;
       for (size_t i = first; i < end; ++i)
         result[i] = is_ordinary(largest) ? ulp_at(largest, ulp) : NAN;
     }

@@ -57,6 +57,8 @@ Needs read_needs(const JsonNode& node) {
   for (const std::string& trait : node.keys()) {
     const Names names = values_of_trait(trait);
     const auto read = [&](const JsonNode& value) {
+      // Users' ops bring families of their own.
+      if (trait == "family") return value.text();
       const char* answer = value.is_boolean() && value.boolean() ? "yes" : "no";
       return std::string(names[find_name(value.is_boolean() ? answer : value.text(), names, "value",
                                          value.place())]);

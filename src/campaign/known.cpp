@@ -52,7 +52,6 @@ KnownFailures::KnownFailures(const std::string& path_or_name) {
   const JsonNode root = document.root(path);
   if (!root.has("findings") && !root.has("known"))
     root.fail(R"(expected a list "findings" or "known", as `check --json` prints)");
-  if (root.has("fails_in")) release_ = root["fails_in"].text();
   for (const char* key : {"known", "findings"}) {
     for (size_t i = 0; root.has(key) && i < root[key].size(); ++i) {
       const JsonNode node = root[key].item(i);
@@ -63,9 +62,9 @@ KnownFailures::KnownFailures(const std::string& path_or_name) {
 }
 
 void KnownFailures::replay(const BackendFactory& make_backend) {
-  if (unfixed_.empty()) return;
+  if (std::ranges::none_of(unfixed_, [](const Group& entry) { return entry.witness.has_value(); }))
+    return;
   const std::unique_ptr<Backend> backend = make_backend();
-  if (!release_.empty() && release_ == release_of(backend->capabilities())) return;
   for (Group& entry : std::exchange(unfixed_, {})) {
     if (!entry.witness) {
       unfixed_.push_back(std::move(entry));

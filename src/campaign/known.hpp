@@ -14,8 +14,7 @@ class KnownFailures {
   /// A file, or the name of a shipped list. None if it is empty. Throws InvalidInput.
   explicit KnownFailures(const std::string& path_or_name);
 
-  /// Runs each one's case, unless the file says that they fail in this release. One that passes is
-  /// fixed, and excuses nothing from then on.
+  /// Runs each one's case. One that passes is fixed, and excuses nothing from then on.
   void replay(const BackendFactory& make_backend);
   const std::vector<Group>& unfixed() const { return unfixed_; }
   const std::vector<Group>& fixed() const { return fixed_; }
@@ -26,7 +25,6 @@ class KnownFailures {
  private:
   std::vector<Group> unfixed_;
   std::vector<Group> fixed_;
-  std::string release_;
 };
 
 /// "ttnn-0.81.1"

@@ -34,9 +34,11 @@ std::string_view expectation_of(FindingKind kind) {
 std::string versions_of(const Capabilities& backend) {
   std::string text = fmt::format("{} {}\n", backend.name == "metal" ? "ttnn" : backend.name,
                                  backend.version.empty() ? "of no known version" : backend.version);
-  if (const auto& device = backend.device; device && device->grid) {
-    text += fmt::format("{} with {}x{} worker cores\n", name_of(device->arch), device->grid->x,
-                        device->grid->y);
+  if (const auto& device = backend.device) {
+    text += name_of(device->arch);
+    if (device->grid)
+      text += fmt::format(" with {}x{} worker cores", device->grid->x, device->grid->y);
+    text += "\n";
   }
   for (const std::string& line : backend.setup) text += line + "\n";
   return text + "found with tilecheck " TILECHECK_VERSION;

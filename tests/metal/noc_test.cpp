@@ -199,9 +199,9 @@ TEST(Noc, Multicast) {
 }
 
 TEST(Noc, ARaceIsSeenBehindAWordThatIsPolled) {
-  expect_finding({{R"(for (int i = 0; i < 4; ++i) word(buffer(0) + 4 * i) = 0x7777;
-                      write(buffer(0), core(1), buffer(0), 16); write_barrier();)"},
-                  {R"(read(kDram, input(), buffer(0), 32); read_barrier();
+  expect_finding({{R"(for (int i = 0; i < 32; ++i) word(buffer(0) + 4 * i) = 0x7777;
+                      write(buffer(0), core(1), buffer(0), 128); write_barrier();)"},
+                  {R"(read(kDram, input(), buffer(0), 128); read_barrier();
                       wait_for(buffer(0), 0x7777);)",
                    Role::brisc,
                    {1}}},

@@ -227,3 +227,15 @@ def test_a_second_import_repeats_no_case_and_tells_of_old_ones(tilecheck):
     done = run_import(tilecheck, master_file(call("ttnn.relu", X)))
     assert len(list((tilecheck.folder / "calls").iterdir())) == 2
     assert "1 other file" in done.stderr
+
+
+@pytest.mark.parametrize(("dtype", "status"), [("BFLOAT16", 0), ("BFLOAT8_B", 1)])
+def test_an_activation_of_a_block_float_operand_is_unjudged(tilecheck, dtype, status):
+    silu = [{"type": "UnaryOpType", "repr": "UnaryOpType.SILU"}]
+    other = tensor(1, 1, 64, 96, dtype=dtype)
+    text = master_file(call("ttnn.multiply", X, other, input_tensor_b_activations=silu))
+    _, (case,) = imported(tilecheck, text)
+    from tilecheck._model.recorded import op_of_step
+
+    accuracy = op_of_step(case["steps"][-1]).accuracy("bfloat16", ["bfloat16", dtype.lower()])
+    assert (accuracy.atol > 1) == bool(status)

@@ -1,7 +1,11 @@
 """Grouping, triggers, --known, and how a slow backend's time is spent."""
 
+import json
+import re
+
 import pytest
 
+from conftest import ROOT
 from scripting import scripted
 
 ONE_OP = "--seed", 1, "--op", "neg", "--max-steps", 1, "--max-elements", 64
@@ -56,19 +60,32 @@ def test_an_op_is_known_under_the_librarys_name_for_it(tilecheck):
     assert [status_with(f"wrong_value:ttnn.{op}") for op in ("neg", "neg_bw")] == [0, 1]
 
 
-def test_a_list_for_one_release_is_replayed_only_on_another(tilecheck):
-    (entry,) = check(tilecheck, "wrong")[1]["findings"]
-    entries = [entry | {"defect": "neg_is_off"}, {"signature": "hang:abs", "defect": "abs_hangs"}]
-    known = tilecheck.write("known.json", {"fails_in": "lib-1", "known": entries})
+@pytest.mark.parametrize(("family", "status"), [("unary", 0), ("binary", 1)])
+def test_an_entry_may_hold_for_a_family_and_is_shown_by_its_defect(tilecheck, family, status):
+    entries = [
+        {"signature": "wrong_value:*", "needs": {"family": family}, "defect": "all_are_off"},
+        {"signature": "hang:abs", "defect": "abs_hangs"},
+    ]
+    known = "--known", tilecheck.write("known.json", {"known": entries})
+    done = tilecheck("check", *ONE_OP, "--cases", 5, *scripted("wrong"), *known)
+    assert (done.returncode, "abs_hangs" in done.stdout) == (status, False)
+    assert ("known all_are_off, seen in 5 cases" in done.stdout) == (status == 0)
 
-    def output(version, *flaws):
-        tilecheck.write("greeting", {"name": "lib", "version": version})
-        return tilecheck("check", *ONE_OP, "--cases", 5, *scripted(*flaws), "--known", known).stdout
 
-    assert "known neg_is_off, seen in 5 cases" in output("1", "wrong")
-    assert "abs_hangs" not in output("1", "wrong")
-    assert "FIXED" not in output("1")
-    assert "FIXED neg_is_off" in output("2")
+def test_a_releases_own_list_is_offered_and_hides_no_other_bug(tilecheck):
+    tilecheck.write("greeting", {"name": "ttnn", "version": "0.81.1"})
+    words = "check", *ONE_OP, "--cases", 5, *scripted("wrong")
+    assert "--known ttnn-0.81.1" in tilecheck(*words).stdout
+    done = tilecheck(*words, "--known", "ttnn-0.81.1")
+    assert (done.returncode, "--known" in done.stdout) == (1, False)
+
+
+def test_the_shipped_list_the_page_and_the_corpus_name_the_same_defects():
+    entries = json.loads((ROOT / "known/ttnn-0.81.1.json").read_text())["known"]
+    rows = re.findall(r"^\| (`\w+`.*?) \|", (ROOT / "docs/ttnn-findings.md").read_text(), re.M)
+    cases = [re.findall(r"`(\w+)`", row) for row in rows]
+    assert {entry["defect"] for entry in entries} == {row[0] for row in cases}
+    assert all((ROOT / f"corpus/ttnn/{name}.json").exists() for row in cases for name in row)
 
 
 def test_a_crash_is_told_without_the_compilers_warnings(tilecheck):

@@ -214,7 +214,7 @@ def _heading(brief: Json, on_device: bool) -> str:
         else f"torch {torch.__version__}"
     )
     observed = brief["note"].splitlines()[1:] if "\nObserved on " in brief["note"] else []
-    lines = [*(observed or ["The case records no error."]), f"Written with {library}."]
+    lines = [*observed, f"Written with {library}."]
     lines += _export.sanitizer_advice(brief) if on_device else []
     printable = ("".join(filter(str.isprintable, line)) for line in lines)
     # Python reads "coding:" in the first two lines as the file's encoding.

@@ -171,7 +171,8 @@ class ReferenceCall:
         if isinstance(stated, Mapping):
             stated = stated.get(dtype)
         elif callable(stated):
-            stated = self._ask("accuracy", stated, **{"dtype": dtype, **self._variables})
+            given = {"dtype": dtype, "_dtypes": dtypes, **self._variables}
+            stated = self._ask("accuracy", stated, **given)
         if not isinstance(stated, Accuracy | None):
             raise self._op.place.mistake(f"an accuracy is made by within(...), not {stated!r}")
         return within() if self._op.exact else stated or DEFAULT_ACCURACY

@@ -12,7 +12,7 @@ from typing import Any
 
 from tilecheck._catalogue.expression import Expression
 from tilecheck._declared.op import DEFAULT_ACCURACY, DeclaredOp
-from tilecheck._declared.parts import Accuracy, Place, ResultMemory, tensor
+from tilecheck._declared.parts import Accuracy, Place, ResultMemory, tensor, within
 from tilecheck._model import meanings, objects
 from tilecheck._model.objects import Given, Making
 from tilecheck._model.values import Skipped, mapped
@@ -25,6 +25,10 @@ _PLACE = Place("a recorded call", 0)
 #: The lowest fidelity multiplies with 5 bits of one operand and 7 of the other.
 _ROUNDINGS = {"lofi": 4, "bfloat8_b": 2, "bfloat4_b": 16}
 _APPROXIMATION = 2**-4
+_OPERAND_ACTIVATIONS = ("input_tensor_a_activations", "input_tensor_b_activations")
+#: Such an activation of a block float is rounded to its group's exponent. The measured allowance
+#: knows nothing of groups, so the call is left unjudged.
+_UNBOUNDED = within(atol=1e30)
 #: Their first two tensors are multiplied and added up.
 _PRODUCTS = ("ttnn.matmul", "ttnn.linear", "ttnn.conv2d")
 #: With random values, a longer sum would hide a lost term in its rounding.
@@ -206,7 +210,10 @@ class RecordedCall:
         period = math.isqrt(self._terms(types) // _TERMS_OF_AN_EXACT_SUM) + 1
         return [{"fill": "sparse", "seed": i, "period": period + i} for i in range(2)]
 
-    def _accuracy(self, dtype: str) -> Accuracy:
+    def _accuracy(self, dtype: str, _dtypes: Sequence[str]) -> Accuracy:
+        for key, each in zip(_OPERAND_ACTIVATIONS, _dtypes, strict=False):
+            if key in self._keywords and each.endswith("_b"):
+                return _UNBOUNDED
         stated: Any = self._meaning.accuracy if self._meaning else self._form[0].accuracy
         stated = (stated.get(dtype) if isinstance(stated, dict) else stated) or DEFAULT_ACCURACY
         assert isinstance(stated, Accuracy)
