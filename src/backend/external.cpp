@@ -23,6 +23,19 @@ constexpr int kRestartAttempts = 3;
 /// That of timeout(1). A backend with a watchdog of its own reports a hang this way.
 constexpr int kHangStatus = 124;
 
+/// An op such as `isin` compares each element of one input with each of another.
+int64_t pairs_searched(const Case& test_case) {
+  const Plan& plan = test_case.plan();
+  int64_t pairs = 0;
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    const std::vector<TensorId>& inputs = plan.steps[i].inputs;
+    if (family_of(test_case.ops().steps[i].op) != "indexing" || inputs.size() < 2) continue;
+    pairs = std::max(pairs, element_count(plan.type(inputs[0]).shape) *
+                                element_count(plan.type(inputs[1]).shape));
+  }
+  return pairs;
+}
+
 /// A large case is slow on a simulated chip, and that is no hang.
 double timeout_for(const Case& test_case, double timeout) {
   const Workload work = workload_of(test_case.ops(), test_case.plan());
@@ -38,8 +51,9 @@ double timeout_for(const Case& test_case, double timeout) {
   const bool has_indices = std::ranges::any_of(test_case.ops().steps, [](const Step& step) {
     return signature_of(step.op).has_indices() || signature_of(step.op).declaration;
   });
-  const int64_t times =
-      1 + (work.stored_elements >> (has_indices ? 15 : 21)) + (work.products >> 28) + (rows >> 15);
+  const int64_t times = 1 + (work.stored_elements >> (has_indices ? 15 : 21)) +
+                        (work.products >> 28) + (rows >> 15) +
+                        std::min<int64_t>(pairs_searched(test_case) >> 18, 64);
   return timeout * static_cast<double>(times);
 }
 
