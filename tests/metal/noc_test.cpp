@@ -240,6 +240,15 @@ TEST(Noc, ACopyOntoItselfIsSoundButOneThatOverlapsIsNot) {
   expect_finding(with(kernels, "buffer(0))", "buffer(0) + 16)"), "missing_barrier:read at 1 and 1");
 }
 
+TEST(Noc, ACopyOntoItselfRacesWithAWriteButNotWithARead) {
+  const Kernels kernels{{"read(core(0), buffer(0), buffer(0)); read_barrier();"},
+                        {"read(core(0), buffer(0), buffer(1)); read_barrier();", Role::brisc, {1}}};
+  expect_clean(kernels, 0);
+  expect_finding(with(kernels, "read(core(0), buffer(0), buffer(1)); read_barrier();",
+                      "write(buffer(1), core(0), buffer(0)); write_barrier();"),
+                 testing::StartsWith("race:"));
+}
+
 TEST(Noc, ASemaphoreMayNotChangeWhileItIsBeingSent) {
   expect_finding(
       with(kMulticast, "write_barrier();", "word(kSemaphore + 16) = 0; write_barrier();"),

@@ -222,8 +222,12 @@ void issue(LaunchState& launch, Thread& thread, const Command& command) {
   transfer->targets.reserve(command.targets.size());
   for (const auto& [bank, address] : command.targets) {
     CoreState* core = launch.core_by_bank[bank->index];
-    const AccessId id = is_read ? access(AccessKind::read_target, 0)
-                                : access(AccessKind::write_target, command.channel);
+    // A read onto its own source changes no byte, so others may read them meanwhile.
+    const bool changes_nothing =
+        bank == command.source.bank && address.value == command.source.address.value;
+    const AccessId id =
+        is_read ? access(changes_nothing ? AccessKind::read_source : AccessKind::read_target, 0)
+                : access(AccessKind::write_target, command.channel);
     const bool is_semaphore = command.bytes == 4 && launch.firmware.arguments.holds(address.value);
     if (core != nullptr && !is_read && (is_semaphore || command.kind == Kind::increment))
       send_to_signal(launch, thread, *core, address.value, {id, value_sent_by(command)});
