@@ -12,7 +12,7 @@ Verdict judge_stored_trace(const loops::LoopCase& test_case, Backend& backend,
   const auto report = std::make_shared<KernelReport>(*verdict.kernel);
   const bool has_reference = !test_case.call->reference.empty();
   // Its values may be what is wrong, so it must not pass.
-  if (has_reference && !verdict.finding) {
+  if (has_reference && !verdict.finding && !verdict.refusal) {
     verdict.refusal = {.reason = "its reference cannot be run:\n" + obstacle, .setup_error = true};
     return verdict;
   }

@@ -57,13 +57,16 @@ std::string bug_report(const Failure& failure, const Trigger& trigger, const Cap
   const std::string traits = to_text(trigger);
   return fmt::format(
       "# {}\n\n## Versions\n\n{}\n## Expected\n\n{}\n\n## Observed\n\n{}\n## Trigger\n\n{}\n"
-      "## To reproduce\n\nSave this as `test_bug.py`, and run `{}pytest -s test_bug.py`.\n\n{}",
+      "## To reproduce\n\nSave this as `test_bug.py`, and run `pytest -s test_bug.py`.{}\n\n{}",
       title, as_code(versions_of(backend)), expectation_of(finding.kind),
       as_code(step_prefix(finding, test_case) + finding.message + "\n" + conditions),
       traits.empty()
           ? "No single change to the call was seen to matter.\n"
           : "One thing was changed at a time, to see what matters:\n\n" + as_code(traits),
-      backend.name == "metal" ? "tilecheck metal -- " : "", as_code(pytest));
+      backend.name == "metal"
+          ? " It was found with no card, under `tilecheck metal -- pytest test_bug.py`."
+          : "",
+      as_code(pytest));
 }
 
 }  // namespace tilecheck

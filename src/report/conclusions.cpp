@@ -35,7 +35,8 @@ std::string known_text(const RunOutcome& outcome) {
     text += fmt::format("  FIXED {}: its case now passes\n", entry.title());
   const std::string release = release_of(totals.scope.backend);
   if (outcome.record.known.empty() && !totals.discoveries.empty() && shipped_known_file(release))
-    text += fmt::format("to leave out this release's known defects, add: --known {}\n", release);
+    text += fmt::format(
+        "if TT-NN's own known defects are among these, leave them out with --known {}\n", release);
   return text;
 }
 

@@ -130,7 +130,7 @@ std::string metal_text(const MetalReport& report) {
                       kernel_coverage_text(report.coverage));
   return text + fmt::format("{}, with --seed {}. The command exited with {}.\n",
                             report.findings.empty()
-                                ? "No finding"
+                                ? "No finding of the sanitizer"
                                 : counted(std::ssize(report.findings), "finding"),
                             report.seed, report.command_status);
 }

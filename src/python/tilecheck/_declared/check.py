@@ -112,7 +112,9 @@ def _failure_text(finding: Json, options: str) -> str:
     if finding["file"]:
         lines.append(f"It is saved as {finding['file']}, and runs first next time. {options}")
     steps = "\n".join(map(json.dumps, finding["case"]["steps"]))
-    return "\n".join([*lines, "", "The shrunk call:", "", finding.get("reproducer", steps)])
+    # The test is long, and the end of a message is what stays on the screen.
+    again = [f"# {line}" for line in "\n".join(lines).splitlines()]
+    return "\n".join([*lines, "", "The shrunk call:", "", finding.get("reproducer", steps), *again])
 
 
 def _refusals_text(report: Json) -> str:
