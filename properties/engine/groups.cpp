@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "case/declaration.hpp"
+
 namespace tilecheck {
 namespace {
 
@@ -30,44 +32,36 @@ std::string by_function(std::string signature) {
   const size_t op = signature.find(':');
   if (op != std::string::npos && signature.compare(op, kLibrary.size(), kLibrary) == 0)
     signature.erase(op + 1, kLibrary.size() - 1);
-  constexpr std::string_view kRecorded = "-recorded";
-  if (const size_t at = signature.find(kRecorded); at != std::string::npos)
-    signature.erase(at, kRecorded.size());
+  if (const size_t at = signature.find(kRecordedSuffix); at != std::string::npos)
+    signature.erase(at, kRecordedSuffix.size());
   return signature;
 }
 
-/// Any op may leave its padding in a block float, but each op chooses its result's memory itself.
+/// Such an entry is about one mistake, whatever the op's traits and the rest of the signature. One
+/// that was found stands for every op that makes the mistake, and one that was written for its own.
 bool has_the_symptom_of(const Group& group, const Finding& finding) {
-  const auto symptoms = group.needs.find("symptom");
-  if (symptoms == group.needs.end() ||
-      !symptoms->second.contains(std::string(name_of(finding.symptom))))
-    return false;
+  if (!group.needs.at("symptom").contains(std::string(name_of(finding.symptom)))) return false;
   const std::string kind = fmt::format("{}:", name_of(finding.kind));
-  return by_function(group.signature + ":")
-      .starts_with(finding.symptom == Symptom::padding_exponent
-                       ? kind
-                       : by_function(kind + finding.op + ":"));
+  if (group.witness || group.signature == kind + "*") return group.signature.starts_with(kind);
+  return by_function(group.signature + ":").starts_with(by_function(kind + finding.op + ":"));
 }
 
 }  // namespace
 
 bool Group::includes(const Failure& failure) const {
+  const Finding& finding = failure.finding;
   if (witness && witness->is_elusive() && !failure.test_case.is_elusive()) return false;
-  if (has_the_symptom_of(*this, failure.finding)) return true;
-  if (!source.empty() &&
-      (source == failure.finding.source || source == failure.finding.other_source))
-    return true;
-  const bool same = by_function(signature) == by_function(failure.finding.signature());
-  const bool is_of_any_op = signature == fmt::format("{}:*", name_of(failure.finding.kind));
-  if (!same && !is_of_any_op && !dies_alike(signature, failure.finding)) return false;
-  if (needs.contains("symptom")) return false;
+  if (needs.contains("symptom")) return has_the_symptom_of(*this, finding);
+  if (!source.empty() && (source == finding.source || source == finding.other_source)) return true;
+  const bool same = by_function(signature) == by_function(finding.signature());
+  const bool is_of_any_op = signature == fmt::format("{}:*", name_of(finding.kind));
+  if (!same && !is_of_any_op && !dies_alike(signature, finding)) return false;
   // A sanitizer's signature names the kernel and the cause. A wrong formula shows in some dtypes
   // more easily than in others.
   const bool says_enough =
-      has_last_words(failure.finding) ||
-      (witness && (!failure.finding.source.empty() || has_its_own_formula(failure.finding, needs)));
-  if (needs.empty() || (same && says_enough)) return true;
-  return meets(traits_of(failure), needs);
+      has_last_words(finding) ||
+      (witness && (!finding.source.empty() || has_its_own_formula(finding, needs)));
+  return needs.empty() || (same && says_enough) || meets(traits_of(failure), needs);
 }
 
 std::string Group::title() const {

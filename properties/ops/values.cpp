@@ -7,6 +7,7 @@
 #include "case/step.hpp"
 #include "properties/ops/declared_oracles.hpp"
 #include "properties/ops/oracles.hpp"
+#include "properties/ops/symptoms.hpp"
 #include "ref/ops/reference.hpp"
 
 namespace tilecheck {
@@ -45,22 +46,6 @@ std::string detail_of(const ref::Expected& expected, const HostTensor& got) {
   return only_special ? "special_values" : "low_bits";
 }
 
-/// A larger exponent leaves multiples of a coarser step, each within that step of its right value.
-bool has_the_exponent_of_padding(const ref::Expected& expected, const HostTensor& got) {
-  constexpr int64_t kGroup = 16;
-  const int64_t width = extent_from_end(got.shape, 1);
-  if (!is_block_float(got.dtype)) return false;
-  for (int64_t i = 0; i < std::ssize(got.words); ++i) {
-    if (expected.accepts(i, got.words[i])) continue;
-    if (i % width < width / kGroup * kGroup) return false;
-    const double seen = got.value(i);
-    const double error = std::abs(seen - expected.nearest.value(i));
-    if (!std::isfinite(error) || std::fmod(seen, std::exp2(std::ceil(std::log2(error)))) != 0)
-      return false;
-  }
-  return true;
-}
-
 std::optional<Finding> compare_overall(const std::string& name, const ref::Expected& expected,
                                        const HostTensor& got) {
   const std::optional<std::string> objection = expected.overall_objection(got);
@@ -83,11 +68,15 @@ std::optional<Finding> compare(const Evidence& evidence, TensorId id, const ref:
   const HostTensor& nearest = expected.nearest;
   const std::string& name = evidence.plan.tensors[id].name;
   if (got.shape != nearest.shape || got.dtype != nearest.dtype) {
+    const Symptom symptom = evidence.external ? symptom_of_shape(nearest, got) : Symptom::none;
     return Finding{
         .kind = FindingKind::wrong_shape,
-        .message = fmt::format("{} is {} {}, but should be {} {}", name, to_text(got.shape),
-                               name_of(got.dtype), to_text(nearest.shape), name_of(nearest.dtype)),
-        .buffer = name};
+        .message = fmt::format(
+            "{} is {} {}, but should be {} {}{}", name, to_text(got.shape), name_of(got.dtype),
+            to_text(nearest.shape), name_of(nearest.dtype),
+            symptom == Symptom::padded_shape ? "\nits tile padding is counted as elements" : ""),
+        .buffer = name,
+        .symptom = symptom};
   }
   if (got.words == nearest.words) return std::nullopt;
   size_t wrong = 0;
@@ -206,7 +195,28 @@ class ValueChecker {
     if (!expected) return;
     report_.finding = compare(evidence_, id, *expected, *snapshot->second);
     if (!calls.empty()) note(calls, report_.finding ? std::nullopt : expected->lack_of_power());
-    if (report_.finding) blame(at, step, calls);
+    if (!report_.finding) return;
+    if (evidence_.external) look_for_filled_padding(*report_.finding, execution, *snapshot->second);
+    blame(at, step, calls);
+  }
+
+  /// A reduction fills its input's padding, so the elements that are lost may not be the result's.
+  void look_for_filled_padding(Finding& finding, Execution execution, const HostTensor& got) const {
+    const PlannedStep& planned = evidence_.plan.steps[execution.step];
+    if (finding.kind != FindingKind::wrong_value || finding.symptom != Symptom::none ||
+        planned.inputs.size() != 1 || evidence_.own_op != nullptr)
+      return;
+    const SharedTensor filled = with_infinite_padding(*tensors_[planned.inputs[0]].belief.centre);
+    if (!filled) return;
+    const ref::Expected explained = ref::built_in_reference().expect(
+        evidence_.test_case.steps[execution.step], std::vector{ref::Belief{filled}},
+        execution.result, evidence_.plan.type(planned.results[execution.result]),
+        evidence_.arithmetic);
+    if (compare(evidence_, planned.results[execution.result], explained, got)) return;
+    finding.symptom = Symptom::padding_exponent;
+    finding.message +=
+        "\nit would be right if the input's elements that share an exponent with tile padding were "
+        "0";
   }
 
   /// Only its shape can be judged.

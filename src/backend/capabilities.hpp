@@ -91,6 +91,9 @@ struct Capabilities {
   DTypeSet usable_dtypes() const;
   /// The first thing in the case that the backend does not take, such as "dtype uint8".
   std::optional<std::string> lack(const Case& test_case) const;
+
+  /// What `version` is the version of. `metal` is TT-NN on a chip of ours.
+  std::string library() const { return name == "metal" ? "ttnn" : name; }
 };
 
 }  // namespace tilecheck

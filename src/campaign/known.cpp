@@ -83,7 +83,7 @@ void KnownFailures::replay(const BackendFactory& make_backend) {
 }
 
 std::string release_of(const Capabilities& backend) {
-  return fmt::format("{}-{}", backend.name == "metal" ? "ttnn" : backend.name, backend.version);
+  return fmt::format("{}-{}", backend.library(), backend.version);
 }
 
 int64_t times_seen(const CampaignTotals& totals, const Group& group) {

@@ -152,7 +152,7 @@ Op stored_op(const std::string& name) {
   const Names names = names_of(Op{});
   const auto op = static_cast<Op>(std::ranges::find(names, name) - names.begin());
   if (static_cast<size_t>(op) < names.size() && declaration_of(op) != nullptr) return op;
-  if (name.starts_with("ttnn.") && name.ends_with("-recorded"))
+  if (name.starts_with("ttnn.") && name.ends_with(kRecordedSuffix))
     return add_declared_row(name, "", recorded_declaration());
   return add_declared_row(name, "", {.places_results = true});
 }

@@ -133,6 +133,7 @@ struct Declaration {
 
 /// Null unless the op is declared.
 inline const Declaration* declaration_of(Op op) { return signature_of(op).declaration.get(); }
+inline constexpr std::string_view kRecordedSuffix = "-recorded";
 inline bool is_recorded(Op op) {
   return declaration_of(op) != nullptr && declaration_of(op)->is_recorded;
 }

@@ -57,13 +57,14 @@ ExitStatus import_calls(const Arguments& arguments) {
             {"files", Json::array()}};
   std::map<std::string, std::string> earlier = files_by_content(arguments.out);
   for (const auto& [function, test_case] : model.cases) {
-    if (const auto same = earlier.extract(to_json(test_case))) {
+    const std::string text = to_json(test_case);
+    if (const auto same = earlier.extract(text)) {
       json["files"].push_back(same.mapped());
       continue;
     }
     const std::string stem = fmt::format("{}/{:04}-{}", arguments.out, json["files"].size() + 1,
                                          file_name_for(function.substr(function.rfind('.') + 1)));
-    json["files"].push_back(write_under_free_name(stem, ".json", to_json(test_case)));
+    json["files"].push_back(write_under_free_name(stem, ".json", text));
   }
   std::string skipped;
   for (const auto& [what, count] : model.skipped) {

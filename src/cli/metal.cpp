@@ -1,7 +1,6 @@
 // `metal`. The user's command runs with tilecheck as its chip, which writes down what it sees.
 
 #include <fmt/format.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -34,11 +33,9 @@ int run_to_its_end(const std::vector<std::string>& command, bool keeps_output_cl
   // A terminal sends Ctrl-C to the command too.
   std::signal(SIGINT, SIG_IGN);
   std::signal(SIGTERM, [](int signal) { kill(running_command, signal); });
-  int status = 0;
-  while (waitpid(running_command, &status, 0) < 0 && errno == EINTR) {
-  }
+  const int status = wait_for(running_command);
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  return status;
 }
 
 }  // namespace
@@ -48,9 +45,7 @@ ExitStatus run_on_metal(const Arguments& arguments) {
   metal::Settings settings = chip_settings(arguments.arch);
   const JunitFile junit(arguments.junit);
   if (!arguments.out.empty()) require_folder_at(arguments.out, "--out");
-  std::set<std::string> accepted;
-  for (const KnownFailures known(arguments.known); const Group& entry : known.unfixed())
-    accepted.insert(entry.signature);
+  const KnownFailures known(arguments.known);
 
   const TemporaryFolder folder("tilecheck-metal");
   settings.seed = arguments.seed.value_or(std::random_device()());
@@ -60,7 +55,7 @@ ExitStatus run_on_metal(const Arguments& arguments) {
   offer_python_package();
   MetalReport report{.seed = settings.seed, .arch = settings.arch};
   report.command_status = run_to_its_end(on_our_chip(settings, arguments.files), arguments.json);
-  report.add_events(settings.events, accepted);
+  report.add_events(settings.events, known.unfixed());
   if (report.command_status == kCommandNotFound && !report.was_opened)
     throw InvalidInput("", fmt::format("cannot run {}", in_quotes(arguments.files[0])));
 

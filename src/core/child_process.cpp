@@ -42,14 +42,14 @@ void take_in(int& descriptor, std::string& text) {
   }
 }
 
-int reap(pid_t pid) {
-  int status = 0;
-  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status;
-}
-
 }  // namespace
+
+int wait_for(pid_t child) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
 
 pid_t spawn(std::vector<std::string> command, const std::array<int, 3>& streams, pid_t group) {
   std::vector<char*> words;
@@ -202,7 +202,7 @@ std::optional<int> ChildProcess::end(double grace) {
   const bool exited = has_exited();
   kill(-pid_, SIGKILL);
   const pid_t group = std::exchange(pid_, -1);
-  const int status = reap(group);
+  const int status = wait_for(group);
   while (waitpid(-group, nullptr, 0) > 0 || errno == EINTR) {
   }
   close_if_open(lifeline_);
@@ -210,7 +210,7 @@ std::optional<int> ChildProcess::end(double grace) {
   close_if_open(output_);
   close_if_open(error_);
   if (!exited) return std::nullopt;
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  return status;
 }
 
 std::string ChildProcess::last_errors() {

@@ -15,6 +15,10 @@ namespace tilecheck {
 /// one. Throws HarnessError.
 pid_t spawn(std::vector<std::string> command, const std::array<int, 3>& streams, pid_t group);
 
+/// Waits for a child to end. Gives its exit status, with 128 plus the number for a signal, as a
+/// shell does.
+int wait_for(pid_t child);
+
 /// Why talking to a child failed.
 struct ChildLost : std::exception {
   enum class Cause : uint8_t { ended, silent, nonsense };

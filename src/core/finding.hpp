@@ -133,9 +133,13 @@ enum class Symptom : uint8_t {
   padding_exponent,
   /// The result is in its input's memory, and not in the one that was asked for.
   input_memory,
+  /// The result counts its tile padding as elements.
+  padded_shape,
+  /// A result that should be a block float is bfloat16.
+  lost_block_float,
 };
-inline constexpr auto kSymptomNames =
-    std::to_array<std::string_view>({"none", "padding_exponent", "input_memory"});
+inline constexpr auto kSymptomNames = std::to_array<std::string_view>(
+    {"none", "padding_exponent", "input_memory", "padded_shape", "lost_block_float"});
 constexpr Names names_of(Symptom /*tag*/) { return kSymptomNames; }
 
 struct Finding {

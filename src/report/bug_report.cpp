@@ -32,7 +32,7 @@ std::string_view expectation_of(FindingKind kind) {
 }
 
 std::string versions_of(const Capabilities& backend) {
-  std::string text = fmt::format("{} {}\n", backend.name == "metal" ? "ttnn" : backend.name,
+  std::string text = fmt::format("{} {}\n", backend.library(),
                                  backend.version.empty() ? "of no known version" : backend.version);
   if (const auto& device = backend.device) {
     text += name_of(device->arch);

@@ -67,7 +67,7 @@ Finding unknown_values_warning(const MetalReport& report) {
 
 }  // namespace
 
-void MetalReport::add_events(const std::string& path, const std::set<std::string>& accepted) {
+void MetalReport::add_events(const std::string& path, const std::vector<Group>& accepted) {
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
     const JsonDocument document = parse_json_line(line);
@@ -86,8 +86,10 @@ void MetalReport::add_events(const std::string& path, const std::set<std::string
     for_each("warnings",
              [&](const JsonNode& node) { add_entry(warnings, node, event["test"].text()); });
     for_each("findings", [&](const JsonNode& node) {
-      add_entry(accepted.contains(read_kernel_finding(node).signature()) ? known : findings, node,
-                event["test"].text());
+      const Failure failure{{}, read_kernel_finding(node)};
+      const bool is_known = std::ranges::any_of(
+          accepted, [&](const Group& entry) { return entry.includes(failure); });
+      add_entry(is_known ? known : findings, node, event["test"].text());
     });
   }
   // A read out of bounds is a warning until its bytes are used.

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "case/kernel_lines.hpp"
+#include "properties/engine/groups.hpp"
 #include "report/junit.hpp"
 
 namespace tilecheck {
@@ -35,8 +35,9 @@ struct MetalReport {
   /// Why the chip had to end a process.
   std::vector<std::string> errors{};
 
-  /// Reads the chip's file. Findings with a signature in `accepted` are known.
-  void add_events(const std::string& path, const std::set<std::string>& accepted);
+  /// Reads the chip's file. A command's findings have no traits, so no entry that rests on them
+  /// accepts one.
+  void add_events(const std::string& path, const std::vector<Group>& accepted);
 
   /// The command failed as a test does, after it had read values that are not known here.
   bool command_is_excused() const { return command_status == 1 && host_read_unknown; }

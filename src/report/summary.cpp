@@ -75,6 +75,7 @@ Json ShownFinding::json() const {
                {"shrunk", discovery.shrunk},
                {"property", discovery.property}});
   if (discovery.index) json.update({{"seed", discovery.seed}, {"index", *discovery.index}});
+  if (!discovery.also_in.empty()) json["also_in"] = discovery.also_in;
   if (!discovery.reproducer.empty()) json["reproducer"] = discovery.reproducer;
   if (discovery.has_case()) json["case"] = json_of(noted_case(discovery));
   return json;

@@ -19,6 +19,8 @@ QUEUEING = ["record_event", "wait_for_event"]
 if "traces" in FLAWS:
     OPS["exp"] = math.exp
     QUEUEING += ["begin_trace", "end_trace", "execute_trace", "deallocate"]
+if "offers_copies" in FLAWS:
+    OPS["typecast"] = OPS["reshape"] = OPS["read"]
 DTYPE = "bfloat8_b" if "block_floats" in FLAWS else "float32"
 RAW_OUTPUT = os.dup(1)
 
@@ -120,6 +122,7 @@ class Scripted:
         self.memories = {}
         self.tensors = {}
         self.in_l1 = set()
+        self.results = set()
 
     def describe(self):
         greeting = {
@@ -172,6 +175,8 @@ class Scripted:
         self.tensors[step.get("out") or step["into"]] = (result["shape"], values)
         if "out" in step and result["memory"]["buffer_type"] == "l1":
             self.in_l1.add(step["out"])
+        if "in" in step:
+            self.results.add(step.get("out"))
         if "keeps_memory" in FLAWS:
             kept = self.memories[step["in"][0]] if "in" in step else result["memory"]
             self.memories[step.get("out") or step["into"]] = kept
@@ -187,6 +192,10 @@ class Scripted:
             note("died")
             die("the unpacker is on fire", 1)
         self.has_run_abs |= step["op"] == "abs"
+        if step["op"] == "reshape":
+            width = self.tensors[step["in"][0]][0][-1]
+            kept = width // 16 * 16 if "fills_padding" in FLAWS else 0
+            return array("f", [x * (i % width < kept) for i, x in enumerate(values)])
         if step["op"] != "neg":
             return values
         self.negs += 1
@@ -225,6 +234,14 @@ class Scripted:
         if "log" in FLAWS:
             note(json.dumps({"op": "fetch", "result": None}))
         shape, values = self.tensors[name]
+        padded = [*shape[:-2], *(math.ceil(side / 32) * 32 for side in shape[-2:])]
+        if name in self.results and "padded_shape" in FLAWS and padded != shape:
+            return Tensor(padded, DTYPE, bytes(4 * math.prod(padded)))
+        if name in self.results and "longer_shape" in FLAWS and shape:
+            shape = [*shape[:-1], shape[-1] + 64]
+            return Tensor(shape, DTYPE, bytes(4 * math.prod(shape)))
+        if name in self.results and "lost_block_float" in FLAWS:
+            return Tensor(shape, "bfloat16", bytes(4 * len(values)))
         if FLAWS & {"cut_tensor", "stalled_tensor"}:
             head = {"shape": shape, "dtype": "float32", "bytes": 4 * len(values)}
             os.write(RAW_OUTPUT, json.dumps(head).encode() + b"\n" + values.tobytes()[:-1])
@@ -236,6 +253,7 @@ class Scripted:
         self.cases += 1
         self.tensors.clear()
         self.in_l1.clear()
+        self.results.clear()
 
 
 serve(Scripted)

@@ -107,6 +107,12 @@ def test_an_edit_is_built_again_and_the_reports_say_what_the_docs_show(tilecheck
     assert len(ET.parse(tilecheck.folder / "report.xml").findall(".//failure")) == 2
     _, report = metal(tilecheck, "--known=out/metal.json", "--", *ONE_SHAPE)
     assert (len(report["findings"]), len(report["known"])) == (0, 1)
+    for entry, status in (
+        ({"signature": "missing_barrier:*"}, 0),
+        ({"signature": report["known"][0]["signature"], "needs": {"empty": "yes"}}, 1),
+    ):
+        known = tilecheck.write("known.json", {"known": [entry]})
+        assert metal(tilecheck, "--known", known, "--", *ONE_SHAPE)[0] == status
 
 
 def test_a_kernel_that_does_not_build_is_unchecked(tilecheck, example):
@@ -196,6 +202,14 @@ ttnn.graph.begin_graph_capture(ttnn.graph.RunMode.NORMAL)
 model()
 ttnn.graph.end_graph_capture_to_file("capture.json")
 """
+
+
+def test_a_recording_that_cannot_be_imported_is_kept(tilecheck, monkeypatch):
+    monkeypatch.setenv("TILECHECK", shutil.which("false"))
+    monkeypatch.setenv("TMPDIR", str(tilecheck.folder))
+    done = tilecheck("metal", "--", PYTHON, "-c", OPEN + MODEL)
+    kept = done.stderr.partition("is kept for `tilecheck import`: ")[2].splitlines()[0]
+    assert "wrote 3 cases" in tilecheck("import", kept, "--out=calls", "--python", PYTHON).stdout
 
 
 def test_a_model_that_is_recorded_or_captured_gives_the_same_calls(tilecheck, monkeypatch):

@@ -32,13 +32,48 @@ def test_two_bugs_of_one_signature_are_two_groups(tilecheck):
     ]
 
 
-def test_an_ignored_memory_is_one_group_whatever_was_asked_for(tilecheck):
-    (finding,) = check(tilecheck, "keeps_memory", cases=200)[1]["findings"]
-    assert finding["needs"]["symptom"] == ["input_memory"]
+def groups_of_two_ops(tilecheck, *flaws, more=()):
+    words = "--seed", 1, "--op", "neg,typecast", "--max-steps", 1, "--max-elements", 64
+    backend = scripted("offers_copies", *flaws)
+    report = tilecheck.json("check", *words, "--cases", 60, *backend, *more)[1]
+    return [found for found in report["findings"] if found["signature"] != "wrong_value:input"]
 
 
-def test_a_known_symptom_holds_for_any_op_and_hides_no_other_bug(tilecheck):
-    entry = {"signature": "wrong_value:typecast", "needs": {"symptom": "padding_exponent"}}
+@pytest.mark.parametrize(
+    ("flaws", "symptom"),
+    [
+        (["keeps_memory"], "input_memory"),
+        (["padded_shape"], "padded_shape"),
+        (["block_floats", "lost_block_float"], "lost_block_float"),
+    ],
+)
+def test_one_mistake_in_two_ops_is_one_group(tilecheck, flaws, symptom):
+    (finding,) = groups_of_two_ops(tilecheck, *flaws)
+    assert (finding["needs"]["symptom"], len(finding["also_in"])) == ([symptom], 1)
+
+
+def test_a_wrong_shape_with_no_symptom_is_a_group_for_each_op(tilecheck):
+    assert len(groups_of_two_ops(tilecheck, "longer_shape")) == 2
+
+
+def test_a_symptom_that_is_written_for_one_op_excuses_no_other(tilecheck):
+    entry = {"signature": "wrong_shape:neg", "needs": {"symptom": "padded_shape"}}
+    known = "--known", tilecheck.write("known.json", {"known": [entry]})
+    (finding,) = groups_of_two_ops(tilecheck, "padded_shape", more=known)
+    assert finding["signature"] == "wrong_shape:typecast"
+
+
+@pytest.mark.parametrize("flaws", [["fills_padding"], []])
+def test_elements_that_an_input_loses_to_its_padding_are_told_from_other_zeros(tilecheck, flaws):
+    x = {"op": "input", "out": "x", "shape": [2, 24], "dtype": "bfloat8_b", "layout": "tile"}
+    steps = [x, {"op": "reshape", "in": ["x"], "out": "y", "shape": [3, 16]}]
+    case = tilecheck.write("case.json", {"version": 1, "steps": steps})
+    done = tilecheck("replay", case, *scripted("block_floats", "offers_copies", *flaws))
+    assert (done.returncode, "exponent with tile padding" in done.stdout) == (1, bool(flaws))
+
+
+def test_a_known_symptom_hides_no_other_bug(tilecheck):
+    entry = {"signature": "wrong_value:*", "needs": {"symptom": "padding_exponent"}}
     known = "--known", tilecheck.write("known.json", {"known": [entry]})
 
     def shrunk_widths(flaw):

@@ -1,20 +1,18 @@
 """A declared op, and the calls of its functions."""
 
 import inspect
-import os
 import re
-import sysconfig
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, TypeVar
 
 from tilecheck._declared import parts, rows
 from tilecheck._declared.parts import Accuracy, Attribute, Choice, Input, Mistake, Place
 from tilecheck._ops import OPS
 from tilecheck._protocol import Json
+from tilecheck._users_code import is_library
 
 Function = Callable[..., Any]
 _Tensor = TypeVar("_Tensor")
@@ -24,16 +22,10 @@ DEFAULT_ACCURACY = parts.within(roundings=1, ulps=1)
 #: While a file of --ops runs, the ops that it declares.
 collected: list["DeclaredOp"] | None = None
 
-_LIBRARIES = (f"{Path(__file__).parents[1]}{os.sep}", sysconfig.get_path("stdlib") + os.sep)
-
-
-def is_users_file(file: str) -> bool:
-    return not file.startswith(("<", *_LIBRARIES)) and "-packages" + os.sep not in file
-
 
 def mistake_in(error: BaseException, what: str, fallback: Place) -> Mistake:
     """Names the last line of the user's own that the exception passed through."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users_file(f.filename)]
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not is_library(f.filename)]
     place = Place(frames[-1].filename, frames[-1].lineno or 0) if frames else fallback
     if isinstance(error, SyntaxError) and error.filename:
         place = Place(error.filename, error.lineno or 0)

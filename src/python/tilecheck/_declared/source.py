@@ -12,9 +12,9 @@ import types
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tilecheck._declared.op import is_users_file
 from tilecheck._declared.parts import Choice
 from tilecheck._protocol import Refused
+from tilecheck._users_code import is_library
 
 
 @functools.cache
@@ -115,7 +115,7 @@ class Definitions:
             keywords = [f"{key}={self.expression(each)}" for key, each in value.keywords.items()]
             arguments = [*map(self.expression, (value.func, *value.args)), *keywords]
             return f"functools.partial({', '.join(arguments)})"
-        if isinstance(value, types.FunctionType) and is_users_file(value.__code__.co_filename):
+        if isinstance(value, types.FunctionType) and not is_library(value.__code__.co_filename):
             return self._function(value)
         if name := self._library_name(value):
             return name
@@ -184,7 +184,7 @@ class Definitions:
         is_def = (
             isinstance(value, types.FunctionType)
             and value.__code__.co_name == name
-            and is_users_file(value.__code__.co_filename)
+            and not is_library(value.__code__.co_filename)
         )
         if is_def:
             self.expression(value)
@@ -218,7 +218,7 @@ class Definitions:
                 lambda owner, part: getattr(owner, part, None), path, sys.modules.get(first)
             )
             home = getattr(sys.modules.get(first), "__file__", None) or "<"
-            if found is value and path and not (is_users_file(home) and first == module):
+            if found is value and path and (is_library(home) or first != module):
                 self.imports.add(f"import {first}")
                 return str(name)
         return None

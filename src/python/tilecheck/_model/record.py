@@ -13,8 +13,8 @@ from typing import Any, TextIO
 from unittest import mock
 
 from tilecheck._command import find_command
-from tilecheck._declared.op import is_users_file
 from tilecheck._model import meanings, traces
+from tilecheck._users_code import is_library
 
 _COMPUTE_SETTINGS = (
     *("math_fidelity", "math_approx_mode", "fp32_dest_acc_en"),
@@ -76,7 +76,7 @@ class _Recorder:
         frames = (
             f
             for f in reversed(traceback.extract_stack(limit=30))
-            if is_users_file(f.filename) and "/ttnn/" not in f.filename
+            if not is_library(f.filename) and "/ttnn/" not in f.filename
         )
         entry: dict[str, Any] = {
             "operation_name": name,

@@ -27,12 +27,12 @@ from tilecheck._nki.errors import (
     Source,
     Stop,
     definition_of,
-    is_library,
     is_users,
 )
 from tilecheck._nki.kernel import Call, InKernel, Traced, trace_kernel
 from tilecheck._nki.launch import Kernel
 from tilecheck._nki.loader import Importer, split_spec
+from tilecheck._users_code import is_library
 
 _MOST_CALLERS = 5
 

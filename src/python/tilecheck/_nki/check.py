@@ -18,8 +18,9 @@ from tilecheck._command import find_command
 from tilecheck._nki import reference as comparing
 from tilecheck._nki import remote
 from tilecheck._nki.dtypes import DTYPES
-from tilecheck._nki.errors import Stop, is_library
+from tilecheck._nki.errors import Stop
 from tilecheck._nki.names import OBJECT_OF
+from tilecheck._users_code import is_library
 
 Json = dict[str, Any]
 

@@ -2,15 +2,11 @@
 
 import inspect
 import linecache
-import os
 import sys
-import sysconfig
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple, NoReturn
 
-_LIBRARIES = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
-_NOT_THE_USERS = (os.path.dirname(__file__) + os.sep, "<", *_LIBRARIES)
+from tilecheck._users_code import is_library
 
 # The user's files that the loader compiled. These may lie in a library's folder.
 traced_files: set[str] = set()
@@ -39,11 +35,6 @@ class CannotRun(Stop):
 
 def not_modelled(what: str, advice: str = "") -> CannotRun:
     return CannotRun(f"tilecheck does not model {what}" + (f"; {advice}" if advice else ""))
-
-
-@cache
-def is_library(file: str) -> bool:
-    return file.startswith(_NOT_THE_USERS) or "site-packages" in file or "dist-packages" in file
 
 
 def is_users(file: str) -> bool:

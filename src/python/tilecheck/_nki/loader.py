@@ -15,10 +15,11 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from tilecheck._nki import control
-from tilecheck._nki.errors import Invalid, is_library, traced_files
+from tilecheck._nki.errors import Invalid, traced_files
 from tilecheck._nki.launch import Kernel
 from tilecheck._nki.rewrite import RUNTIME, rewritten
 from tilecheck._nki.stand_ins import ROOTS, StandIn, stand_ins
+from tilecheck._users_code import is_library
 
 
 def _parsed(path: str) -> ast.Module:

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <sstream>
@@ -36,10 +35,7 @@ void run_tool(const Words& command, const fs::path& log) {
   const std::unique_ptr<const int, void (*)(const int*)> closer(
       &output, [](const int* file) { close(*file); });
   const pid_t child = spawn(command, {output, output, output}, getpgrp());
-  int status = -1;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0) throw HarnessError(first_errors(read_whole(log)));
+  if (wait_for(child) != 0) throw HarnessError(first_errors(read_whole(log)));
 }
 
 /// The prerequisites of a rule for make.
