@@ -207,6 +207,22 @@ def test_an_export_keeps_the_users_names_and_passes_once_mended(tilecheck):
     subprocess.run([sys.executable, "-I", "-m", "pytest", test], check=True)
 
 
+HALF_TRUE = """
+from tilecheck import declare, tensor
+op = declare("positive", inputs={"x": tensor("n", dtypes=["float32"])},
+             run=lambda x: (x > 0) + 0.5 + 0 * x.nan_to_num(), reference=lambda x: x > 0)
+"""
+
+
+def test_an_export_does_not_round_a_float_that_stands_for_a_truth_value(tilecheck):
+    ops = "--ops", tilecheck.write("ops.py", HALF_TRUE), "--python", sys.executable
+    (finding, *_) = tilecheck.json("check", *ops, "--seed", 1, "--cases", 3)[1]["findings"]
+    wrong = finding["reproducer"]
+    for source, status in (wrong, 1), (wrong.replace("+ 0.5", ""), 0):
+        test = tilecheck.write(f"test_{status}.py", source)
+        assert subprocess.run([sys.executable, "-I", "-m", "pytest", test]).returncode == status
+
+
 def test_a_known_entry_excuses_only_what_meets_its_needs(tilecheck):
     def status_with(dtype):
         entry = {"signature": "wrong_value:top_wrong", "needs": {"dtype": dtype}}

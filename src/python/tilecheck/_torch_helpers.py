@@ -126,9 +126,16 @@ def joined(results: list[torch.Tensor]) -> torch.Tensor:
     return results[0] if len(results) == 1 else torch.cat([x.flatten().float() for x in results])
 
 
+def as_stored(values: torch.Tensor) -> torch.Tensor:
+    """The 32 bits that a device keeps of an integer. A float that stands for one is not rounded."""
+    return values if values.is_floating_point() else values.long() & 0xFFFFFFFF
+
+
 def picks_alike(inputs: list[torch.Tensor], got: torch.Tensor, want: torch.Tensor) -> bool:
     """Whether both are indices into an input that pick equal values, and none twice."""
     if want.is_floating_point() or got.shape != want.shape or not want.numel():
+        return False
+    if want.dtype == torch.bool or bool((got != got.long()).any()):
         return False
     for x in inputs:
         ways = [(x.flatten(), got.flatten(), want.flatten(), 0)] * (want.numel() == 1)

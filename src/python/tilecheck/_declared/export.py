@@ -186,7 +186,7 @@ class _Writer:
         if tolerance["all_open"]:
             return f"assert {got}.shape == {want}.shape  # No value is defined for these inputs."
         if outcome["is_integer"]:
-            words = f"{got}.long() & 0xFFFFFFFF, {want}.to({got}.dtype).long() & 0xFFFFFFFF"
+            words = f"as_stored({got}), as_stored({want}.to({got}.dtype))"
             same = f"assert_near({words}, rtol=0, atol=0, skip={tolerance['open']})"
             if op.exact or op.allows:
                 return same
