@@ -105,6 +105,25 @@ TEST(CatalogueDeathTest, EveryOpCatchesZerosAndOneWrongElement) {
   in_a_process_of_its_own(try_every_op);
 }
 
+void draw_each_op_on_shards() {
+  Scope scope = catalogue_scope();
+  scope.max_elements = 4096;
+  scope.backend.memory_layouts.listed = {MemoryLayout::width_sharded};
+  for (const Op op : device_ops()) {
+    if (declaration_of(op) == nullptr) continue;
+    ASSERT_TRUE(scope.backend.takes(op)) << name_of(op);
+    scope.ops = {op};
+    Choices choices(1);
+    const Case drawn = generate_program(choices, scope);
+    for (const TensorId id : drawn.plan().steps.back().inputs)
+      EXPECT_TRUE(drawn.plan().type(id).memory.sharded()) << name_of(op);
+  }
+}
+
+TEST(CatalogueDeathTest, AFilterMayAskForShardsThatAnOpIsNotKnownToTake) {
+  in_a_process_of_its_own(draw_each_op_on_shards);
+}
+
 /// One call in a case.
 struct Call {
   const Step& step;

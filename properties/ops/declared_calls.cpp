@@ -32,6 +32,7 @@ class TypeDrawer {
         choices_(draft.choices),
         backend_(draft.scope.backend),
         strays_(declaration.is_in_catalogue && choices_.percent(kStrayPercent)),
+        may_stray_(declaration.is_in_catalogue),
         // PyTorch's own functions refuse most mixtures.
         mixes_dtypes_(backend_.arithmetic != Arithmetic::float32 && choices_.percent(8)) {}
 
@@ -54,7 +55,7 @@ class TypeDrawer {
     DeclaredInput input = first;
     if (results.size() > 1) input.memory_layouts = {MemoryLayout::interleaved};
     input.buffer_types = {BufferType::dram, BufferType::l1};
-    strays_ = strays_ && results.size() == 1;
+    if (results.size() > 1) strays_ = may_stray_ = false;
     return draw_memory_of(input, results[0]);
   }
 
@@ -76,7 +77,10 @@ class TypeDrawer {
   }
 
   MemoryConfig draw_memory_of(const DeclaredInput& input, TensorType type) {
-    const auto layouts = usable_among(input.memory_layouts, backend_.memory_layouts, strays_);
+    const auto is_allowed = [&](MemoryLayout each) { return backend_.memory_layouts.has(each); };
+    const bool must_stray = may_stray_ && std::ranges::none_of(input.memory_layouts, is_allowed);
+    const auto layouts =
+        usable_among(input.memory_layouts, backend_.memory_layouts, strays_ || must_stray);
     const auto buffers = usable_among(input.buffer_types, backend_.buffer_types, strays_);
     const Style& style = draft_.style;
     MemoryLayout layout =
@@ -108,6 +112,7 @@ class TypeDrawer {
   Choices& choices_;
   const Capabilities& backend_;
   bool strays_;
+  bool may_stray_;
   bool mixes_dtypes_;
   std::vector<TensorType> drawn_;
 };

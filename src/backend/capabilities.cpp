@@ -60,7 +60,8 @@ bool Capabilities::takes(Op op) const {
       return !input.count.empty() ||
              (takes_any(dtypes, input.dtypes) && takes_any(layouts, input.layouts) &&
               takes_any(buffer_types, input.buffer_types) &&
-              takes_any(memory_layouts, input.memory_layouts));
+              (signature.declaration->is_in_catalogue ||
+               takes_any(memory_layouts, input.memory_layouts)));
     };
     return (declared_ops.contains(signature.name) || (ops.listed && ops.has(op))) &&
            std::ranges::all_of(signature.declaration->inputs, can_be_given);
