@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from conftest import COMMAND, ROOT
+from trace_files import Capture
 
 KERNEL = ROOT / "tests/python/nki_kernels/staging.py"
 WEIGHTS = "256x128x1x1:float32"
@@ -68,7 +69,7 @@ def pip_prefixes(tmp_path_factory):
     }
     prefixes = {name: folder / name for name in ("wheel", "git")}
     for prefix in prefixes.values():
-        run(sys.executable, "-m", "venv", prefix)
+        run(sys.executable, "-m", "venv", "--system-site-packages", prefix)
     run(folder / "wheel/bin/pip", "wheel", source, "--wheel-dir", folder / "dist", **quick)
     run(folder / "wheel/bin/pip", "install", "--no-index", *folder.glob("dist/*.whl"))
     run(folder / "git/bin/pip", "install", f"git+{source.as_uri()}", **quick)
@@ -106,6 +107,17 @@ def test_check_replay_nki_and_export(prefix, tmp_path):
     shutil.copy(KERNEL, tmp_path)
     traced = json.loads(tilecheck("nki", "staging.py:direct", "--arg", WEIGHTS, "--json"))
     assert traced["verdict"] == "pass"
+
+
+def test_import_and_a_declared_op(by_pip, tmp_path):
+    pytest.importorskip("torch")
+    (tmp_path / "capture.json").write_text(Capture().call("ttnn.neg", [[8, 8]], [8, 8]).text())
+    words = "import", "capture.json", "--out=calls", "--python", by_pip / "bin/python"
+    assert "wrote 1 case" in run(by_pip / "bin/tilecheck", *words, cwd=tmp_path).stdout
+
+    shutil.copy(ROOT / "docs/examples/test_running_sum.py", tmp_path)
+    done = run(by_pip / "bin/python", "-m", "pytest", status=1, cwd=tmp_path)
+    assert "1 of 65 elements is wrong" in done.stdout
 
 
 def test_real_kernels(prefix, tmp_path):
