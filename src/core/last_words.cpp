@@ -1,7 +1,10 @@
+#include <cxxabi.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <deque>
+#include <memory>
 #include <regex>
 #include <sstream>
 
@@ -19,6 +22,17 @@ constexpr size_t kLongestGist = 64;
 bool is_frame(const std::string& line) {
   static const std::regex frame(R"(^(\[\S+\] \[ ?\d+\] | ?--- \S| *#\d+ ))");
   return std::regex_search(line, frame);
+}
+
+/// "lib.so(_ZN4ttnn6gatherEv+0x27f)[0x7f5a]" becomes "lib.so: ttnn::gather()".
+std::string demangled(const std::string& line) {
+  const size_t open = line.find("(_Z");
+  const size_t end = line.find("+0x", open);
+  if (end == std::string::npos) return line;
+  const std::unique_ptr<char, void (*)(void*)> name(
+      abi::__cxa_demangle(line.substr(open + 1, end - open - 1).c_str(), nullptr, nullptr, nullptr),
+      std::free);
+  return name ? fmt::format("{}: {}", line.substr(0, open), name.get()) : line;
 }
 
 bool is_routine(const std::string& line) {
@@ -46,6 +60,7 @@ std::string last_words(const std::string& errors) {
   bool in_a_warning = false;
   std::istringstream lines(errors);
   for (std::string line; std::getline(lines, line);) {
+    line = demangled(line);
     line.resize(std::min(line.size(), kLongestLine));
     in_a_warning = is_part_of_a_warning(line, in_a_warning);
     if (in_a_warning) continue;

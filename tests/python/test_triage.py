@@ -132,6 +132,14 @@ def test_a_crash_is_told_without_the_compilers_warnings(tilecheck):
     assert finding["message"].endswith("error lines:\npage size is 0")
 
 
+def test_a_crashs_frames_are_demangled(tilecheck):
+    frames = "[n:7] [ 1] a.so(_ZN4ttnn6gatherEi+0x27f)[0x7f]\n[n:7] [ 2] a.so(_Zno+0x1)[0x7f]"
+    (tilecheck.folder / "last_words").write_text("page size is 0\n" + frames)
+    (finding,) = check(tilecheck, "given_last_words", cases=1)[1]["findings"]
+    assert finding["signature"] == "crash:neg:page_size_is"
+    assert finding["message"].endswith("a.so: ttnn::gather(int)\n[n:7] [ 2] a.so(_Zno+0x1)[0x7f]")
+
+
 def test_a_campaign_outlives_crashes(tilecheck):
     status, report = check(tilecheck, "segfault", cases=5, more=("--shrink-time", 0))
     assert (status, report["cases"]) == (1, 5)
