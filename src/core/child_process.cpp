@@ -45,7 +45,8 @@ void take_in(int& descriptor, std::string& text) {
 }  // namespace
 
 int wait_for(pid_t child) {
-  int status = 0;
+  // A status that is lost, as in a process that ignores SIGCHLD, must not read as success.
+  int status = -1;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
