@@ -107,12 +107,12 @@ def test_an_edit_is_built_again_and_the_reports_say_what_the_docs_show(tilecheck
     assert len(ET.parse(tilecheck.folder / "report.xml").findall(".//failure")) == 2
     _, report = metal(tilecheck, "--known=out/metal.json", "--", *ONE_SHAPE)
     assert (len(report["findings"]), len(report["known"])) == (0, 1)
-    for entry, status in (
-        ({"signature": "missing_barrier:*"}, 0),
-        ({"signature": report["known"][0]["signature"], "needs": {"empty": "yes"}}, 1),
+    for entry, excused in (
+        ({"signature": "missing_barrier:*"}, 1),
+        ({"signature": report["known"][0]["signature"], "needs": {"empty": "yes"}}, 0),
     ):
         known = tilecheck.write("known.json", {"known": [entry]})
-        assert metal(tilecheck, "--known", known, "--", *ONE_SHAPE)[0] == status
+        assert len(metal(tilecheck, "--known", known, "--", *ONE_SHAPE)[1]["known"]) == excused
 
 
 def test_a_kernel_that_does_not_build_is_unchecked(tilecheck, example):
