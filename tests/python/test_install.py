@@ -69,7 +69,7 @@ def pip_prefixes(tmp_path_factory):
     }
     prefixes = {name: folder / name for name in ("wheel", "git")}
     for prefix in prefixes.values():
-        run(sys.executable, "-m", "venv", "--system-site-packages", prefix)
+        run(sys.executable, "-m", "venv", prefix)
     run(folder / "wheel/bin/pip", "wheel", source, "--wheel-dir", folder / "dist", **quick)
     run(folder / "wheel/bin/pip", "install", "--no-index", *folder.glob("dist/*.whl"))
     run(folder / "git/bin/pip", "install", f"git+{source.as_uri()}", **quick)
@@ -110,13 +110,15 @@ def test_check_replay_nki_and_export(prefix, tmp_path):
 
 
 def test_import_and_a_declared_op(by_pip, tmp_path):
-    pytest.importorskip("torch")
+    # Only this test borrows our packages. The others show that an install needs none.
+    folders = [Path(each.__file__).parents[1] for each in (pytest.importorskip("torch"), pytest)]
+    place = {"cwd": tmp_path, "PYTHONPATH": os.pathsep.join(map(str, folders))}
     (tmp_path / "capture.json").write_text(Capture().call("ttnn.neg", [[8, 8]], [8, 8]).text())
     words = "import", "capture.json", "--out=calls", "--python", by_pip / "bin/python"
-    assert "wrote 1 case" in run(by_pip / "bin/tilecheck", *words, cwd=tmp_path).stdout
+    assert "wrote 1 case" in run(by_pip / "bin/tilecheck", *words, **place).stdout
 
     shutil.copy(ROOT / "docs/examples/test_running_sum.py", tmp_path)
-    done = run(by_pip / "bin/python", "-m", "pytest", status=1, cwd=tmp_path)
+    done = run(by_pip / "bin/python", "-m", "pytest", status=1, **place)
     assert "1 of 65 elements is wrong" in done.stdout
 
 
