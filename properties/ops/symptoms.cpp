@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "case/tensor_type.hpp"
 #include "case/whole_units.hpp"
 
 namespace tilecheck {
@@ -39,14 +40,13 @@ SharedTensor with_infinite_padding(const HostTensor& tensor) {
 }
 
 Symptom symptom_of_shape(const HostTensor& right, const HostTensor& got) {
-  constexpr int64_t kTileSide = 32;
   if (got.shape == right.shape)
     return is_block_float(right.dtype) && got.dtype == DType::bfloat16 ? Symptom::lost_block_float
                                                                        : Symptom::none;
   if (got.shape.size() != right.shape.size()) return Symptom::none;
   for (size_t i = 0; i < got.shape.size(); ++i) {
     const bool is_padded =
-        i + 2 >= got.shape.size() && got.shape[i] == round_up(right.shape[i], kTileSide);
+        i + 2 >= got.shape.size() && got.shape[i] == round_up(right.shape[i], kDefaultTile.width);
     if (got.shape[i] != right.shape[i] && !is_padded) return Symptom::none;
   }
   return Symptom::padded_shape;
