@@ -354,6 +354,24 @@ FINDINGS |= {
     "cores that write other values to one place": on_two_cores(
         "broken_promise:output", "nisa.dma_copy(out[{{:4|mine}}], nl.add(t[:4], me))  # here"
     ),
+    "cores that both clear the output, of which one then fills its half": on_two_cores(
+        "broken_promise:output",
+        """
+        rows = {{slice(8)|mine}}
+        nisa.dma_copy(out[rows], nl.zeros(x[rows].shape, x.dtype))
+        if me:
+            nisa.dma_copy(out[mine], t[:4])  # here
+        """,
+    ),
+    "cores that end on the same values, and read them on the way": on_two_cores(
+        "broken_promise:output",
+        """
+        both = on_chip(x, nl.{{shared|private}}_hbm)
+        nisa.dma_copy(both, nl.zeros_like(t))
+        nisa.dma_copy(both, t)
+        nisa.dma_copy(out[mine], both[mine])
+        """,
+    ),
     "a barrier that one core misses": on_two_cores(
         "deadlock",
         """
@@ -375,6 +393,14 @@ WARNINGS = {
     "cores that write the same values": on_two_cores(
         "race:same_values",
         "rows = {{slice(8)|mine}}\nnisa.dma_copy(out[rows], x[rows])  # here",
+    ),
+    "cores that both clear the output, and then write the same values": on_two_cores(
+        "race:same_values",
+        """
+        rows = {{slice(8)|mine}}
+        nisa.dma_copy(out[rows], nl.zeros(x[rows].shape, x.dtype))
+        nisa.dma_copy(out[rows], x[rows])  # here
+        """,
     ),
     "a race whose value is not used": on_two_cores(
         "race:no_effect",
