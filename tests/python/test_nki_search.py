@@ -96,6 +96,16 @@ CHOOSY = CURRENT + textwrap.dedent("""
 
     def reference(x, count=1, mode=Mode.PLAIN, gain=Gain(), dtype=None, shape=None):
         return x * gain.factor * (1 + mode.value)
+
+    @nki.jit
+    def staged(x, buffer, engine, mode):
+        assert buffer is nl.psum, "wants PSUM"
+        out, t = nl.ndarray(x.shape, x.dtype, nl.shared_hbm), nl.load(x)
+        between = nl.ndarray(x.shape, x.dtype, buffer)
+        nisa.tensor_copy(between, t, engine=engine)
+        nisa.tensor_copy(t, between, engine=engine)
+        nisa.dma_copy(out, t, dge_mode=mode)
+        return out
     """)
 
 
@@ -290,6 +300,15 @@ def test_check_nki_takes_python_values(kernels):
         kernels.kernel, x, **options, shape=(2, 8), reference=kernels.reference
     )
     assert np.array_equal(report.outputs[0], 6 * x)
+
+
+def test_check_nki_takes_nkis_own_constants(kernels):
+    x = np.arange(8.0).reshape(2, 4)
+    options = {"engine": kernels.nisa.engine.vector, "mode": kernels.nisa.dge_mode.none}
+    report = package.check_nki(kernels.staged, x, kernels.nl.psum, **options)
+    assert np.array_equal(report.outputs[0], x)
+    with pytest.raises(ValueError, match="wants PSUM"):
+        package.check_nki(kernels.staged, x, kernels.nl.sbuf, **options)
 
 
 def test_check_nki_searches(kernels):

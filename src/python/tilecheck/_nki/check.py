@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import itertools
 import json
 import os
 import re
@@ -19,7 +20,7 @@ from tilecheck._nki import reference as comparing
 from tilecheck._nki import remote
 from tilecheck._nki.dtypes import DTYPES
 from tilecheck._nki.errors import Stop
-from tilecheck._nki.names import OBJECT_OF
+from tilecheck._nki.names import MODULES, OBJECT_OF
 from tilecheck._users_code import is_library
 
 Json = dict[str, Any]
@@ -122,7 +123,7 @@ def _source_of(value: Any) -> str:
     import numpy
 
     if isinstance(value, Enum):
-        return f"{type(value).__name__}.{value.name}"
+        return _name_in_nki(value) or f"{type(value).__name__}.{value.name}"
     for name, dtype in DTYPES.items():
         if not isinstance(value, str) and dtype == value:
             return name
@@ -147,6 +148,17 @@ def _source_of(value: Any) -> str:
     if inspect.isfunction(value):
         return value.__name__
     return repr(value.item() if isinstance(value, numpy.generic) else value)
+
+
+def _name_in_nki(value: Enum) -> str | None:
+    """The classes of `nl.sbuf` and the like have names that no kernel's file knows."""
+    for (short, module), root in itertools.product(MODULES.items(), ("", "neuronxcc.")):
+        for name, member in getattr(sys.modules.get(root + module), "__dict__", {}).items():
+            if member is value:
+                return f"{short}.{name}"
+            if member is type(value):
+                return f"{short}.{name}.{value.name}"
+    return None
 
 
 @contextmanager

@@ -30,15 +30,15 @@ _ARITHMETIC: dict[type, Any] = {
     ast.FloorDiv: operator.floordiv,
 }
 _ALWAYS = {**DTYPES, "inf": math.inf, "nan": math.nan}
-_MODULES = {"nl": "nki.language", "nisa": "nki.isa"}
+MODULES = {"nl": "nki.language", "nisa": "nki.isa"}
 
 
 def _look_up(name: str, namespaces: Namespaces) -> Any:
     for names in (_ALWAYS, *namespaces):
         if name in names:
             return names[name]
-    if _MODULES.get(name) in sys.modules:
-        return sys.modules[_MODULES[name]]
+    if MODULES.get(name) in sys.modules:
+        return sys.modules[MODULES[name]]
     raise Invalid(f"{EXPECTED}, and the kernel's files have no {name}")
 
 
